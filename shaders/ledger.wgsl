@@ -1,0 +1,55 @@
+// The rows, and the ledger that shows whether they were left alone.
+//
+// Each cell that matters is written once and then read once at its own place. Writes add its
+// digest to the checksum and reads take it off, so a sound run ends at zero, and a corrupted,
+// stale or skipped row does not.
+
+struct Candidate {
+    left: vec2<u32>,
+    right: vec2<u32>,
+    at: vec2<u32>,
+}
+
+struct Ledger {
+    checksum: atomic<u32>,
+    groups: atomic<u32>,
+    // PARTIALS running bests, then one result for each frame.
+    candidates: array<Candidate>,
+}
+
+// The source shard at the output's place, and the two that shifted reads can fall in.
+@group(0) @binding(1) var<storage, read> own: array<Cell>;
+@group(0) @binding(2) var<storage, read> upper: array<Cell>;
+@group(0) @binding(3) var<storage, read> lower: array<Cell>;
+@group(0) @binding(4) var<storage, read_write> next: array<Cell>;
+@group(0) @binding(5) var<storage, read_write> ledger: Ledger;
+
+var<private> balance: u32;
+var<workgroup> group_balance: atomic<u32>;
+
+// Every invocation ends with this.
+fn settle(lane: u32) {
+    atomicAdd(&group_balance, balance);
+    workgroupBarrier();
+    if lane == 0u {
+        atomicAdd(&ledger.checksum, atomicLoad(&group_balance));
+        atomicAdd(&ledger.groups, 1u);
+    }
+}
+
+fn add64(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
+    let low = a.x + b.x;
+    return vec2(low, a.y + b.y + u32(low < a.x));
+}
+
+fn greater64(a: vec2<u32>, b: vec2<u32>) -> bool {
+    return a.y > b.y || (a.y == b.y && a.x > b.x);
+}
+
+fn shift_of(item: u32) -> i32 {
+    return i32(params.items[item].x);
+}
+
+fn value_of(item: u32) -> Cell {
+    return to_cell(params.items[item].zw);
+}

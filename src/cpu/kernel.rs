@@ -1,0 +1,251 @@
+//! The row update: one SIMD kernel for every instruction set and cell width.
+//!
+//! Positions here are *skewed*: item `k` at position `y` updates cell `y + offset[k]`, where the
+//! offset is the weight of the items up to and including `k`. The cell that item `k` reads, one
+//! weight lower, is then the very cell that item `k - 1` has just written at the same position, so
+//! a chain of items passes it along in a register. Every update depends only on updates at the
+//! same or a higher position, so sweeping positions downward works in place.
+
+#![allow(unsafe_code, reason = "threads share one row, and the inner loop cannot afford checks")]
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch, prelude::*};
+
+use super::cell::Cell;
+use crate::dense::Stage;
+
+/// Positions for each word of decision bits. Sweeps are cut only at multiples of this.
+pub(super) const WORD: i64 = 64;
+/// Items in a chain. More streams than this conflict in the first-level cache.
+const CHAIN: usize = 4;
+/// A lighter item would load what its chain has only just stored, which stalls the CPU.
+const LEAST_CHAINED_WEIGHT: i64 = 2 * WORD;
+
+/// An item, placed on the skewed axis.
+#[derive(Clone, Debug)]
+pub(super) struct Pass {
+    pub weight: i64,
+    pub offset: i64,
+    pub positions: Range<i64>,
+    value: u64,
+    /// The index that its decision word would have at position 0.
+    origin_word: i64,
+}
+
+impl Pass {
+    /// Places `stages`, which must fit in memory, one after another.
+    pub fn place(stages: &[Stage]) -> Vec<Self> {
+        let (mut offset, mut words) = (0, 0);
+        let place = |stage: &Stage| {
+            offset += stage.weight as i64;
+            let positions = stage.first() as i64 - offset..stage.high as i64 + 1 - offset;
+            let origin_word = words - positions.start.div_euclid(WORD);
+            words += Self::words(stage) as i64;
+            Self { weight: stage.weight as i64, offset, positions, value: stage.value, origin_word }
+        };
+        stages.iter().map(place).collect()
+    }
+
+    /// Words for a stage's decision bits, however they are aligned.
+    pub fn words(stage: &Stage) -> u64 {
+        stage.cells() / WORD as u64 + 2
+    }
+
+    fn word(&self, position: i64) -> usize {
+        (self.origin_word + position.div_euclid(WORD)) as usize
+    }
+
+    /// Whether the best selection for cell `x` takes this item.
+    pub fn took(&self, bits: &[u64], x: u64) -> bool {
+        let position = x as i64 - self.offset;
+        self.positions.contains(&position) && bits[self.word(position)] >> position.rem_euclid(WORD) & 1 == 1
+    }
+}
+
+/// A row, and its decision bits if they are recorded, open to several threads.
+pub(super) struct SharedRow<'a, C> {
+    cells: *mut C,
+    bits: Option<*mut u64>,
+    passes: &'a [Pass],
+    level: Level,
+    borrow: PhantomData<&'a mut [C]>,
+}
+
+// SAFETY: the pointers are used only by `apply`, whose callers keep threads apart.
+unsafe impl<C: Send> Sync for SharedRow<'_, C> {}
+
+impl<'a, C: Cell> SharedRow<'a, C> {
+    pub fn new(cells: &'a mut [C], bits: Option<&'a mut [u64]>, passes: &'a [Pass], level: Level) -> Self {
+        // Every access below is within a pass's positions, so these checks cover them all.
+        let mut offset = 0;
+        for pass in passes {
+            offset += pass.weight;
+            assert!(pass.offset == offset && !pass.positions.is_empty());
+            assert!(pass.positions.start + pass.offset >= pass.weight && pass.weight > 0);
+            assert!(pass.positions.end + pass.offset <= cells.len() as i64);
+            let words = [pass.positions.start, pass.positions.end - 1].map(|y| pass.word(y));
+            assert!(bits.as_ref().is_none_or(|bits| words.iter().all(|&word| word < bits.len())));
+        }
+        let bits = bits.map(<[u64]>::as_mut_ptr);
+        Self { cells: cells.as_mut_ptr(), bits, passes, level, borrow: PhantomData }
+    }
+
+    /// Applies `items`, in order, at `positions`, whose ends are multiples of [`WORD`].
+    /// Returns the number of cell updates.
+    ///
+    /// # Safety
+    /// No other thread may touch these items' decision bits meanwhile, nor any cell from
+    /// `positions.start` plus the offset before the first item up to `positions.end` plus the
+    /// offset of the last.
+    pub unsafe fn apply(&self, items: Range<usize>, positions: Range<i64>) -> u64 {
+        let passes = &self.passes[items];
+        // SAFETY: the caller's promise, and the bounds that `new` checked.
+        dispatch!(self.level, simd => unsafe {
+            match self.bits {
+                Some(bits) => Sweep::<_, C, true> { simd, cells: self.cells, bits }.apply(passes, positions),
+                None => {
+                    let bits = std::ptr::null_mut();
+                    Sweep::<_, C, false> { simd, cells: self.cells, bits }.apply(passes, positions)
+                }
+            }
+        })
+    }
+}
+
+/// Every method here needs what [`SharedRow::apply`] needs.
+struct Sweep<S, C, const RECORD: bool> {
+    simd: S,
+    cells: *mut C,
+    bits: *mut u64,
+}
+
+fn round_down(position: i64) -> i64 {
+    position.div_euclid(WORD) * WORD
+}
+
+pub(super) fn round_up(position: i64) -> i64 {
+    round_down(position + WORD - 1)
+}
+
+fn overlap(a: &Range<i64>, b: &Range<i64>) -> Range<i64> {
+    a.start.max(b.start)..a.end.min(b.end)
+}
+
+impl<S: Simd, C: Cell, const RECORD: bool> Sweep<S, C, RECORD> {
+    #[inline(always)]
+    unsafe fn apply(&self, passes: &[Pass], positions: Range<i64>) -> u64 {
+        let mut updates = 0;
+        for chain in passes.chunks(CHAIN) {
+            let shared = chain.iter().fold(positions.clone(), |all, pass| overlap(&all, &pass.positions));
+            let mut shared = round_up(shared.start)..round_down(shared.end);
+            if shared.is_empty() || chain.iter().any(|pass| pass.weight < LEAST_CHAINED_WEIGHT) {
+                shared = positions.start..positions.start;
+            }
+            // SAFETY: each call stays within `positions` and within its own passes' positions.
+            unsafe {
+                for pass in chain {
+                    updates += self.single(pass, shared.end..positions.end);
+                }
+                match chain {
+                    [a, b, c, d] => self.words([a, b, c, d], shared.clone()),
+                    [a, b, c] => self.words([a, b, c], shared.clone()),
+                    [a, b] => self.words([a, b], shared.clone()),
+                    _ => self.words([&chain[0]], shared.clone()),
+                }
+                for pass in chain {
+                    updates += self.single(pass, positions.start..shared.start);
+                }
+            }
+            updates += (shared.end - shared.start) as u64 * chain.len() as u64;
+        }
+        updates
+    }
+
+    /// One item, at whichever of `positions` are its own.
+    #[inline(always)]
+    unsafe fn single(&self, pass: &Pass, positions: Range<i64>) -> u64 {
+        let Range { start, end } = overlap(&positions, &pass.positions);
+        if start >= end {
+            return 0;
+        }
+        let whole_start = round_up(start).min(end);
+        let whole_end = round_down(end).max(whole_start);
+        // SAFETY: the three parts lie within the overlap.
+        unsafe {
+            self.partial_word(pass, whole_end..end);
+            self.words([pass], whole_start..whole_end);
+            self.partial_word(pass, start..whole_start);
+        }
+        (end - start) as u64
+    }
+
+    #[inline(always)]
+    unsafe fn partial_word(&self, pass: &Pass, positions: Range<i64>) {
+        let mut taken = 0u64;
+        for position in positions.clone().rev() {
+            // SAFETY: the position is the pass's own, so both cells are in the row.
+            unsafe {
+                let own = self.cells.offset((position + pass.offset) as isize);
+                let with_item = (*own.sub(pass.weight as usize)).plus(C::increment(pass.value));
+                taken |= u64::from(with_item > *own) << position.rem_euclid(WORD);
+                *own = with_item.max(*own);
+            }
+        }
+        if RECORD && !positions.is_empty() {
+            // SAFETY: as above, for the word.
+            unsafe { *self.bits.add(pass.word(positions.start)) = taken };
+        }
+    }
+
+    /// A chain of consecutive items, at whole words of positions that all of them have.
+    #[inline(always)]
+    unsafe fn words<const N: usize>(&self, chain: [&Pass; N], positions: Range<i64>) {
+        if positions.is_empty() {
+            return;
+        }
+        let lanes = C::Vector::<S>::LEN;
+        let cell = |offset: i64| self.cells.wrapping_offset((positions.start + offset) as isize);
+        let source = cell(chain[0].offset - chain[0].weight);
+        let own = chain.map(|pass| cell(pass.offset));
+        let bits = chain.map(|pass| self.bits.wrapping_add(pass.word(positions.start)));
+        let mut values = [C::Vector::<S>::splat(self.simd, C::increment(0)); N];
+        for k in 0..N {
+            values[k] = C::Vector::<S>::splat(self.simd, C::increment(chain[k].value));
+        }
+
+        for word in (0..((positions.end - positions.start) / WORD) as usize).rev() {
+            let mut taken = [0u64; N];
+            for vector in (0..WORD as usize / lanes).rev() {
+                let at = word * WORD as usize + vector * lanes;
+                // SAFETY: the positions are each pass's own, so every vector is in the row. No
+                // slice outlives its load or store.
+                unsafe {
+                    let mut carried = self.load(source.add(at));
+                    for k in 0..N {
+                        let (without, with_item) = (self.load(own[k].add(at)), carried + values[k]);
+                        if RECORD {
+                            taken[k] = taken[k] << lanes | with_item.simd_gt(without).to_bitmask();
+                        }
+                        carried = without.max(with_item);
+                        carried.store_slice(std::slice::from_raw_parts_mut(own[k].add(at), lanes));
+                    }
+                }
+            }
+            if RECORD {
+                for k in 0..N {
+                    // SAFETY: as above, for the word.
+                    unsafe { *bits[k].add(word) = taken[k] };
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn load(&self, cells: *const C) -> C::Vector<S> {
+        // SAFETY: callers pass the start of a whole vector in the row.
+        let cells = unsafe { std::slice::from_raw_parts(cells, C::Vector::<S>::LEN) };
+        C::Vector::<S>::from_slice(self.simd, cells)
+    }
+}

@@ -1,0 +1,159 @@
+//! Groups items into blocks that share one trip through memory, and orders each block's positions.
+//!
+//! In a *wavefront* a block sweeps straight down, and the cells between its first item and its
+//! last stay in cache. Heavy items lie too far apart for that, so the axis is *folded* into lines
+//! about one weight long. An item then revisits a cell one line later and a little aside, so a
+//! narrow strip of columns, swept down the lines, stays in cache instead.
+
+use std::ops::Range;
+
+use super::kernel::{Pass, WORD, round_up};
+
+const MOST_ITEMS: usize = 64;
+const MOST_FOLDED_ITEMS: usize = 16;
+/// A block this long gains little from a larger cache.
+const ENOUGH_ITEMS: usize = 8;
+
+/// The sizes that blocks are cut to, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Caches {
+    /// What a core can keep to itself.
+    pub near: u64,
+    /// A core's share of the last level.
+    pub far: u64,
+    /// How much of the row one item covers before the next follows.
+    pub stride: u64,
+}
+
+impl Caches {
+    pub fn detect(threads: usize) -> Self {
+        let size = |index: u32| {
+            let path = format!("/sys/devices/system/cpu/cpu0/cache/index{index}/size");
+            let text = std::fs::read_to_string(path).ok()?;
+            text.trim().strip_suffix('K')?.parse::<u64>().ok().map(|kib| kib << 10)
+        };
+        let second = size(2).unwrap_or(512 << 10);
+        // The last level is shared with other processes, and on a server with other machines.
+        let share = size(3).unwrap_or(16 << 20) / 2 / threads.min(8) as u64;
+        let e = |k: &str, d: u64| std::env::var(k).map_or(d, |v| v.parse::<u64>().unwrap() << 10);
+        Self { near: e("NEAR", second / 2), far: e("FAR", share.clamp(second, (8 << 20).max(second))), stride: e("STRIDE", 16 << 10) }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Fold {
+    line: i64,
+    /// The most by which a weight exceeds the line.
+    drift: i64,
+    strip: i64,
+    lines: i64,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Block {
+    pub items: Range<usize>,
+    pub positions: Range<i64>,
+    stride: i64,
+    fold: Option<Fold>,
+}
+
+pub(super) fn blocks(passes: &[Pass], cell_bytes: u64, caches: Caches, threads: usize) -> Vec<Block> {
+    let cells = |bytes: u64| (bytes / cell_bytes) as i64;
+    let stride = round_up(cells(caches.stride).max(1));
+    let mut blocks = Vec::new();
+    let mut first = 0;
+    while let Some(pass) = passes.get(first) {
+        let rest = &passes[first..];
+        // The next thread's block trails by this one's span, so spans must leave it some row.
+        let reach = match threads {
+            1 => i64::MAX,
+            _ => ((pass.positions.end - pass.positions.start) / (2 * threads as i64)).max(cells(caches.near)),
+        };
+        let within = |span: i64| {
+            let fits = |other: &&Pass| other.offset - pass.offset + pass.weight <= span.min(reach);
+            rest.iter().take(MOST_ITEMS).take_while(fits).count().max(1)
+        };
+        let (mut count, mut fold) = (within(cells(caches.near)), None);
+        if count < ENOUGH_ITEMS {
+            count = within(cells(caches.far));
+        }
+        if count < ENOUGH_ITEMS {
+            // Trips to memory for each update: one for the block, and one for a lone item's source.
+            let mut least = if pass.weight > cells(caches.far) { 1.5 } else { 1.0 / count as f64 };
+            for folded in 2..=rest.len().min(MOST_FOLDED_ITEMS) {
+                if let Some((trips, candidate)) = Fold::plan(&rest[..folded], cells(caches.far), reach)
+                    && trips < least && std::env::var("NOFOLD").is_err()
+                {
+                    (least, count, fold) = (trips, folded, Some(candidate));
+                }
+            }
+        }
+        let members = &rest[..count];
+        let start = members.iter().map(|pass| pass.positions.start).min().unwrap_or(0);
+        let end = members.iter().map(|pass| pass.positions.end).max().unwrap_or(0);
+        let positions = round_up(start - WORD + 1)..round_up(end);
+        blocks.push(Block { items: first..first + count, positions, stride, fold });
+        first += count;
+    }
+    blocks
+}
+
+impl Fold {
+    /// The fold for `passes`, with its estimated trips to memory for each update.
+    fn plan(passes: &[Pass], cache: i64, reach: i64) -> Option<(f64, Self)> {
+        let count = passes.len() as i64;
+        let line = passes.iter().map(|pass| pass.weight).min()? / WORD * WORD;
+        let drift = round_up(passes.iter().map(|pass| pass.weight).max()? - line).max(WORD);
+        let strip = (cache / (count + 1) / WORD * WORD).min(line);
+        if strip == 0 {
+            return None;
+        }
+        // More lines spread the cost of starting a strip, but widen the seam.
+        let length = passes[0].positions.end - passes[0].positions.start;
+        let lines = (2 * line / drift).isqrt().min(reach.min(length) / line).max(1);
+        let aside = passes.iter().map(|pass| (pass.weight - line).min(strip)).sum::<i64>();
+        let trips = 1.0 / count as f64
+            + aside as f64 / (count * strip) as f64
+            + 1.0 / lines as f64
+            + (lines * drift) as f64 / (4 * line) as f64;
+        Some((trips, Self { line, drift, strip, lines }))
+    }
+}
+
+impl Block {
+    /// The block's positions in bands, from the top. A band must be finished before the next.
+    pub fn bands(&self) -> impl Iterator<Item = Range<i64>> + '_ {
+        let height = self.fold.map_or(self.stride, |fold| fold.line * fold.lines);
+        descending(self.positions.clone(), height)
+    }
+
+    /// Visits a band's positions in pieces, each after all that it depends on.
+    pub fn visit<E>(&self, band: Range<i64>, mut piece: impl FnMut(Range<i64>) -> Result<(), E>) -> Result<(), E> {
+        let Some(Fold { line, drift, strip, lines }) = self.fold else { return piece(band) };
+        let bottom = band.end - line * lines;
+        let mut columns_of = |index: i64, columns: Range<i64>| {
+            let start = bottom + index * line;
+            let positions = (start + columns.start).max(band.start)..start + columns.end;
+            descending(positions, self.stride).try_for_each(&mut piece)
+        };
+        // A position depends on the line above, up to `drift` columns to the right, and past the
+        // last column that wraps round to the first. So a seam of first columns goes first; as it
+        // widens by `drift` for each line up, it depends on nothing outside itself.
+        let seam = |index: i64| (index * drift).min(line);
+        (0..lines).rev().try_for_each(|index| columns_of(index, 0..seam(index)))?;
+        descending(0..line, strip).try_for_each(|columns| {
+            (0..lines).rev().try_for_each(|index| columns_of(index, columns.start.max(seam(index))..columns.end))
+        })
+    }
+
+    #[cfg(test)]
+    pub fn is_folded(&self) -> bool {
+        self.fold.is_some_and(|fold| fold.lines > 1)
+    }
+}
+
+/// `range` in pieces of at most `step`, from the top.
+fn descending(range: Range<i64>, step: i64) -> impl Iterator<Item = Range<i64>> {
+    let ends = std::iter::successors(Some(range.end), move |end| Some(end - step));
+    ends.take_while(move |&end| end > range.start).map(move |end| (end - step).max(range.start)..end)
+}

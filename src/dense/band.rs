@@ -1,0 +1,73 @@
+//! The band of a row that can still matter after each item.
+
+use crate::item::{Item, total_value, total_weight};
+use crate::{Error, Result};
+
+/// One row update, and the cells that it must leave right.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stage {
+    pub weight: u64,
+    pub value: u64,
+    /// Cells below this are never read again: all the items still to come fit above them.
+    pub low: u64,
+    /// Cells above this equal it: all the items so far fit in it.
+    pub high: u64,
+    /// The value of all the earlier items, which every cell above their `high` holds.
+    pub plateau: u64,
+}
+
+impl Stage {
+    /// The lowest cell that this item can change.
+    pub fn first(&self) -> u64 {
+        self.low.max(self.weight)
+    }
+
+    pub fn cells(&self) -> u64 {
+        self.high - self.first() + 1
+    }
+}
+
+/// The stages for `items` in order, where `others` will share the capacity with them.
+/// Together the two must weigh at least the capacity.
+pub(crate) fn stages<'a>(
+    items: &'a [Item],
+    others: &[Item],
+    capacity: u64,
+) -> impl Iterator<Item = Stage> + use<'a> {
+    let mut to_come = total_weight(items) + total_weight(others);
+    let (mut high, mut total) = (0u64, 0);
+    items.iter().map(move |&Item { weight, value, .. }| {
+        to_come -= u128::from(weight);
+        high = high.saturating_add(weight).min(capacity);
+        total += value;
+        let low = u128::from(capacity).saturating_sub(to_come) as u64;
+        Stage { weight, value, low, high, plateau: total - value }
+    })
+}
+
+pub(crate) fn cell_count(stages: impl IntoIterator<Item = Stage>) -> u64 {
+    stages.into_iter().fold(0, |sum, stage| sum.saturating_add(stage.cells()))
+}
+
+/// Reads a table backward. `took(item, x)` is asked only about cells that the item can change,
+/// and what it says must add up to `value`, the table's last cell.
+pub(crate) fn backtrack(
+    items: &[Item],
+    stages: &[Stage],
+    value: u64,
+    took: impl Fn(usize, u64) -> bool,
+) -> Result<Vec<Item>> {
+    let mut selected = Vec::new();
+    let mut x = u64::MAX;
+    for (index, stage) in stages.iter().enumerate().rev() {
+        x = x.min(stage.high);
+        if x >= stage.first() && took(index, x) {
+            selected.push(items[index]);
+            x -= stage.weight;
+        }
+    }
+    match total_value(&selected) {
+        total if total == value => Ok(selected),
+        total => Err(Error::CheckFailed(format!("a table's items were worth {total}, not {value}"))),
+    }
+}

@@ -1,0 +1,113 @@
+//! A subproblem on Hirschberg's stack.
+
+use super::{Stage, cell_count, stages};
+use crate::item::{Item, total_weight};
+
+/// The size of a row's cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Width {
+    Narrow,
+    Wide,
+}
+
+impl Width {
+    pub fn bytes(self) -> u64 {
+        match self {
+            Self::Narrow => 4,
+            Self::Wide => 8,
+        }
+    }
+}
+
+/// The best way to share a frame's capacity between its halves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Split {
+    pub left_capacity: u64,
+    pub left_value: u64,
+    pub right_value: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Frame {
+    /// The left half and then the right, each lightest first, which keeps the band narrow.
+    items: Vec<Item>,
+    middle: usize,
+    pub capacity: u64,
+    /// At least the optimum; below the root, exactly the optimum.
+    pub bound: u64,
+}
+
+impl Frame {
+    pub fn new(items: &[Item], capacity: u64, bound: u64) -> Self {
+        let mut sorted: Vec<Item> =
+            items.iter().filter(|item| item.weight <= capacity).copied().collect();
+        sorted.sort_unstable_by_key(|item| (item.weight, item.id));
+
+        // Halves of equal weight have equal work. Dealing runs of neighbours, not single items,
+        // keeps near-equal weights together, which is what lets the CPU fold the row.
+        let run = (sorted.len() / 128).clamp(1, 16);
+        let mut halves = [(0, Vec::with_capacity(sorted.len())), (0, Vec::new())];
+        let least = sorted.len() / 4;
+        for (dealt, run) in sorted.rchunks(run).enumerate().map(|(index, items)| (index * run, items)) {
+            // Without this, weights that double would make the recursion as deep as the list.
+            let starved = halves.iter().position(|(_, half)| half.len() + sorted.len() - dealt <= least);
+            let (weight, half) = &mut halves[starved.unwrap_or(usize::from(halves[1].0 < halves[0].0))];
+            *weight += total_weight(run);
+            half.extend(run.iter().rev());
+        }
+        let [(_, mut items), (_, right)] = halves;
+        items.reverse();
+        let middle = items.len();
+        items.extend(right.iter().rev());
+        Self { items, middle, capacity, bound }
+    }
+
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    /// Whether every item fits, so that no engine is needed. Otherwise neither half is empty.
+    pub fn is_trivial(&self) -> bool {
+        total_weight(&self.items) <= self.capacity.into()
+    }
+
+    pub fn halves(&self) -> [&[Item]; 2] {
+        self.items.split_at(self.middle).into()
+    }
+
+    /// The stages of the left half's row and of the right half's.
+    pub fn half_stages(&self) -> [impl Iterator<Item = Stage> + '_; 2] {
+        let [left, right] = self.halves();
+        [stages(left, right, self.capacity), stages(right, left, self.capacity)]
+    }
+
+    /// The order for a single pass: the band is narrow at both ends, so light items go there.
+    pub fn table_order(&self) -> Vec<Item> {
+        let [left, right] = self.halves();
+        left.iter().chain(right.iter().rev()).copied().collect()
+    }
+
+    /// No cell exceeds the optimum, so the bound decides.
+    pub fn width(&self) -> Width {
+        if self.bound <= u32::MAX.into() { Width::Narrow } else { Width::Wide }
+    }
+
+    /// The cells of the longer half's row.
+    pub fn split_row_cells(&self) -> u64 {
+        let heavier = self.halves().map(total_weight).into_iter().max().unwrap_or(0);
+        (heavier.min(self.capacity.into()) as u64).saturating_add(1)
+    }
+
+    /// The cell updates of one split, which are also about those of one table.
+    pub fn split_cells(&self) -> u64 {
+        cell_count(self.half_stages().into_iter().flatten())
+    }
+
+    pub fn children(&self, split: Split) -> [Self; 2] {
+        let [left, right] = self.halves();
+        [
+            Self::new(left, split.left_capacity, split.left_value),
+            Self::new(right, self.capacity - split.left_capacity, split.right_value),
+        ]
+    }
+}

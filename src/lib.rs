@@ -1,0 +1,66 @@
+//! Exact 0/1 knapsack solving, at budgets where other solvers run out of memory or time.
+//!
+//! ```
+//! let problem = haversack::Problem::new([60, 100, 120], [10, 20, 30], 50)?;
+//! let solution = haversack::solve(&problem)?;
+//! assert_eq!((solution.value(), solution.selected()), (220, &[1, 2][..]));
+//! # Ok::<(), haversack::Error>(())
+//! ```
+//!
+//! State a [`Problem`] in whole numbers or in exact [`Decimal`]s. Configure a [`Solver`] once and
+//! reuse it. Watch or cancel a long solve with a [`Control`].
+//!
+//! | feature | default | adds |
+//! |---|---|---|
+//! | `gpu` | yes | the GPU back end, through wgpu |
+//! | `cli` | yes | the `haversack` command, and the two below |
+//! | `formats` | with `cli` | `haversack::formats`, which reads files |
+//! | `generate` | with `cli` | `haversack::generate`, which makes seeded instances |
+//!
+//! wgpu reports a lost device by panicking, which the GPU back end catches, so do not build with
+//! `panic = "abort"`.
+
+// Not part of the library's promise: it is public only for the binary and the Python package.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+#[cfg(feature = "formats")]
+pub mod formats;
+#[cfg(feature = "generate")]
+pub mod generate;
+
+mod control;
+mod cpu;
+mod decimal;
+mod dense;
+mod devices;
+mod error;
+#[cfg(feature = "gpu")]
+mod gpu;
+mod greedy;
+mod item;
+mod memory;
+mod options;
+mod plan;
+mod presolve;
+mod problem;
+mod reference;
+mod run;
+mod search;
+mod solution;
+mod solver;
+#[cfg(test)]
+mod testing;
+mod tile;
+mod watch;
+mod workers;
+
+pub use control::{CancelToken, Control, Progress};
+pub use decimal::Decimal;
+pub use devices::{Adapter, AdapterKind, Calibration, adapters};
+pub use error::{Error, Result};
+pub use options::{Algorithm, Backend, SolverBuilder};
+pub use problem::{Number, Problem};
+pub use run::{Plan, Sweep};
+pub use solution::{DeviceTraffic, Solution, Stats, Status};
+pub use solver::{Solver, solve};

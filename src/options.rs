@@ -1,0 +1,184 @@
+//! A solver's settings.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::{Error, Result, Solver};
+
+/// More threads than this are a mistake, and starting them could exhaust the system.
+const MOST_THREADS: usize = 4096;
+
+macro_rules! named_choices {
+    ($kind:literal, $choice:ident { $($variant:ident = $name:literal),+ }) => {
+        impl fmt::Display for $choice {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(match self { $(Self::$variant => $name),+ })
+            }
+        }
+
+        impl FromStr for $choice {
+            type Err = Error;
+
+            fn from_str(name: &str) -> Result<Self> {
+                match name.to_ascii_lowercase().as_str() {
+                    $($name => Ok(Self::$variant),)+
+                    _ => {
+                        let names = [$($name),+].join(", ");
+                        Err(Error::InvalidArgument(format!("unknown {} {name:?}; choose from {names}", $kind)))
+                    }
+                }
+            }
+        }
+    };
+}
+#[cfg(any(feature = "formats", feature = "generate"))]
+pub(crate) use named_choices;
+
+/// How to solve.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Algorithm {
+    /// The fastest exact way for this problem: presolve, then pruned rows, or dense ones.
+    #[default]
+    Auto,
+    /// Dense rows and divide and conquer, in O(W + n) memory. It never prunes by value.
+    Hirschberg,
+    /// Dense rows with one bit for each cell, and backtracking.
+    Table,
+    /// By value density. Optimal only where its bound proves it.
+    Greedy,
+}
+
+named_choices!("algorithm", Algorithm { Auto = "auto", Hirschberg = "hirschberg", Table = "table", Greedy = "greedy" });
+
+/// Where rows are computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Backend {
+    /// The CPU, or a hardware GPU where the work is long and the GPU measures faster.
+    #[default]
+    Auto,
+    /// SIMD on all cores.
+    Cpu,
+    /// Any adapter, software ones too. Its faults are errors.
+    Gpu,
+    /// Plain scalar code with no presolve, to check the others against.
+    Reference,
+}
+
+named_choices!("back end", Backend { Auto = "auto", Cpu = "cpu", Gpu = "gpu", Reference = "reference" });
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    pub algorithm: Algorithm,
+    pub backend: Backend,
+    pub adapter: Option<String>,
+    pub threads: Option<usize>,
+    pub memory_limit: Option<u64>,
+    pub count_process_memory: bool,
+    pub device_memory_limit: Option<u64>,
+    pub time_limit: Option<Duration>,
+    pub work_limit: Option<u64>,
+    pub gap: f64,
+    pub verify: bool,
+}
+
+/// Configures a [`Solver`].
+///
+/// ```
+/// use haversack::{Algorithm, Backend, Problem, Solver};
+/// let solver = Solver::builder()
+///     .algorithm(Algorithm::Hirschberg)
+///     .backend(Backend::Cpu)
+///     .memory_limit(1 << 30)
+///     .verify(true)
+///     .build()?;
+/// assert!(solver.solve(&Problem::new([60, 100, 120], [10, 20, 30], 50)?)?.stats().verified);
+/// # Ok::<(), haversack::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct SolverBuilder(Options);
+
+impl SolverBuilder {
+    /// How to solve. The default is [`Algorithm::Auto`].
+    pub fn algorithm(self, algorithm: Algorithm) -> Self {
+        Self(Options { algorithm, ..self.0 })
+    }
+
+    /// Where to compute rows. The default is [`Backend::Auto`].
+    pub fn backend(self, backend: Backend) -> Self {
+        Self(Options { backend, ..self.0 })
+    }
+
+    /// The adapter with this index in [`adapters`](crate::adapters), or with this in its name.
+    pub fn adapter(self, index_or_name: impl Into<String>) -> Self {
+        Self(Options { adapter: Some(index_or_name.into()), ..self.0 })
+    }
+
+    /// How many threads a solve may use. The default is one for each core.
+    pub fn threads(self, threads: usize) -> Self {
+        Self(Options { threads: Some(threads), ..self.0 })
+    }
+
+    /// The most host memory for each solve, in bytes. What is available always applies too.
+    ///
+    /// Without a limit, dense rows take little more than they need. With one, they spend what it
+    /// allows on decision bits, which saves up to half of the cell updates.
+    pub fn memory_limit(self, bytes: u64) -> Self {
+        Self(Options { memory_limit: Some(bytes), ..self.0 })
+    }
+
+    /// Counts the memory that the process already holds against the limit, as the command does.
+    pub fn count_process_memory(self, count_process_memory: bool) -> Self {
+        Self(Options { count_process_memory, ..self.0 })
+    }
+
+    /// The most GPU memory for rows, in bytes. Rows beyond it are parked on the host. Without it,
+    /// that starts when the driver refuses an allocation; some drivers swap instead.
+    pub fn device_memory_limit(self, bytes: u64) -> Self {
+        Self(Options { device_memory_limit: Some(bytes), ..self.0 })
+    }
+
+    /// Returns the best solution found, with a true upper bound, after this long.
+    pub fn time_limit(self, limit: Duration) -> Self {
+        Self(Options { time_limit: Some(limit), ..self.0 })
+    }
+
+    /// As [`Self::time_limit`], but counted in states (or 32 dense cells each), so that on the CPU
+    /// back end every run stops at the same point. A state takes a few nanoseconds.
+    pub fn work_limit(self, states: u64) -> Self {
+        Self(Options { work_limit: Some(states), ..self.0 })
+    }
+
+    /// Stops once the upper bound is at most `1 + gap` times the value.
+    pub fn gap(self, gap: f64) -> Self {
+        Self(Options { gap, ..self.0 })
+    }
+
+    /// Recomputes each proved optimum by an independent method on the CPU, which may take longer
+    /// than the solve.
+    pub fn verify(self, verify: bool) -> Self {
+        Self(Options { verify, ..self.0 })
+    }
+
+    /// The solver. It opens no device and starts no thread until a solve needs one.
+    ///
+    /// # Errors
+    /// A setting is out of range.
+    pub fn build(self) -> Result<Solver> {
+        let options = self.0;
+        let invalid = |message: String| Err(Error::InvalidArgument(message));
+        if let Some(threads) = options.threads.filter(|threads| !(1..=MOST_THREADS).contains(threads)) {
+            return invalid(format!("{threads} threads cannot work; give 1 to {MOST_THREADS}"));
+        }
+        if !(options.gap >= 0.0 && options.gap.is_finite()) {
+            return invalid(format!("the gap is {}; give 0 or more, such as 0.01 for 1%", options.gap));
+        }
+        if options.device_memory_limit.is_some_and(|bytes| bytes < 1 << 16) {
+            return invalid("the device memory limit is too small to hold rows; give at least 64 KiB".into());
+        }
+        Ok(Solver::from_options(options))
+    }
+}

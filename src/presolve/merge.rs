@@ -1,0 +1,41 @@
+//! Merges equal items into bundles of 1, 2, 4, ... copies.
+
+use super::Open;
+use crate::item::Item;
+use crate::problem::bundle_sizes;
+
+/// The open items, densest first, with equal ones merged. A bundle's id is its index.
+pub(crate) struct Merged {
+    pub items: Vec<Item>,
+    pub capacity: u64,
+    /// For each bundle, where its copies start in `members`.
+    starts: Vec<u32>,
+    members: Vec<u32>,
+}
+
+impl Merged {
+    pub fn new(open: &mut Open) -> Self {
+        open.items.sort_unstable_by(|a, b| a.by_density(b).then(a.weight.cmp(&b.weight)).then(a.id.cmp(&b.id)));
+        let count = open.items.len();
+        let (mut items, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let mut first = 0;
+        for equal in open.items.chunk_by(|a, b| (a.weight, a.value) == (b.weight, b.value)) {
+            let Item { weight, value, .. } = equal[0];
+            let fitting = if equal.len() == 1 { 1 } else { (open.capacity / weight).min(equal.len() as u64) };
+            let mut start = first;
+            for copies in bundle_sizes(fitting) {
+                let bundle = Item::new(value * copies, weight * copies, items.len());
+                items.push(Item { copies: copies as u32, ..bundle });
+                starts.push(start);
+                start += copies as u32;
+            }
+            first += equal.len() as u32;
+        }
+        Self { items, capacity: open.capacity, starts, members: crate::item::ids(&open.items) }
+    }
+
+    /// The ids of the open items in a bundle.
+    pub fn members(&self, bundle: u32) -> &[u32] {
+        &self.members[self.starts[bundle as usize] as usize..][..self.items[bundle as usize].copies as usize]
+    }
+}

@@ -1,0 +1,200 @@
+//! Turns a problem's numbers into 64-bit integers: exactly where the digits allow, and with a
+//! known direction of rounding where they do not.
+
+use super::{Column, Data};
+use crate::decimal::Round;
+use crate::item::Item;
+use crate::{Decimal, Error, Result};
+
+/// Rounded totals stay below this, which leaves the search's bounds some spare bits.
+const ROUNDED_TOTAL: u128 = 1 << 60;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Grid {
+    value_place: i32,
+    weight_place: i32,
+    pub capacity: u64,
+    /// The most by which rounding can overstate a selection's value, in value units.
+    pub value_error: u64,
+    pub weights_rounded: bool,
+}
+
+/// A problem as the methods take it.
+pub(crate) struct Items {
+    pub items: Vec<Item>,
+    /// Items that weigh nothing on the grid, and so are always taken.
+    pub weightless: Vec<Item>,
+    /// For each id, its index and number of copies. Empty where ids are indices.
+    bundles: Vec<(u32, u64)>,
+}
+
+impl Items {
+    /// The indices that `ids` stand for, ascending, each with its number of copies.
+    pub fn resolve(&self, ids: impl Iterator<Item = u32>) -> (Vec<usize>, Vec<u64>) {
+        let mut ids: Vec<u32> = ids.collect();
+        ids.sort_unstable();
+        let mut indices = Vec::with_capacity(ids.len());
+        let mut counts = Vec::with_capacity(ids.len());
+        for id in ids {
+            let (index, copies) = self.bundles.get(id as usize).copied().unwrap_or((id, 1));
+            match counts.last_mut() {
+                Some(count) if indices.last() == Some(&(index as usize)) => *count += copies,
+                _ => {
+                    indices.push(index as usize);
+                    counts.push(copies);
+                }
+            }
+        }
+        (indices, counts)
+    }
+}
+
+impl Grid {
+    pub(super) fn new(data: &Data, capacity: Decimal) -> Result<Self> {
+        let mut grid = Self::for_weights(&data.weights, capacity);
+        match (&*data.values, &data.quantities) {
+            (Column::Whole(values), None) => {
+                let total = values.iter().try_fold(0u64, |sum, &value| sum.checked_add(value));
+                total.ok_or(Error::ValueOverflow)?;
+            }
+            _ => grid.fit_values(data, capacity)?,
+        }
+        Ok(grid)
+    }
+
+    fn for_weights(weights: &Column, capacity: Decimal) -> Self {
+        let usable = || weights.iter().filter(|weight| !weight.is_zero() && *weight <= capacity);
+        let finest = match weights {
+            Column::Whole(_) => 0,
+            Column::Real(_) => {
+                usable().map(Decimal::last_place).min().unwrap_or(capacity.place_above())
+            }
+        };
+        let units = |place| capacity.units(place, Round::Down).unwrap_or(u128::MAX);
+        let mut weight_place = finest;
+        if units(finest) > u64::MAX.into() {
+            weight_place = capacity.place_above() - 19;
+            weight_place += i32::from(units(weight_place) > ROUNDED_TOTAL);
+        }
+        let inexact = |weight: Decimal| {
+            weight.units(weight_place, Round::Down) != weight.units(weight_place, Round::Up)
+        };
+        Self {
+            value_place: 0,
+            weight_place,
+            capacity: units(weight_place) as u64,
+            value_error: 0,
+            weights_rounded: weight_place != finest && usable().any(inexact),
+        }
+    }
+
+    fn fit_values(&mut self, data: &Data, capacity: Decimal) -> Result<()> {
+        let usable: Vec<(Decimal, u64)> = (0..data.values.len())
+            .filter_map(|index| {
+                let weight = self.weight_of(data, index, capacity, Round::Down)?;
+                Some((data.values.get(index), self.copies_of(data, index, weight)))
+            })
+            .filter(|&(value, copies)| copies > 0 && !value.is_zero() && !value.is_negative())
+            .collect();
+        let total = |place: i32, round| {
+            usable.iter().try_fold(0u128, |sum, &(value, copies)| {
+                sum.checked_add(value.units(place, round)?.checked_mul(copies.into())?)
+            })
+        };
+        let fits = |place| total(place, Round::Up).is_some_and(|sum| sum <= u64::MAX.into());
+        if matches!(*data.values, Column::Real(_)) {
+            self.value_place = usable.iter().map(|(value, _)| value.last_place()).min().unwrap_or(0);
+        }
+        if fits(self.value_place) {
+            return Ok(());
+        }
+        if matches!(*data.values, Column::Whole(_)) {
+            return Err(Error::ValueOverflow);
+        }
+        let sum = usable.iter().fold(Decimal::ZERO, |sum, &(value, copies)| {
+            sum.plus(value.times(copies.into(), Round::Up), Round::Up)
+        });
+        self.value_place = sum.place_above() - 18;
+        match (total(self.value_place, Round::Up), total(self.value_place, Round::Down)) {
+            (Some(up), Some(down)) if up <= u64::MAX.into() => self.value_error = (up - down) as u64,
+            _ => return Err(Error::ValueOverflow),
+        }
+        Ok(())
+    }
+
+    /// An item's weight on the grid, or `None` if not even one copy fits.
+    fn weight_of(&self, data: &Data, index: usize, capacity: Decimal, round: Round) -> Option<u64> {
+        let weight = data.weights.get(index);
+        let units = u64::try_from(weight.units(self.weight_place, round)?).ok()?;
+        (units < self.capacity || (units == self.capacity && weight <= capacity)).then_some(units)
+    }
+
+    fn copies_of(&self, data: &Data, index: usize, weight: u64) -> u64 {
+        data.quantities.as_ref().map_or(1, |quantities| {
+            quantities[index].min(self.capacity.checked_div(weight).unwrap_or(u64::MAX))
+        })
+    }
+
+    /// The items that can be part of an optimum. Weights round as asked, and values round up, so
+    /// that every bound on the grid holds for the true values.
+    pub(super) fn items(&self, data: &Data, capacity: Decimal, round: Round) -> Items {
+        let count = data.values.len();
+        let (items, weightless, bundles) = (Vec::with_capacity(count), Vec::new(), Vec::new());
+        let mut all = Items { items, weightless, bundles };
+        let whole = match (&*data.values, &*data.weights) {
+            (Column::Whole(values), Column::Whole(weights)) if self.weight_place == 0 => {
+                Some((values, weights))
+            }
+            _ => None,
+        };
+        for index in 0..count {
+            let (value, weight) = match whole {
+                Some((values, weights)) => (values[index], weights[index]),
+                None => {
+                    let value = data.values.get(index);
+                    let units = value.units(self.value_place, Round::Up);
+                    match (units, self.weight_of(data, index, capacity, round)) {
+                        (Some(units), Some(weight)) if !value.is_negative() => (units as u64, weight),
+                        _ => continue,
+                    }
+                }
+            };
+            if value == 0 || weight > self.capacity {
+                continue;
+            }
+            let list = if weight == 0 { &mut all.weightless } else { &mut all.items };
+            if data.quantities.is_none() {
+                list.push(Item::new(value, weight, index));
+                continue;
+            }
+            for copies in bundle_sizes(self.copies_of(data, index, weight)) {
+                list.push(Item::new(value * copies, weight * copies, all.bundles.len()));
+                all.bundles.push((index as u32, copies));
+            }
+        }
+        all
+    }
+
+    pub fn value(&self, units: u64) -> Decimal {
+        Decimal::scaled(units.into(), self.value_place)
+    }
+
+    /// A budget no larger than the capacity, in weight units.
+    pub fn budget(&self, budget: Decimal) -> u64 {
+        budget.units(self.weight_place, Round::Down).map_or(self.capacity, |units| units as u64)
+    }
+
+    /// The size of the step to which weights were rounded, or 0.
+    pub fn weight_tolerance(&self) -> Decimal {
+        Decimal::scaled(self.weights_rounded.into(), self.weight_place)
+    }
+}
+
+/// 1, 2, 4, ... and a remainder: some of these add up to every count from 0 to `copies`.
+pub(crate) fn bundle_sizes(mut copies: u64) -> impl Iterator<Item = u64> {
+    (0..u64::BITS).map_while(move |doublings| {
+        let size = copies.min(1 << doublings);
+        copies -= size;
+        (size > 0).then_some(size)
+    })
+}

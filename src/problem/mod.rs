@@ -1,0 +1,301 @@
+//! A validated knapsack problem.
+
+mod column;
+mod grid;
+
+use std::fmt::{Debug, Display};
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+pub(crate) use column::Column;
+pub(crate) use grid::{Grid, Items, bundle_sizes};
+
+use crate::decimal::Round;
+use crate::{Decimal, Error, Result};
+
+/// Items are named by `u32`, and so are the bundles that quantities make of them.
+const MAX_BUNDLES: u64 = 1 << 31;
+
+/// The kinds of number that a [`Problem`] is stated in: `u64` and [`Decimal`].
+pub trait Number: sealed::Sealed + Copy + Ord + Debug + Display + Into<Decimal> + Send + Sync {}
+
+impl Number for u64 {}
+impl Number for Decimal {}
+
+pub(crate) mod sealed {
+    use crate::Decimal;
+
+    pub trait Sealed {
+        fn from_decimal(number: Decimal) -> Self;
+    }
+
+    impl Sealed for u64 {
+        fn from_decimal(number: Decimal) -> Self {
+            number.to_u64().unwrap_or(u64::MAX)
+        }
+    }
+
+    impl Sealed for Decimal {
+        fn from_decimal(number: Decimal) -> Self {
+            number
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Data {
+    values: Arc<Column>,
+    weights: Arc<Column>,
+    quantities: Option<Arc<[u64]>>,
+}
+
+/// Items with values and weights, and the capacity that a selection must stay within.
+///
+/// Clones share the items, so they are cheap.
+///
+/// ```
+/// use haversack::Problem;
+/// let problem = Problem::new([60, 100, 120], [10, 20, 30], 50)?;
+/// assert_eq!((problem.len(), problem.value(2), problem.capacity()), (3, 120, 50));
+/// # Ok::<(), haversack::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Problem<N: Number = u64> {
+    data: Data,
+    capacity: Decimal,
+    grid: Grid,
+    number: PhantomData<N>,
+}
+
+impl Problem<u64> {
+    /// A problem in whole numbers.
+    ///
+    /// # Errors
+    /// The lists differ in length, or the values add up to more than `u64::MAX`.
+    pub fn new(
+        values: impl Into<Vec<u64>>,
+        weights: impl Into<Vec<u64>>,
+        capacity: u64,
+    ) -> Result<Self> {
+        let (values, weights) = (Column::Whole(values.into()), Column::Whole(weights.into()));
+        Self::from_columns(values.into(), weights.into(), None, capacity.into())
+    }
+}
+
+impl Problem<Decimal> {
+    /// A problem in exact decimals. An item of negative value is never selected.
+    ///
+    /// Numbers are solved exactly if the capacity and the total value each fit 64 bits in units
+    /// of the finest digit given. Otherwise see [`Solution::tolerance`](crate::Solution::tolerance).
+    ///
+    /// ```
+    /// use haversack::{Decimal, Problem};
+    /// let [a, b, capacity] = ["0.1", "0.2", "0.3"].map(|text| text.parse::<Decimal>().unwrap());
+    /// let problem = Problem::from_decimals([a, b], [a, b], capacity)?;
+    /// assert_eq!(haversack::solve(&problem)?.selected(), [0, 1]);
+    /// # Ok::<(), haversack::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`Problem::new`], and for a negative weight or capacity.
+    pub fn from_decimals(
+        values: impl IntoIterator<Item = Decimal>,
+        weights: impl IntoIterator<Item = Decimal>,
+        capacity: Decimal,
+    ) -> Result<Self> {
+        let (values, weights) = (Column::from_iter(values), Column::from_iter(weights));
+        Self::from_columns(values.into(), weights.into(), None, capacity)
+    }
+
+    /// A problem in floats, each read as its shortest decimal.
+    ///
+    /// ```
+    /// let problem = haversack::Problem::from_floats(&[1.5, 2.5], &[0.1, 0.2], 0.3)?;
+    /// assert_eq!(haversack::solve(&problem)?.value().to_f64(), 4.0);
+    /// # Ok::<(), haversack::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The lists differ in length, a number is not finite, or a weight or the capacity is negative.
+    pub fn from_floats(values: &[f64], weights: &[f64], capacity: f64) -> Result<Self> {
+        let column = |floats: &[f64], name: &str| {
+            let convert = |(index, &float): (usize, &f64)| {
+                Decimal::try_from(float).map_err(|error| Error::InvalidItem {
+                    index,
+                    reason: format!("its {name} {error}"),
+                })
+            };
+            floats.iter().enumerate().map(convert).collect::<Result<_>>().map(Column::Real)
+        };
+        let (values, weights) = (column(values, "value")?, column(weights, "weight")?);
+        Self::from_columns(values.into(), weights.into(), None, capacity.try_into()?)
+    }
+}
+
+impl<N: Number> Problem<N> {
+    pub(crate) fn from_columns(
+        values: Arc<Column>,
+        weights: Arc<Column>,
+        quantities: Option<Arc<[u64]>>,
+        capacity: Decimal,
+    ) -> Result<Self> {
+        let count = values.len();
+        let quantity_count = quantities.as_ref().map_or(count, |list| list.len());
+        for (list, found) in [("weights", weights.len()), ("quantities", quantity_count)] {
+            if found != count {
+                return Err(Error::LengthMismatch { values: count, list, found });
+            }
+        }
+        if let Column::Real(weights) = &*weights
+            && let Some(index) = weights.iter().position(|weight| weight.is_negative())
+        {
+            let reason = format!("its weight {} is negative; weights start at 0", weights[index]);
+            return Err(Error::InvalidItem { index, reason });
+        }
+        if capacity.is_negative() {
+            let message = format!("the capacity {capacity} is negative; capacities start at 0");
+            return Err(Error::InvalidArgument(message));
+        }
+        let data = Data { values, weights, quantities };
+        let grid = Grid::new(&data, capacity)?;
+        let problem = Self { data, capacity, grid, number: PhantomData };
+        if problem.bundle_count() > MAX_BUNDLES {
+            let message = format!("a problem holds at most {MAX_BUNDLES} items; split it");
+            return Err(Error::InvalidArgument(message));
+        }
+        Ok(problem)
+    }
+
+    /// Allows up to `quantities[i]` copies of item `i`, at a cost that grows with the logarithm.
+    ///
+    /// ```
+    /// let problem = haversack::Problem::new([5, 3], [4, 3], 10)?.with_quantities([1, 9])?;
+    /// assert_eq!(haversack::solve(&problem)?.counts(), [1, 2]);
+    /// # Ok::<(), haversack::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`Problem::new`].
+    pub fn with_quantities(&self, quantities: impl Into<Vec<u64>>) -> Result<Self> {
+        let Data { values, weights, .. } = self.data.clone();
+        Self::from_columns(values, weights, Some(quantities.into().into()), self.capacity)
+    }
+
+    /// The same items under another capacity.
+    ///
+    /// ```
+    /// let problem = haversack::Problem::new([5, 3], [4, 3], 10)?.with_capacity(3)?;
+    /// assert_eq!(haversack::solve(&problem)?.value(), 3);
+    /// # Ok::<(), haversack::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The capacity is negative, or admits copies whose values add up to more than `u64::MAX`.
+    pub fn with_capacity(&self, capacity: N) -> Result<Self> {
+        let Data { values, weights, quantities } = self.data.clone();
+        Self::from_columns(values, weights, quantities, capacity.into())
+    }
+
+    /// The number of items.
+    pub fn len(&self) -> usize {
+        self.data.values.len()
+    }
+
+    /// Whether there are no items.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The most that a selection may weigh.
+    pub fn capacity(&self) -> N {
+        N::from_decimal(self.capacity)
+    }
+
+    /// An item's value. Panics if `index` is out of range, as a slice does.
+    pub fn value(&self, index: usize) -> N {
+        N::from_decimal(self.data.values.get(index))
+    }
+
+    /// An item's weight. Panics if `index` is out of range, as a slice does.
+    pub fn weight(&self, index: usize) -> N {
+        N::from_decimal(self.data.weights.get(index))
+    }
+
+    /// How many copies of an item may be taken: 1 unless quantities were given.
+    pub fn quantity(&self, index: usize) -> u64 {
+        self.data.quantities.as_ref().map_or(1, |quantities| quantities[index])
+    }
+
+    /// The value and the weight of a selection from any source, which may be over the capacity.
+    /// An index that is given twice takes two copies.
+    ///
+    /// ```
+    /// let problem = haversack::Problem::new([60, 100, 120], [10, 20, 30], 50)?;
+    /// assert_eq!(problem.evaluate([(2, 1), (0, 1)])?, (180.into(), 40.into()));
+    /// assert!(problem.evaluate([(3, 1)]).is_err());
+    /// # Ok::<(), haversack::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// An index is out of range, or takes more copies than its quantity.
+    pub fn evaluate(&self, indices_and_counts: impl IntoIterator<Item = (usize, u64)>) -> Result<(Decimal, Decimal)> {
+        let mut taken = std::collections::BTreeMap::<usize, u64>::new();
+        for (index, count) in indices_and_counts {
+            let total = taken.entry(index).or_default();
+            *total = total.saturating_add(count);
+        }
+        let (indices, counts): (Vec<_>, Vec<_>) = taken.into_iter().unzip();
+        self.check_selection(&indices, &counts)?;
+        Ok(self.totals(&indices, &counts))
+    }
+
+/// Whether `indices` ascend within the problem, with `counts` that its quantities allow.
+pub(crate) fn check_selection(&self, indices: &[usize], counts: &[u64]) -> Result<()> {
+    for (place, (&index, &count)) in indices.iter().zip(counts).enumerate() {
+        let reason = if index >= self.len() {
+            format!("the problem has only {} items, counted from 0", self.len())
+        } else if place > 0 && indices[place - 1] >= index {
+            "it is listed twice".into()
+        } else if count > self.quantity(index) {
+            format!("it is taken {count} times, but its quantity is {}", self.quantity(index))
+        } else {
+            continue;
+        };
+        return Err(Error::InvalidItem { index, reason });
+    }
+    Ok(())
+}
+
+    pub(crate) fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
+    /// At least as many as [`Self::items`] returns.
+    pub(crate) fn bundle_count(&self) -> u64 {
+        let bundles = |&copies: &u64| u64::from(u64::BITS - copies.leading_zeros());
+        let quantities = self.data.quantities.as_ref();
+        quantities.map_or(self.len() as u64, |list| list.iter().map(bundles).sum())
+    }
+
+    pub(crate) fn items(&self, weights: Round) -> Items {
+        self.grid.items(&self.data, self.capacity, weights)
+    }
+
+    /// A selection's value and weight. Neither flatters it, should their digits not all fit.
+    pub(crate) fn totals(&self, indices: &[usize], counts: &[u64]) -> (Decimal, Decimal) {
+        let total = |column: &Column, round| {
+            let picks = || indices.iter().zip(counts);
+            if let Column::Whole(numbers) = column
+                && let Some(sum) = picks().try_fold(0u128, |sum, (&index, &count)| {
+                    sum.checked_add(crate::item::product(numbers[index], count))
+                })
+            {
+                return Decimal::scaled(sum, 0);
+            }
+            picks().fold(Decimal::ZERO, |sum, (&index, &count)| {
+                sum.plus(column.get(index).times(count.into(), round), round)
+            })
+        };
+        (total(&self.data.values, Round::Down), total(&self.data.weights, Round::Up))
+    }
+}

@@ -1,0 +1,176 @@
+//! One solve, from a problem to a checked solution.
+
+mod forecast;
+#[cfg(feature = "gpu")]
+mod offload;
+#[cfg(not(feature = "gpu"))]
+#[path = "no_offload.rs"]
+mod offload;
+mod rates;
+mod rows;
+mod sweep;
+mod verify;
+
+pub use forecast::Plan;
+pub use sweep::Sweep;
+
+use crate::decimal::Round;
+use crate::dense::Frame;
+use crate::dense::hirschberg::Recursion;
+use crate::item::{Answer, Item, total_value};
+use crate::memory::Budget;
+use crate::watch::{Halt, Watch};
+use crate::{Algorithm, Backend, Control, Error, Number, Problem, Result, Solution, Solver, Stats, Status, greedy, search};
+
+/// Bytes for each item: its place on the grid, a working copy, and its id in selections.
+const BYTES_PER_ITEM: u64 = 80;
+
+pub(crate) struct Run<'a> {
+    solver: &'a Solver,
+    budget: Budget,
+    watch: Watch<'a>,
+    accelerator: offload::Accelerator,
+}
+
+/// An answer in the problem's own indices. Values are in the grid's units.
+struct Picked {
+    indices: Vec<usize>,
+    counts: Vec<u64>,
+    value: u64,
+    bound: u64,
+    status: Status,
+    verified: bool,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(solver: &'a Solver, control: &'a Control<'a>) -> Result<Self> {
+        let options = &solver.options;
+        let watch = Watch::new(control, options.time_limit, options.work_limit);
+        let accelerator = offload::Accelerator::new(solver)?;
+        Ok(Self { solver, budget: Budget::new(options.memory_limit, options.count_process_memory), watch, accelerator })
+    }
+
+    pub fn solve<N: Number>(&self, problem: &Problem<N>) -> Result<Solution<N>> {
+        let _lease = self.budget.lease(problem.bundle_count() * BYTES_PER_ITEM)?;
+        let grid = problem.grid();
+        // Weights rounded down admit every true selection, so this bound holds, and an optimum
+        // that truly fits is the true optimum. Only if it does not are they rounded up.
+        let mut picked = self.pick(problem, Round::Down)?;
+        let (mut value, mut weight) = problem.totals(&picked.indices, &picked.counts);
+        if grid.weights_rounded && weight > problem.capacity().into() {
+            self.watch.log(|| "that selection fits only when weights round down; rounding them up".into());
+            let safe = self.pick(problem, Round::Up)?;
+            let shortfall = [picked.status, safe.status].into_iter().find(|&status| status != Status::Optimal);
+            let status = if safe.value >= picked.bound { Status::Optimal } else { shortfall.unwrap_or(Status::Rounded) };
+            picked = Picked { bound: picked.bound, status, verified: picked.verified && safe.verified, ..safe };
+            (value, weight) = problem.totals(&picked.indices, &picked.counts);
+        }
+        verify::check_answer(problem, &picked, value, weight)?;
+
+        let (backend, device) = self.backend_used();
+        let stats = Stats {
+            algorithm: self.solver.options.algorithm,
+            method: self.watch.method(),
+            backend,
+            device,
+            elapsed: self.watch.elapsed(),
+            cells: self.watch.cells(),
+            peak_bytes: self.budget.peak(),
+            traffic: self.watch.traffic(),
+            verified: picked.verified,
+        };
+        Ok(Solution {
+            selected: picked.indices,
+            counts: picked.counts,
+            value: N::from_decimal(value),
+            weight: N::from_decimal(weight),
+            upper_bound: N::from_decimal(grid.value(picked.bound)),
+            tolerance: N::from_decimal(grid.value(grid.value_error)),
+            weight_tolerance: N::from_decimal(grid.weight_tolerance()),
+            status: picked.status,
+            warnings: self.watch.warnings(),
+            stats,
+        })
+    }
+
+    fn pick<N: Number>(&self, problem: &Problem<N>, weights: Round) -> Result<Picked> {
+        let mut all = problem.items(weights);
+        let (items, capacity) = (std::mem::take(&mut all.items), problem.grid().capacity);
+        let to_verify = self.solver.options.verify.then(|| items.clone());
+        let answer = self.answer(items, capacity)?;
+        let verified = match to_verify {
+            Some(items) if answer.status() == Status::Optimal => self.verify(items, capacity, answer.value)?,
+            _ => false,
+        };
+        let weightless = total_value(&all.weightless);
+        let (indices, counts) = all.resolve(answer.ids.iter().copied().chain(all.weightless.iter().map(|item| item.id)));
+        let (value, bound) = (answer.value + weightless, answer.bound + weightless);
+        Ok(Picked { indices, counts, value, bound, status: answer.status(), verified })
+    }
+
+    /// The dense recursion that the options ask for, or `None` for a search or greedy.
+    fn recursion(&self) -> Option<Recursion> {
+        match (self.solver.options.algorithm, self.solver.options.backend) {
+            (Algorithm::Table, _) => Some(Recursion::Table),
+            (Algorithm::Hirschberg, _) | (Algorithm::Auto, Backend::Reference) => Some(Recursion::Divide),
+            _ => None,
+        }
+    }
+
+    fn answer(&self, mut items: Vec<Item>, capacity: u64) -> Result<Answer> {
+        let options = &self.solver.options;
+        if let Some(recursion) = self.recursion() {
+            return self.dense_answer(items, capacity, recursion);
+        }
+        if options.algorithm == Algorithm::Greedy {
+            self.watch.note_method("greedy");
+            return Ok(greedy::solve(&mut items, capacity));
+        }
+        self.search(items, capacity, options.gap)
+    }
+
+    fn search(&self, items: Vec<Item>, capacity: u64, gap: f64) -> Result<Answer> {
+        let Self { solver, budget, watch, .. } = self;
+        let context = search::Context { watch, budget, workers: &solver.cpu.workers, rows: self, knobs: &solver.knobs };
+        let answer = search::solve(items, capacity, gap, &context)?;
+        if answer.status() == Status::MemoryLimit {
+            watch.warn("memory ran out before the proof was done; a higher memory limit may finish it".into());
+        }
+        Ok(answer)
+    }
+
+    fn dense_answer(&self, mut items: Vec<Item>, capacity: u64, recursion: Recursion) -> Result<Answer> {
+        self.watch.note_method(if recursion == Recursion::Table { "dense table" } else { "dense rows, divide and conquer" });
+        // Greedy gives the cell width, and something to return if the rows are stopped.
+        let greedy = greedy::solve(&mut items, capacity);
+        let gap = self.solver.options.gap;
+        if gap > 0.0 && search::target_above(greedy.value, gap) > greedy.bound {
+            self.watch.note_method("greedy");
+            return Ok(Answer { shortfall: Status::GapReached, ..greedy });
+        }
+        match self.dense_rows(&Frame::new(&items, capacity, greedy.bound), recursion) {
+            Ok(selected) if total_value(&selected) >= greedy.value => Ok(Answer::optimal(&selected)),
+            Ok(_) => Err(Error::CheckFailed("dense rows found less than greedy".into())),
+            Err(Halt::Stopped(shortfall)) => {
+                self.watch.note_method("greedy");
+                Ok(Answer { shortfall, ..greedy })
+            }
+            Err(Halt::Failed(error)) => Err(error),
+        }
+    }
+
+    fn backend_used(&self) -> (Backend, String) {
+        let asked = self.solver.options.backend;
+        match self.accelerator.name().filter(|_| asked == Backend::Gpu || self.watch.traffic().cells > 0) {
+            Some(name) => (Backend::Gpu, name),
+            None => self.host_backend(),
+        }
+    }
+
+    fn host_backend(&self) -> (Backend, String) {
+        match self.solver.options.backend {
+            Backend::Reference => (Backend::Reference, "scalar, 1 thread".into()),
+            _ => (Backend::Cpu, self.solver.cpu.name()),
+        }
+    }
+}

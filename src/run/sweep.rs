@@ -1,0 +1,98 @@
+//! The best value at many budgets.
+
+use super::{BYTES_PER_ITEM, Run};
+use crate::decimal::Round;
+use crate::dense::Frame;
+use crate::item::total_value;
+use crate::watch::CELLS_PER_WORK;
+use crate::{Algorithm, Backend, Decimal, Error, Number, Problem, Result, Solution, Solver, Status, cpu, greedy};
+
+/// What an easy search costs for each item, in cell updates.
+const SEARCH_CELLS_PER_ITEM: u64 = 512;
+
+/// The exact best value at each of several budgets.
+///
+/// ```
+/// use haversack::{Problem, Solver};
+/// let solver = Solver::new();
+/// let sweep = solver.sweep(&Problem::new([60, 100, 120], [10, 20, 30], 50)?, &[10, 30, 60])?;
+/// assert_eq!(sweep.values(), [60, 160, 280]);
+/// assert_eq!(sweep.solution(&solver, 1)?.selected(), [0, 1]);
+/// # Ok::<(), haversack::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Sweep<N: Number = u64> {
+    problem: Problem<N>,
+    budgets: Vec<N>,
+    values: Vec<N>,
+}
+
+impl<N: Number> Sweep<N> {
+    /// The budgets, as they were given.
+    pub fn budgets(&self) -> &[N] {
+        &self.budgets
+    }
+
+    /// The best value at each budget.
+    pub fn values(&self) -> &[N] {
+        &self.values
+    }
+
+    /// The selection at the budget with this index. A sweep keeps no table, so this solves.
+    ///
+    /// # Errors
+    /// As [`Solver::solve`], or there is no such budget.
+    pub fn solution(&self, solver: &Solver, index: usize) -> Result<Solution<N>> {
+        let missing = || Error::InvalidArgument(format!("the sweep has {} budgets, so none at index {index}", self.budgets.len()));
+        solver.solve(&self.problem.with_capacity(*self.budgets.get(index).ok_or_else(missing)?)?)
+    }
+}
+
+impl Run<'_> {
+    /// One dense row holds every budget's optimum. Where that row would be long, a pruned search
+    /// for each budget is tried first, until the searches have cost as much as the row.
+    pub fn sweep<N: Number>(&self, problem: &Problem<N>, budgets: &[N]) -> Result<Sweep<N>> {
+        let options = &self.solver.options;
+        if options.algorithm == Algorithm::Greedy || options.gap > 0.0 {
+            return Err(Error::InvalidArgument("a sweep is exact, so it takes neither greedy nor a gap".into()));
+        }
+        let mut sweep = Sweep { problem: problem.clone(), budgets: budgets.to_vec(), values: Vec::new() };
+        let (Some(&least), Some(&most)) = (budgets.iter().min(), budgets.iter().max()) else { return Ok(sweep) };
+        problem.with_capacity(least)?;
+        let widest = problem.with_capacity(most)?;
+        let grid = widest.grid();
+        let lease = self.budget.lease(widest.bundle_count() * BYTES_PER_ITEM)?;
+        let mut all = widest.items(Round::Down);
+        let bound = greedy::solve(&mut all.items, grid.capacity).bound;
+        let frame = Frame::new(&all.items, grid.capacity, bound);
+
+        let is_exact = !grid.weights_rounded && grid.value_error == 0;
+        let has_row = is_exact && options.backend != Backend::Reference && !options.verify && self.fits(cpu::whole_row_bytes(&frame));
+        let row_cells = frame.capacity.saturating_mul(frame.items().len() as u64 / 2 + 4);
+        let search_cells = (budgets.len() as u64).saturating_mul(SEARCH_CELLS_PER_ITEM * (frame.items().len() as u64 + 64));
+        let prefers_row = options.algorithm != Algorithm::Auto || row_cells <= search_cells;
+        drop(lease);
+        for &budget in budgets {
+            if has_row && (prefers_row || self.watch.work() > row_cells / CELLS_PER_WORK) {
+                break;
+            }
+            let solution = self.solve(&problem.with_capacity(budget)?)?;
+            if !solution.is_optimal() && solution.status() != Status::Rounded {
+                return Err(Error::Interrupted(solution.status()));
+            }
+            sweep.values.push(solution.value());
+        }
+
+        let left = &budgets[sweep.values.len()..];
+        if !left.is_empty() {
+            self.watch.log(|| format!("one dense row gives {} budgets", left.len()));
+            self.watch.expect_cells(row_cells);
+            let cell = |budget: N| grid.budget(Into::<Decimal>::into(budget));
+            let weightless = total_value(&all.weightless);
+            self.with_row(&frame, cell(least), |best_at| {
+                sweep.values.extend(left.iter().map(|&budget| N::from_decimal(grid.value(best_at(cell(budget)) + weightless))));
+            })?;
+        }
+        Ok(sweep)
+    }
+}

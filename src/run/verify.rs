@@ -1,0 +1,81 @@
+//! Checks on the host: of every selection, and on request of the optimum itself.
+
+use super::{Picked, Run};
+use crate::decimal::Round;
+use crate::dense::Frame;
+use crate::item::{Item, total_value};
+use crate::reference::Reference;
+use crate::watch::{Flow, Halt};
+use crate::{Backend, Decimal, Error, Number, Problem, Result, cpu, greedy};
+
+/// About a second of the reference's rows, and of its lists.
+const QUICK_CELLS: u64 = 1 << 30;
+const QUICK_STATES: u64 = 1 << 24;
+
+/// Holds a method's claims against the totals that the problem's own numbers give.
+pub(super) fn check_answer<N: Number>(problem: &Problem<N>, picked: &Picked, value: Decimal, weight: Decimal) -> Result<()> {
+    problem.check_selection(&picked.indices, &picked.counts).map_err(|error| Error::CheckFailed(error.to_string()))?;
+    let grid = problem.grid();
+    let claimed = grid.value(picked.value);
+    // The total was rounded down, perhaps, and the grid's values up.
+    let slack = grid.value(grid.value_error + u64::from(grid.value_error > 0));
+    let cause = if weight > problem.capacity().into() {
+        format!("the selection weighs {weight}, over the capacity")
+    } else if value > claimed || value.plus(slack, Round::Up) < claimed {
+        format!("the selection is worth {value}, not {claimed}")
+    } else if picked.bound < picked.value {
+        "the selection is worth more than its upper bound".into()
+    } else {
+        return Ok(());
+    };
+    Err(Error::CheckFailed(cause))
+}
+
+impl Run<'_> {
+    /// True if an independent method agrees that `value` is the optimum, and false if a limit
+    /// stopped it first.
+    pub(super) fn verify(&self, mut items: Vec<Item>, capacity: u64, value: u64) -> Result<bool> {
+        let bound = greedy::solve(&mut items, capacity).bound;
+        let (method, frame) = (self.watch.method(), Frame::new(&items, capacity, bound));
+        let optimum = self.independent_optimum(&frame, value);
+        self.watch.note_method(method);
+        match optimum {
+            Ok(optimum) if optimum == value => Ok(true),
+            Ok(optimum) => Err(Error::CheckFailed(format!("the optimum was {value}, but a second method found {optimum}"))),
+            Err(Halt::Stopped(status)) => {
+                self.watch.warn(format!("the optimum was not verified ({status})"));
+                Ok(false)
+            }
+            Err(Halt::Failed(error)) => Err(error),
+        }
+    }
+
+    fn independent_optimum(&self, frame: &Frame, value: u64) -> Flow<u64> {
+        if frame.is_trivial() {
+            return Ok(total_value(frame.items()));
+        }
+        let reference = Reference { budget: &self.budget, watch: &self.watch };
+        let backend = self.solver.options.backend;
+        let cells = frame.capacity.saturating_mul(frame.items().len() as u64);
+        if backend != Backend::Reference && cells <= QUICK_CELLS && self.fits(16 * (frame.capacity + 1)) {
+            self.watch.log(|| "verifying with the reference's dense row".into());
+            return reference.optimum(frame);
+        }
+        self.watch.log(|| "verifying with the reference's list".into());
+        match reference.optimum_from(frame, value, QUICK_STATES) {
+            Ok(Some(optimum)) => return Ok(optimum),
+            Ok(None) | Err(Halt::Failed(Error::OutOfMemory { .. })) => {}
+            Err(halt) => return Err(halt),
+        }
+        let used_cpu_rows = self.watch.method().starts_with("dense") && !matches!(backend, Backend::Gpu | Backend::Reference);
+        if !used_cpu_rows && self.fits(cpu::whole_row_bytes(frame)) {
+            self.watch.log(|| "that is slow here: verifying with a dense SIMD row".into());
+            self.watch.expect_cells(frame.split_cells());
+            return self.with_row(frame, frame.capacity, |best_at| best_at(frame.capacity));
+        }
+        if self.fits(frame.capacity.saturating_mul(16)) {
+            return reference.optimum(frame);
+        }
+        Ok(reference.optimum_from(frame, value, u64::MAX)?.unwrap_or(0))
+    }
+}

@@ -1,0 +1,77 @@
+//! Subset sum on bitsets: where every item has the same density, a cell needs only one bit.
+
+use super::Context;
+use crate::item::{Item, total_weight};
+use crate::memory::refused;
+use crate::watch::Flow;
+
+const POLL_WORDS: usize = 1 << 20;
+
+pub(super) fn bytes(capacity: u64) -> u64 {
+    2 * 8 * (capacity / 64 + 1)
+}
+
+/// A bit for each weight up to `capacity` that some subset has; higher bits mean nothing.
+fn reachable(items: &[Item], capacity: u64, context: &Context<'_>) -> Flow<Vec<u64>> {
+    let length = (capacity / 64 + 1) as usize;
+    let mut words = Vec::new();
+    words.try_reserve_exact(length).map_err(|_| refused(bytes(capacity)))?;
+    words.push(1u64);
+    let mut high = 0;
+    for item in items.iter().filter(|item| item.weight <= capacity) {
+        high = capacity.min(high + item.weight);
+        words.resize((high / 64 + 1) as usize, 0);
+        let (whole, part) = ((item.weight / 64) as usize, item.weight % 64);
+        // Downward in blocks, each from a copy of its sources, so that the loop vectorises.
+        let mut end = words.len();
+        let mut sources = [0; 513];
+        while end > whole + 1 {
+            let start = end.saturating_sub(512).max(whole + 1);
+            sources[..=end - start].copy_from_slice(&words[start - whole - 1..end - whole]);
+            for (word, pair) in words[start..end].iter_mut().zip(sources.windows(2)) {
+                *word |= pair[1] << part | pair[0] >> 1 >> (63 - part);
+            }
+            if start / POLL_WORDS != end / POLL_WORDS {
+                context.watch.poll()?;
+            }
+            end = start;
+        }
+        words[whole] |= words[0] << part;
+        context.watch.add_cells(4 * (words.len() - whole) as u64)?;
+    }
+    words.resize(length, 0);
+    Ok(words)
+}
+
+/// The heaviest subset within `capacity`, by Hirschberg's scheme.
+pub(super) fn solve(items: &[Item], capacity: u64, context: &Context<'_>) -> Flow<Vec<Item>> {
+    let _lease = context.budget.lease(bytes(capacity))?;
+    let (mut selected, mut stack) = (Vec::new(), vec![(items, capacity)]);
+    while let Some((items, capacity)) = stack.pop() {
+        if total_weight(items) <= capacity.into() {
+            selected.extend(items);
+        } else if items.len() > 1 {
+            let (left, right) = items.split_at(items.len() / 2);
+            let (left_sums, right_sums) = (reachable(left, capacity, context)?, reachable(right, capacity, context)?);
+            let has = |sums: &[u64], sum: u64| sums[(sum / 64) as usize] >> (sum % 64) & 1 == 1;
+            let (mut best, mut right_sum) = ((0, 0), capacity);
+            for left_sum in (0..=capacity).filter(|&sum| has(&left_sums, sum)) {
+                right_sum = right_sum.min(capacity - left_sum);
+                while !has(&right_sums, right_sum) {
+                    right_sum -= 1;
+                }
+                if left_sum + right_sum > best.0 + best.1 {
+                    best = (left_sum, right_sum);
+                }
+                if left_sum + right_sum == capacity {
+                    break;
+                }
+                if left_sum % 4096 == 0 {
+                    context.watch.poll()?;
+                }
+            }
+            stack.extend([(left, best.0), (right, best.1)]);
+        }
+    }
+    Ok(selected)
+}

@@ -1,0 +1,167 @@
+//! A bound on the undecided items that knows which weights they cannot reach.
+//!
+//! The fractional optimum assumes that any room can be filled. Where weights come in clusters that
+//! is far from true, and it prunes nothing. So the recurrence is run backward on *pieces*, each of
+//! which covers a whole cluster of states. Merging pieces only ever raises the function that they
+//! describe, so it bounds the true row whatever the number of pieces, and meets it given enough.
+
+use super::goal::Goal;
+use super::relaxation::{Cursor, Relaxation};
+use super::shear::Shear;
+use super::{Context, Instance};
+use crate::item::Item;
+use crate::memory::Lease;
+use crate::watch::Flow;
+
+/// Covers states that weigh at least `start`, are worth at most `top`, and have at most `excess`.
+#[derive(Clone, Copy, Debug)]
+struct Piece {
+    start: u64,
+    top: u64,
+    excess: i64,
+}
+
+/// Bounds what the items from some point of an order on can add to a selection that reaches the
+/// target. Pieces ascend in `start` and in `top`.
+#[derive(Clone, Copy)]
+pub(super) struct Profile<'a> {
+    pieces: &'a [Piece],
+    shear: Shear,
+    /// How many pieces start within the last room asked about.
+    within: usize,
+}
+
+impl Profile<'_> {
+    /// `None` if nothing fits. Rooms must not grow from one call to the next.
+    #[inline]
+    pub fn bound(&mut self, room: u64) -> Option<u64> {
+        if self.within > 0 && self.pieces[self.within - 1].start > room {
+            let mut stride = 2;
+            while stride < self.within && self.pieces[self.within - stride].start > room {
+                stride *= 2;
+            }
+            let from = self.within.saturating_sub(stride);
+            self.within = from + self.pieces[from..self.within].partition_point(|piece| piece.start <= room);
+        }
+        let (piece, earlier) = self.pieces[..self.within].split_last()?;
+        let rising = (self.shear.value(piece.excess, room).max(0) as u64).min(piece.top);
+        Some(rising.max(earlier.last().map_or(0, |piece| piece.top)))
+    }
+}
+
+pub(super) struct Envelope<'a> {
+    /// For each place in the order, the pieces of the items from there on, if they were kept.
+    profiles: Vec<Option<Vec<Piece>>>,
+    shear: Shear,
+    /// Pieces that start closer together than this were merged.
+    pub grain: u64,
+    _lease: Lease<'a>,
+}
+
+impl<'a> Envelope<'a> {
+    /// `None` if the numbers are too large for a shear.
+    pub fn build(instance: &Instance, order: &[Item], most_pieces: usize, goal: &Goal, context: &Context<'a>) -> Flow<Option<Self>> {
+        let (items, capacity) = (&instance.merged.items, instance.merged.capacity);
+        let Some(shear) = Shear::find(items, capacity, &instance.plain, 40, |shear| shear.slope > 0) else {
+            return Ok(None);
+        };
+        let row_bytes = (most_pieces * size_of::<Piece>()) as u64;
+        let _rows = context.budget.lease(4 * row_bytes)?;
+        let allowance = context.budget.room(2 * context.knobs.envelope_bytes.max(64 * row_bytes)) / 2;
+        let mut lease = context.budget.empty_lease();
+        let mut profiles = vec![None; order.len() + 1];
+
+        let mut rest = Relaxation::new(items, items.len());
+        let above = |item: &Item| if shear.excess(item.value, item.weight) > 0 { u128::from(item.weight) } else { 0 };
+        let mut weight_above: u128 = order.iter().map(above).sum();
+        let mut row = Pieces { pieces: vec![Piece { start: 0, top: 0, excess: 0 }], spare: Vec::new(), grain: 1 };
+        let mut credit = 0;
+        for (place, item) in order.iter().enumerate().rev() {
+            rest.remove(item.id);
+            weight_above -= above(item);
+            let work = row.pieces.len();
+            row.add(item, shear, capacity);
+            let pivot = u128::from(capacity).saturating_sub(weight_above) as u64;
+            row.prune(&mut rest, shear, capacity, pivot, goal.target);
+            while row.pieces.len() > most_pieces {
+                row.coarsen();
+            }
+            context.watch.add_states((2 * work + rest.segments.len() / 4 + 4) as u64)?;
+
+            // Keep profiles as often as the memory that is left allows.
+            let bytes = size_of_val(&row.pieces[..]) as u64;
+            credit += allowance.saturating_sub(lease.bytes()) / (place as u64 + 1);
+            if credit >= bytes || place == 0 {
+                credit = 0;
+                lease.grow(bytes)?;
+                profiles[place] = Some(row.pieces.clone());
+            }
+        }
+        Ok(Some(Self { profiles, shear, grain: row.grain, _lease: lease }))
+    }
+
+    /// The bound for exactly the items from `place` on. No other place's will do, because its
+    /// pieces were pruned for a different set of earlier items.
+    pub fn profile(&self, place: usize) -> Option<Profile<'_>> {
+        let pieces = self.profiles[place].as_deref()?;
+        Some(Profile { pieces, shear: self.shear, within: pieces.len() })
+    }
+}
+
+struct Pieces {
+    pieces: Vec<Piece>,
+    spare: Vec<Piece>,
+    grain: u64,
+}
+
+#[inline]
+fn absorb(pieces: &mut Vec<Piece>, piece: Piece, grain: u64) {
+    match pieces.last_mut() {
+        Some(last) if piece.top <= last.top || piece.start - last.start < grain => {
+            last.top = last.top.max(piece.top);
+            last.excess = last.excess.max(piece.excess);
+        }
+        _ => pieces.push(piece),
+    }
+}
+
+impl Pieces {
+    fn add(&mut self, item: &Item, shear: Shear, capacity: u64) {
+        let excess = shear.excess(item.value, item.weight);
+        self.spare.clear();
+        self.spare.reserve_exact(2 * self.pieces.len());
+        let mut without = &self.pieces[..];
+        for piece in self.pieces.iter().take_while(|piece| piece.start <= capacity - item.weight) {
+            let with = Piece { start: piece.start + item.weight, top: piece.top + item.value, excess: piece.excess + excess };
+            while let Some((&first, others)) = without.split_first().filter(|(first, _)| first.start <= with.start) {
+                absorb(&mut self.spare, first, self.grain);
+                without = others;
+            }
+            absorb(&mut self.spare, with, self.grain);
+        }
+        without.iter().for_each(|&piece| absorb(&mut self.spare, piece, self.grain));
+        std::mem::swap(&mut self.pieces, &mut self.spare);
+    }
+
+    /// Drops pieces in which no state can reach `target`, even if the `rest` may be cut.
+    fn prune(&mut self, rest: &mut Relaxation, shear: Shear, capacity: u64, pivot: u64, target: u64) {
+        let (Some(first), Some(last)) = (self.pieces.first(), self.pieces.last()) else { return };
+        rest.cover(capacity - last.start.max(pivot), capacity - first.start);
+        let mut cursor = Cursor::new(&rest.segments, capacity - first.start);
+        // Rounded up: a knee that is too far only loosens the test.
+        let per_slope = (1.0 + 1e-14) / shear.slope as f64;
+        self.pieces.retain(|piece| {
+            // Past the knee the piece is flat, and more weight only takes room from the rest.
+            let knee = (((piece.top << shear.shift) as i64 - piece.excess) as f64 * per_slope) as i64 + 1;
+            let weight = pivot.min(knee.max(0) as u64).max(piece.start);
+            shear.reaches(piece.excess, weight, capacity - weight, &mut cursor, target)
+        });
+    }
+
+    fn coarsen(&mut self) {
+        self.grain += self.grain.div_ceil(2);
+        self.spare.clear();
+        self.pieces.iter().for_each(|&piece| absorb(&mut self.spare, piece, self.grain));
+        std::mem::swap(&mut self.pieces, &mut self.spare);
+    }
+}

@@ -1,0 +1,71 @@
+//! The best selection found among merged items, and the value that would improve on it.
+
+use crate::item::Item;
+use crate::presolve::Scale;
+
+/// A selection that is known to exist. `rest` is the part whose decisions were not kept.
+#[derive(Clone, Debug)]
+pub(super) struct Found {
+    pub value: u64,
+    pub ids: Vec<u32>,
+    pub rest: Option<Rest>,
+}
+
+/// Some of `items` are worth `value` within `capacity`.
+#[derive(Clone, Debug)]
+pub(super) struct Rest {
+    pub items: Vec<Item>,
+    pub capacity: u64,
+    pub value: u64,
+}
+
+/// The least value that counts as better than `value`, given the relative gap that is allowed.
+pub(crate) fn target_above(value: u64, gap: f64) -> u64 {
+    // Shaved, so that rounding in floats cannot widen the gap.
+    let allowed = (value as f64 * gap * (1.0 - 1e-12)) as u64;
+    value.saturating_add(allowed).saturating_add(1)
+}
+
+pub(super) struct Goal {
+    /// Selections worth less than this are of no interest.
+    pub target: u64,
+    /// No selection that reaches the target is worth more than this.
+    pub bound: u64,
+    pub complete: Option<Found>,
+    /// Better than `complete`, but with a rest still to be recovered.
+    pub partial: Option<Found>,
+    pub scale: Scale,
+    gap: f64,
+}
+
+impl Goal {
+    pub fn new(target: u64, bound: u64, scale: Scale, gap: f64) -> Self {
+        Self { target, bound, complete: None, partial: None, scale, gap }
+    }
+
+    pub fn is_met(&self) -> bool {
+        self.target > self.bound
+    }
+
+    pub fn offer(&mut self, found: Found) {
+        if found.value < self.target {
+            return;
+        }
+        let whole_target = target_above(self.scale.whole(found.value), self.gap);
+        self.target = self.scale.open_target(whole_target).max(found.value.saturating_add(1));
+        if found.rest.is_some() {
+            self.partial = Some(found);
+        } else {
+            (self.complete, self.partial) = (Some(found), None);
+        }
+    }
+
+    pub fn lower_bound_to(&mut self, bound: u64) {
+        self.bound = self.bound.min(bound);
+    }
+
+    /// Records that nothing reaches the present target.
+    pub fn exhaust(&mut self) {
+        self.lower_bound_to(self.target.saturating_sub(1));
+    }
+}

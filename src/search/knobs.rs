@@ -1,0 +1,43 @@
+//! The sizes at which the search changes its ways. None affects the optimum, and tests shrink
+//! them all, so that small instances cross every boundary.
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Knobs {
+    /// Items on each side of the break item in the first, small core.
+    pub small_core: usize,
+    /// States that a core may cost before the costlier reductions are worth their time.
+    pub quick_work: u64,
+    /// Whether the expanding core takes part in the race.
+    pub core: bool,
+    /// States of each source list in one stretch of a merge.
+    pub stretch_states: usize,
+    pub least_paired: usize,
+    pub least_tiled: usize,
+    pub least_states_per_tile: usize,
+    pub first_pieces: usize,
+    pub envelope_bytes: u64,
+    pub trail_bytes: u64,
+    /// States spent before dense rows are even costed.
+    pub least_dense_work: u64,
+    /// Dense rows take over when pruning has cost their work divided by this.
+    pub dense_eagerness: u64,
+}
+
+impl Default for Knobs {
+    fn default() -> Self {
+        Self {
+            small_core: 24,
+            quick_work: 4_000,
+            core: true,
+            stretch_states: 2048,
+            least_paired: 64,
+            least_tiled: 1024,
+            least_states_per_tile: 16,
+            first_pieces: 64,
+            envelope_bytes: 256 << 20,
+            trail_bytes: 256 << 20,
+            least_dense_work: 20_000,
+            dense_eagerness: 1,
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! A pruned row as a list of its live states.
+
+use std::hint::select_unpredictable;
+
+use super::Context;
+use super::trail::Decisions;
+use crate::item::Item;
+use crate::memory::Lease;
+use crate::watch::Flow;
+
+/// States ascend strictly in weight and in value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct State {
+    pub weight: u64,
+    /// The value, shifted left over the count of items where a toll needs that.
+    pub packed: u64,
+}
+
+/// How a state's value and count share a word.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Packing {
+    pub count_bits: u32,
+}
+
+impl Packing {
+    pub fn pack(self, item: &Item) -> u64 {
+        item.value << self.count_bits | u64::from(item.copies) & self.count_mask()
+    }
+
+    #[inline]
+    pub fn value(self, state: State) -> u64 {
+        state.packed >> self.count_bits
+    }
+
+    #[inline]
+    pub fn count_mask(self) -> u64 {
+        (1 << self.count_bits) - 1
+    }
+}
+
+/// A stretch of the next row, small enough to stay in cache while it is merged and pruned.
+#[derive(Default)]
+pub(super) struct Stretch {
+    /// Only the first `length` entries of these two are in use.
+    states: Vec<State>,
+    took: Vec<bool>,
+    length: usize,
+    exceptions: Vec<u64>,
+}
+
+impl Stretch {
+    pub fn first(&self) -> Option<State> {
+        self.states[..self.length].first().copied()
+    }
+
+    #[inline]
+    pub fn retain(&mut self, mut keep: impl FnMut(State) -> bool) {
+        let (states, took) = (&mut self.states[..self.length], &mut self.took[..self.length]);
+        let mut kept = 0;
+        for index in 0..states.len() {
+            let state = states[index];
+            (states[kept], took[kept]) = (state, took[index]);
+            kept += usize::from(keep(state));
+        }
+        self.length = kept;
+    }
+
+    /// Merges `without` with `with` shifted by `step`, dropping states that lighter ones dominate.
+    /// `floor` is the least packed value that the states before these do not dominate.
+    fn merge(&mut self, without: &[State], with: &[State], step: State, mut floor: u64, mask: u64) {
+        let most = without.len() + with.len();
+        if self.states.len() < most {
+            self.states.resize(most, State::default());
+            self.took.resize(most, false);
+        }
+        let (states, took) = (&mut self.states[..most], &mut self.took[..most]);
+        let shifted = |state: &State| State { weight: state.weight + step.weight, packed: state.packed + step.packed };
+        let mut length = 0;
+        let mut emit = |state: State, taken: bool| {
+            (states[length], took[length]) = (state, taken);
+            length += usize::from(state.packed >= floor);
+            floor = floor.max((state.packed | mask).saturating_add(1));
+        };
+        let (mut i, mut j) = (0, 0);
+        while i < without.len() && j < with.len() {
+            let (a, b) = (without[i], shifted(&with[j]));
+            // At equal weights the better goes first, and so dominates the other.
+            let taken = (b.weight < a.weight) | ((b.weight == a.weight) & (b.packed > a.packed));
+            let weight = select_unpredictable(taken, b.weight, a.weight);
+            emit(State { weight, packed: select_unpredictable(taken, b.packed, a.packed) }, taken);
+            i += usize::from(a.weight <= b.weight);
+            j += usize::from(b.weight <= a.weight);
+        }
+        without[i..].iter().for_each(|&state| emit(state, false));
+        with[j..].iter().for_each(|state| emit(shifted(state), true));
+        self.length = length;
+    }
+
+    fn note_exceptions(&mut self, usually: bool) {
+        self.exceptions.clear();
+        self.exceptions.resize(self.length, 0);
+        let mut count = 0;
+        for (state, &took) in self.states[..self.length].iter().zip(&self.took) {
+            self.exceptions[count] = state.weight;
+            count += usize::from(took != usually);
+        }
+        self.exceptions.truncate(count);
+    }
+}
+
+/// One item's update of a list.
+pub(super) struct Update {
+    /// `None` only prunes.
+    pub item: Option<Item>,
+    /// Whether most states are expected to take the item.
+    pub usually: bool,
+    pub capacity: u64,
+    pub packing: Packing,
+}
+
+pub(super) struct List<'a> {
+    pub states: Vec<State>,
+    next: Vec<State>,
+    exceptions: Vec<u64>,
+    stretches: Vec<Stretch>,
+    pub lease: Lease<'a>,
+    scratch_lease: Lease<'a>,
+}
+
+impl<'a> List<'a> {
+    pub fn empty(context: &Context<'a>) -> Self {
+        Self {
+            states: Vec::new(),
+            next: Vec::new(),
+            exceptions: Vec::new(),
+            stretches: Vec::new(),
+            lease: context.budget.empty_lease(),
+            scratch_lease: context.budget.empty_lease(),
+        }
+    }
+
+    pub fn push(&mut self, state: State) -> crate::Result<()> {
+        self.lease.reserve(&mut self.states, 1)?;
+        self.states.push(state);
+        Ok(())
+    }
+
+    /// Applies an item and lets `prune` thin out each stretch. Returns the decisions, and the
+    /// greatest of what `prune` returned. The result does not depend on the number of threads.
+    pub fn update<T: Ord + Send>(
+        &mut self,
+        update: &Update,
+        context: &Context<'_>,
+        prune: impl Fn(&mut Stretch) -> Option<T> + Sync,
+    ) -> Flow<(Decisions, Option<T>)> {
+        let up_to = |weight: u64| &self.states[..self.states.partition_point(|state| state.weight <= weight)];
+        let step = update.item.map_or(State::default(), |item| State { weight: item.weight, packed: update.packing.pack(&item) });
+        let without = up_to(update.capacity);
+        let with = update.item.and(update.capacity.checked_sub(step.weight)).map_or(&[][..], up_to);
+        let mask = update.packing.count_mask();
+        let fill = |stretch: &mut Stretch, (i, j): (usize, usize), (i_end, j_end): (usize, usize)| {
+            let before = without[..i].last().map(|state| state.packed).max(with[..j].last().map(|state| state.packed + step.packed));
+            let floor = before.map_or(0, |packed| (packed | mask).saturating_add(1));
+            stretch.merge(&without[i..i_end], &with[j..j_end], step, floor, mask);
+            let best = prune(stretch);
+            stretch.note_exceptions(update.usually);
+            best
+        };
+
+        let length = context.knobs.stretch_states;
+        let cut_after = |(i, j): (usize, usize)| {
+            let limits = [without.get(i + length).map(|state| state.weight), with.get(j + length).map(|state| state.weight + step.weight)];
+            limits.into_iter().flatten().min().map_or((without.len(), with.len()), |limit| {
+                (without.partition_point(|state| state.weight < limit), with.partition_point(|state| state.weight + step.weight < limit))
+            })
+        };
+        let at_once = if without.len() > 2 * length { 8 * context.workers.count() } else { 1 };
+        if self.stretches.len() < at_once {
+            let large = if at_once > 1 { at_once * length * 2 * (size_of::<State>() + 9) } else { 0 };
+            self.scratch_lease.resize(large as u64)?;
+            self.stretches.resize_with(at_once, Stretch::default);
+        }
+
+        self.next.clear();
+        self.exceptions.clear();
+        let (mut start, mut best) = ((0, 0), None);
+        while start != (without.len(), with.len()) {
+            let used = if at_once == 1 {
+                let end = cut_after(start);
+                best = best.max(fill(&mut self.stretches[0], std::mem::replace(&mut start, end), end));
+                1
+            } else {
+                let spans = std::iter::from_fn(|| {
+                    let end = cut_after(start);
+                    (end != start).then(|| (std::mem::replace(&mut start, end), end))
+                });
+                let parts = self.stretches.iter_mut().zip(spans);
+                let bests = context.workers.try_map(parts, |(stretch, (from, to))| Flow::Ok(fill(stretch, from, to)))?;
+                context.watch.poll()?;
+                let used = bests.len();
+                best = bests.into_iter().fold(best, Option::max);
+                used
+            };
+            for stretch in &self.stretches[..used] {
+                self.lease.reserve(&mut self.next, stretch.length)?;
+                self.next.extend_from_slice(&stretch.states[..stretch.length]);
+                self.lease.reserve(&mut self.exceptions, stretch.exceptions.len())?;
+                self.exceptions.extend_from_slice(&stretch.exceptions);
+            }
+        }
+        std::mem::swap(&mut self.states, &mut self.next);
+        context.budget.require(size_of_val(&self.exceptions[..]) as u64, "raise the memory limit")?;
+        Ok((Decisions::Weights { usually: update.usually, exceptions: self.exceptions.clone() }, best))
+    }
+}

@@ -1,0 +1,277 @@
+//! `auto`'s exact search: presolve, then rows that hold only the states that can still matter.
+//!
+//! Each phase costs more than the one before, and runs only if the instance has resisted so far.
+
+mod bitset;
+mod bounds;
+mod envelope;
+mod goal;
+mod instance;
+mod knobs;
+mod list;
+mod pairing;
+mod pass;
+mod race;
+mod relaxation;
+mod shear;
+#[cfg(test)]
+pub(crate) mod tests;
+mod tiles;
+mod trail;
+mod unpruned;
+
+pub(crate) use goal::target_above;
+use goal::{Found, Goal};
+use instance::Instance;
+pub(crate) use knobs::Knobs;
+use pass::Pass;
+
+use crate::dense::Frame;
+use crate::greedy::{self, Fractional};
+use crate::item::{Answer, Item, total_value};
+use crate::memory::Budget;
+use crate::presolve::{Open, Prices, Toll, Unreachable, Verdict};
+use crate::tile::TileEngine;
+use crate::watch::{Flow, Halt, Watch};
+use crate::workers::Workers;
+use crate::{Error, Result, Status};
+
+/// Bytes for each open item: its copies in the presolve, the orders and the relaxations.
+const BYTES_PER_OPEN_ITEM: u64 = 384;
+
+/// The engines, as the search sees them.
+pub(crate) trait Rows {
+    /// What a pass over `frame` costs in cell updates of the CPU, if it fits in memory.
+    fn dense_cost(&self, frame: &Frame, whole_row: bool) -> Option<u64>;
+
+    fn dense(&self, frame: &Frame) -> Flow<Vec<Item>>;
+
+    /// The least capacity, up to the frame's, at which its items are worth `value`.
+    fn least_capacity(&self, frame: &Frame, value: u64) -> Flow<Option<u64>>;
+
+    /// An engine for a row that starts with this many tiles.
+    fn tile_engine(&self, tiles: usize) -> Flow<Box<dyn TileEngine + '_>>;
+
+    /// Gives up the device after `fault`, if the solve may go on without it.
+    fn recover(&self, fault: &Error) -> bool;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub watch: &'a Watch<'a>,
+    pub budget: &'a Budget,
+    pub workers: &'a Workers,
+    pub rows: &'a dyn Rows,
+    pub knobs: &'a Knobs,
+}
+
+/// The best selection, or one within the relative `gap` of it, or the best found before a limit.
+pub(crate) fn solve(items: Vec<Item>, capacity: u64, gap: f64, context: &Context<'_>) -> Result<Answer> {
+    Search::run(items, capacity, gap, None, context)
+}
+
+struct Search<'c, 'a> {
+    answer: Answer,
+    gap: f64,
+    /// A value that is known to be within reach.
+    floor: u64,
+    context: &'c Context<'a>,
+}
+
+/// Why the phases ended early.
+enum End {
+    Unreachable,
+    Halt(Halt),
+}
+
+impl From<Unreachable> for End {
+    fn from(_: Unreachable) -> Self {
+        Self::Unreachable
+    }
+}
+
+impl<T: Into<Halt>> From<T> for End {
+    fn from(halt: T) -> Self {
+        Self::Halt(halt.into())
+    }
+}
+
+impl<'c, 'a> Search<'c, 'a> {
+    /// With `known`, looks only for a selection of that value.
+    fn run(mut items: Vec<Item>, capacity: u64, gap: f64, known: Option<u64>, context: &'c Context<'a>) -> Result<Answer> {
+        let fractional = Fractional::partition(&mut items, capacity);
+        let mut answer = greedy::complete(&items, &fractional);
+        answer.bound = known.unwrap_or(answer.bound);
+        answer.shortfall = Status::GapReached;
+        let mut search = Self { answer, gap, floor: known.unwrap_or(0), context };
+        match search.phases(Open::new(items, capacity), &fractional) {
+            Ok(()) => {}
+            Err(End::Unreachable) => search.lower_bound_to(0),
+            Err(End::Halt(Halt::Stopped(status))) => search.answer.shortfall = status,
+            Err(End::Halt(Halt::Failed(Error::OutOfMemory { .. }))) => search.answer.shortfall = Status::MemoryLimit,
+            Err(End::Halt(Halt::Failed(error))) => return Err(error),
+        }
+        Ok(search.answer)
+    }
+
+    fn target(&self) -> u64 {
+        target_above(self.answer.value, self.gap).max(self.floor)
+    }
+
+    fn is_done(&self) -> bool {
+        self.answer.value >= self.answer.bound || self.target() > self.answer.bound
+    }
+
+    /// Takes a bound that holds for the selections that reach the target.
+    fn lower_bound_to(&mut self, bound: u64) {
+        self.answer.bound = self.answer.bound.min(bound.max(self.target() - 1)).max(self.answer.value);
+        self.context.watch.note_gap(self.answer.value, self.answer.bound);
+    }
+
+    fn phases(&mut self, mut open: Open, fractional: &Fractional) -> Result<(), End> {
+        let Context { watch, budget, knobs, .. } = *self.context;
+        watch.note_method("greedy, proved by its bound");
+        if self.is_done() {
+            return Ok(());
+        }
+        watch.poll()?;
+        if open.items.len() > 3 * knobs.small_core {
+            watch.note_method("small core, proved by bounds");
+            self.try_small_core(&mut open, fractional)?;
+            if self.is_done() {
+                return Ok(());
+            }
+        }
+
+        let count = open.items.len();
+        open.fix_by_prices(&Prices::from_fractional(fractional, Toll::NONE), self.target())?;
+        open.items.shrink_to_fit();
+        open.divide();
+        let _lease = budget.lease(open.items.len() as u64 * BYTES_PER_OPEN_ITEM)?;
+        watch.log(|| format!("reduced costs leave {} of {count} items open", open.items.len()));
+        watch.note_method("expanding core");
+        let quick_work = knobs.quick_work + open.items.len() as u64;
+        self.attempt(&mut open, None, true, |instance, goal, context| quick_core(instance, goal, quick_work, context))?;
+
+        while !self.is_done() {
+            watch.note_method("presolve");
+            let toll = self.presolve(&mut open)?;
+            match self.attempt(&mut open, toll, true, race::run) {
+                Err(Halt::Failed(fault)) if self.context.rows.recover(&fault) => {}
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds a first selection among the items nearest the break item, with the rest as the
+    /// fractional optimum has them. It is often the best, and lets most items be settled unsorted.
+    fn try_small_core(&mut self, open: &mut Open, fractional: &Fractional) -> Flow<()> {
+        let side = self.context.knobs.small_core;
+        let (denser, others) = open.items.split_at_mut(fractional.whole);
+        let (first, last) = (denser.len().saturating_sub(side), others.len().min(side));
+        if first > 0 {
+            denser.select_nth_unstable_by(first, Item::by_density);
+        }
+        if last < others.len() {
+            others.select_nth_unstable_by(last, Item::by_density);
+        }
+        let mut core = Open::new(open.items[..fractional.whole + last].to_vec(), open.capacity);
+        let mut places = 0..;
+        let settled = core.settle(|_| if places.next() < Some(first) { Verdict::Take } else { Verdict::Open });
+        debug_assert!(settled.is_ok(), "the fractional optimum takes these items whole");
+        core.divide();
+        let work = self.context.knobs.quick_work;
+        self.attempt(&mut core, None, false, |instance, goal, context| quick_core(instance, goal, work, context))
+    }
+
+    /// Settles what the costlier reductions can. Returns the toll that bounds the rest best.
+    fn presolve(&mut self, open: &mut Open) -> Result<Option<Toll>, End> {
+        let (watch, target) = (self.context.watch, self.target());
+        let plain = Prices::plain(&mut open.items, open.capacity);
+        open.fix_by_prices(&plain, target)?;
+        watch.poll()?;
+        open.fix_by_dominance(target)?;
+        loop {
+            open.divide();
+            let count = open.items.len();
+            let plain = Prices::plain(&mut open.items, open.capacity);
+            let toll = Toll::find(&open.items, open.capacity, open.scale.open_target(target), &plain, || watch.poll().is_ok());
+            let prices = toll.map_or(plain, |toll| Prices::with_toll(&open.items, open.capacity, toll));
+            self.lower_bound_to(open.scale.whole(prices.bound()));
+            watch.add_states(count as u64)?;
+            let taken = open.taken.len();
+            open.fix_by_prices(&prices, target)?;
+            if 2 * open.items.len() >= count {
+                watch.log(|| {
+                    let limit = toll.map_or("no limit on the count helps".into(), |toll| {
+                        format!("a selection holds at {} {} of them", if toll.each > 0 { "most" } else { "least" }, toll.count)
+                    });
+                    format!("dominance and bounds leave {count} items open; {limit}")
+                });
+                // The items just taken come off the limit; more than it allows cannot happen.
+                let less_taken = |toll: Toll| Some(Toll { count: toll.count.checked_sub((open.taken.len() - taken) as u32)?, ..toll });
+                return Ok(toll.and_then(less_taken));
+            }
+        }
+    }
+
+    /// Runs `method` on the open items and takes in what it found, even if it was stopped.
+    /// Its bound counts only if `open` is the whole of what is undecided.
+    fn attempt(
+        &mut self,
+        open: &mut Open,
+        toll: Option<Toll>,
+        is_whole: bool,
+        method: impl FnOnce(&Instance, &mut Goal, &Context<'a>) -> Flow<()>,
+    ) -> Flow<()> {
+        self.context.watch.poll()?;
+        let instance = Instance::new(open, toll);
+        let scale = open.scale;
+        let mut goal = Goal::new(scale.open_target(self.target()), instance.bound(), scale, self.gap);
+        goal.lower_bound_to(scale.open_target(self.answer.bound));
+        let outcome = if goal.is_met() { Ok(()) } else { method(&instance, &mut goal, self.context) };
+
+        let accept = |answer: &mut Answer, found: &Found| {
+            let members = found.ids.iter().flat_map(|&bundle| instance.merged.members(bundle));
+            answer.ids = open.taken.iter().chain(members).copied().collect();
+            answer.value = scale.whole(found.value);
+        };
+        if let Some(found) = &goal.complete {
+            accept(&mut self.answer, found);
+        }
+        let recovered = goal.partial.map(|found| self.recover_rest(found).map(|found| accept(&mut self.answer, &found)));
+        if is_whole {
+            self.lower_bound_to(scale.whole(goal.bound.max(goal.target.saturating_sub(1))));
+        }
+        outcome.and(recovered.unwrap_or(Ok(())))
+    }
+
+    /// Completes a selection whose earliest decisions were forgotten, by a smaller search.
+    fn recover_rest(&self, mut found: Found) -> Flow<Found> {
+        let Some(mut rest) = found.rest.take() else { return Ok(found) };
+        let watch = self.context.watch;
+        watch.log(|| format!("recovering the first {} decisions, whose value is known", rest.items.len()));
+        rest.items.retain(|item| item.weight <= rest.capacity);
+        rest.items.iter_mut().for_each(|item| item.copies = 1);
+        let (method, reachable) = (watch.method(), rest.value.min(total_value(&rest.items)));
+        let answer = Self::run(rest.items, rest.capacity, 0.0, Some(reachable), self.context)?;
+        watch.note_method(method);
+        if answer.value < rest.value {
+            return Err(match answer.shortfall {
+                Status::GapReached => Error::CheckFailed("a pruned row held a state that no selection has".into()).into(),
+                status => Halt::Stopped(status),
+            });
+        }
+        found.value += answer.value - rest.value;
+        found.ids.extend(answer.ids);
+        Ok(found)
+    }
+}
+
+fn quick_core(instance: &Instance, goal: &mut Goal, work: u64, context: &Context<'_>) -> Flow<()> {
+    // So short a pass does not repay moving to tiles, nor a device's round trips.
+    let knobs = Knobs { least_tiled: usize::MAX, ..*context.knobs };
+    let context = Context { knobs: &knobs, ..*context };
+    Pass::new(instance, &instance.core_order(), &context)?.run(goal, context.watch.work() + work).map(drop)
+}

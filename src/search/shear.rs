@@ -1,0 +1,58 @@
+//! Values measured from a line through the origin, whose slope is about the price of weight.
+//!
+//! Good states lie near such a line, so their *excess* over it is small, and one number (the
+//! largest excess) describes a whole range of them well.
+
+use super::relaxation::Cursor;
+use crate::item::{Item, product, total_value};
+use crate::presolve::Prices;
+
+/// Scaled values and weights stay below this, so that sums of a few cannot overflow an `i64`.
+const LIMIT: u128 = 1 << 60;
+
+/// The excess of a state is `(value << shift) - slope * weight`. Any slope gives true bounds.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Shear {
+    pub shift: u32,
+    pub slope: i64,
+}
+
+impl Shear {
+    /// The finest shear, at a shift of `most_shift` or less, that `accept` takes.
+    pub fn find(items: &[Item], capacity: u64, prices: &Prices, most_shift: u32, accept: impl Fn(Self) -> bool) -> Option<Self> {
+        let total = u128::from(total_value(items));
+        (0..=most_shift).rev().find_map(|shift| {
+            let per_weight = u128::from(prices.per_weight);
+            let slope = u64::try_from(((u128::from(prices.value) << shift) + per_weight / 2) / per_weight).ok()?;
+            let fits = total << shift < LIMIT && product(slope.max(1), capacity) < LIMIT;
+            Some(Self { shift, slope: slope as i64 }).filter(|&shear| fits && accept(shear))
+        })
+    }
+
+    #[inline]
+    pub fn excess(self, value: u64, weight: u64) -> i64 {
+        (value << self.shift) as i64 - self.slope * weight as i64
+    }
+
+    /// The whole value on the line of this excess, at `weight`. It may be negative.
+    #[inline]
+    pub fn value(self, excess: i64, weight: u64) -> i64 {
+        (excess + self.slope * weight as i64) >> self.shift
+    }
+
+    /// The weight at which a line of this slope, plus the fractional optimum of `rest` in the
+    /// room that remains, is highest: `rest` then holds just its items above the line.
+    pub fn pivot<'a>(self, rest: impl Iterator<Item = &'a Item>, capacity: u64) -> u64 {
+        let above = rest.filter(|item| self.excess(item.value, item.weight) > 0);
+        above.fold(capacity, |room, item| room.saturating_sub(item.weight))
+    }
+
+    /// Whether a state on the line of `excess` at `weight` could reach `target` with `room` left.
+    #[inline]
+    pub fn reaches(self, excess: i64, weight: u64, room: u64, rest: &mut Cursor<'_>, target: u64) -> bool {
+        let segment = rest.at(room);
+        let ahead = i128::from(excess + self.slope * weight as i64) + ((i128::from(segment.base) - i128::from(target)) << self.shift);
+        let part = product(room - segment.room, segment.value << self.shift);
+        ahead >= 0 || u64::try_from(-ahead).is_ok_and(|need| part >= product(need, segment.weight))
+    }
+}

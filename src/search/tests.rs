@@ -1,0 +1,162 @@
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use rand::RngExt;
+
+use super::envelope::Envelope;
+use super::relaxation::{Cursor, Relaxation};
+use super::*;
+use crate::cpu::{Cpu, all_levels};
+use crate::run::Run;
+use crate::testing::{Case, Random, brute_force, for_seeds, pick, solver, subsets};
+use crate::{Algorithm, Backend, Control, Solver};
+
+/// Knobs under which a dozen items cross every boundary of the search.
+pub(crate) fn tiny_knobs(random: &mut Random) -> Knobs {
+    Knobs {
+        small_core: pick(random, &[1, 2, 100]),
+        quick_work: pick(random, &[0, 0, 40]),
+        core: random.random(),
+        stretch_states: pick(random, &[1, 3, 64]),
+        least_paired: pick(random, &[1, 8, usize::MAX]),
+        least_tiled: pick(random, &[1, 6, usize::MAX]),
+        least_states_per_tile: 0,
+        first_pieces: pick(random, &[1, 2, 16]),
+        envelope_bytes: pick(random, &[0, 1 << 20]),
+        trail_bytes: pick(random, &[0, 200, 1 << 20]),
+        least_dense_work: pick(random, &[0, u64::MAX, u64::MAX]),
+        dense_eagerness: pick(random, &[1, 1000]),
+    }
+}
+
+fn tiny_solver(random: &mut Random, builder: crate::SolverBuilder) -> Solver {
+    let mut solver = builder.backend(Backend::Cpu).build().unwrap();
+    solver.cpu = Cpu::new(pick(random, &[1, 1, 1, 3]));
+    solver.cpu.level = pick(random, &all_levels());
+    solver.knobs = tiny_knobs(random);
+    solver
+}
+
+fn with_context(knobs: Knobs, test: impl FnOnce(&Context<'_>)) {
+    let (solver, control, budget) = (solver(Algorithm::Auto, Backend::Cpu), Control::new(), Budget::default());
+    let (rows, watch) = (Run::new(&solver, &control).unwrap(), Watch::new(&control, None, None));
+    test(&Context { watch: &watch, budget: &budget, workers: &solver.cpu.workers, rows: &rows, knobs: &knobs });
+}
+
+#[test]
+fn every_route_matches_brute_force_up_to_the_64_bit_limits() {
+    for_seeds(20_000, |random| {
+        let case = Case::small(random);
+        case.assert_solved_by(&tiny_solver(random, Solver::builder()), case.brute_force());
+    });
+}
+
+#[test]
+fn every_route_matches_the_reference_and_every_route_is_taken() {
+    const ROUTES: [&str; 8] =
+        ["dense tiles", "recovering", "envelope of", "at most", "at least", "over weights", "over values", "bitsets"];
+    let taken = Mutex::new(BTreeMap::new());
+    let log = |line: &str| {
+        ROUTES.iter().filter(|route| line.contains(**route)).for_each(|route| *taken.lock().unwrap().entry(*route).or_insert(0) += 1);
+    };
+    for_seeds(4000, |random| {
+        let range = pick(random, &[20, 400, 3000]);
+        let case = Case::random(random, 40, range);
+        let (solver, optimum) = (tiny_solver(random, Solver::builder()), case.reference());
+        case.assert_solved_by(&solver, optimum);
+        case.assert_solved_by(&Solver::new(), optimum);
+        solver.solve_with(&case.problem(), &Control::new().on_log(log)).unwrap();
+    });
+    let taken = taken.into_inner().unwrap();
+    assert!(taken.len() == ROUTES.len() && taken.values().all(|&count| count >= 10), "{taken:?}");
+}
+
+#[test]
+fn a_stopped_search_has_a_true_bound() {
+    let mut stopped = 0;
+    for_seeds(8000, |random| {
+        let case = Case::small(random);
+        let (gap, work) = (pick(random, &[0.0, 0.0, 0.001, 0.1]), random.random_range(0..300));
+        let solution = tiny_solver(random, Solver::builder().gap(gap).work_limit(work)).solve(&case.problem()).unwrap();
+        let (optimum, value, bound) = (case.brute_force(), solution.value(), solution.upper_bound());
+        assert!(value <= optimum && optimum <= bound && solution.is_optimal() == (value == bound), "{case:?}");
+        if solution.status() == Status::GapReached {
+            assert!((bound - value) as f64 <= gap * value as f64);
+        }
+        stopped += usize::from(solution.status() == Status::WorkLimit);
+    });
+    assert!(stopped > 300);
+}
+
+#[test]
+fn threads_do_not_change_the_selection() {
+    for_seeds(300, |random| {
+        let (case, knobs) = (Case::random(random, 60, 100_000), tiny_knobs(random));
+        let selections = [1, 3].map(|threads| {
+            let mut solver = Solver::builder().backend(Backend::Cpu).threads(threads).work_limit(30_000).build().unwrap();
+            solver.knobs = Knobs { stretch_states: 32, ..knobs };
+            solver.solve(&case.problem()).unwrap().selected().to_vec()
+        });
+        assert_eq!(selections[0], selections[1]);
+    });
+}
+
+#[test]
+fn the_relaxation_bounds_the_undecided_items_at_every_room() {
+    for_seeds(3000, |random| {
+        let case = Case::small(random);
+        let mut items = Instance::new(&mut Open::new(case.items(), case.capacity), None).merged.items;
+        let mut relaxation = Relaxation::new(&items, items.len());
+        while !items.is_empty() {
+            relaxation.remove(items.remove(random.random_range(0..items.len())).id);
+            let mut rooms = [(); 3].map(|()| random.random_range(0..=case.capacity));
+            rooms.sort_unstable();
+            relaxation.cover(rooms[0], rooms[2]);
+            for room in rooms {
+                let bound = Cursor::new(&relaxation.segments, room).at(room).bound(room);
+                assert_eq!(bound, Fractional::of_sorted(&items, room).bound());
+                assert!(bound >= brute_force(&items, room));
+            }
+        }
+    });
+}
+
+#[test]
+fn the_envelope_covers_every_selection_that_reaches_the_target() {
+    let mut tighter = 0;
+    for_seeds(4000, |random| {
+        let case = Case::small(random);
+        let mut open = Open::new(case.items(), case.capacity);
+        let instance = Instance::new(&mut open, None);
+        let (order, capacity) = (instance.heaviest_first(), instance.merged.capacity);
+        let optimum = brute_force(&order, capacity);
+        let goal = Goal::new(optimum - pick(random, &[0, optimum / 50, optimum]), u64::MAX, open.scale, 0.0);
+        with_context(Knobs::default(), |context| {
+            let Some(envelope) = Envelope::build(&instance, &order, pick(random, &[1, 3, 30]), &goal, context).unwrap() else { return };
+            for (members, ..) in subsets(&order, capacity).into_iter().filter(|subset| subset.2 >= goal.target) {
+                let (mut weight, mut value) = (0, 0);
+                for (place, item) in order.iter().enumerate().rev() {
+                    if members >> place & 1 == 1 {
+                        (weight, value) = (weight + item.weight, value + item.value);
+                    }
+                    assert!(envelope.profile(place).unwrap().bound(weight) >= Some(value), "{case:?}");
+                }
+            }
+            let whole = envelope.profile(0).and_then(|mut whole| whole.bound(capacity));
+            tighter += usize::from(whole.is_some_and(|bound| bound < instance.bound()));
+        });
+    });
+    assert!(tighter > 300);
+}
+
+#[test]
+fn bitsets_find_the_heaviest_subset() {
+    for_seeds(1500, |random| {
+        let range = pick(random, &[5, 200, 70_000]);
+        let case = Case::random(random, 12, range);
+        let items: Vec<Item> = case.items().into_iter().map(|item| Item { value: item.weight, ..item }).collect();
+        with_context(Knobs::default(), |context| {
+            assert_eq!(total_value(&bitset::solve(&items, case.capacity, context).unwrap()), brute_force(&items, case.capacity));
+        });
+    });
+}

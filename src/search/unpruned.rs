@@ -1,0 +1,78 @@
+//! The dense ways to finish, for when pruning costs more than it saves.
+
+use super::goal::{Found, Goal};
+use super::{Context, Instance, bitset};
+use crate::dense::Frame;
+use crate::item::{Item, ids, total_value, total_weight};
+use crate::watch::{CELLS_PER_WORK, Flow};
+
+enum Axis {
+    Weights(Frame),
+    /// The items to *leave*, with value and weight swapped: for each value given up, the most
+    /// weight that is shed. Small values then make a short row, however large the weights are.
+    Values(Frame),
+    Bits,
+}
+
+pub(super) struct Unpruned {
+    axis: Axis,
+    /// What it will cost, in the search's units.
+    pub work: u64,
+}
+
+impl Unpruned {
+    /// The cheapest dense method that fits in memory.
+    pub fn cheapest(instance: &Instance, goal: &Goal, context: &Context<'_>) -> Option<Self> {
+        let (items, capacity) = (&instance.merged.items, instance.merged.capacity);
+        let costed = |frame: Frame, passes: u64, axis: fn(Frame) -> Axis| {
+            let cells = context.rows.dense_cost(&frame, passes > 2)?;
+            Some(Self { work: cells.saturating_mul(passes) / CELLS_PER_WORK, axis: axis(frame) })
+        };
+        let by_weights = costed(Frame::new(items, capacity, instance.plain.bound()), 2, Axis::Weights);
+
+        let by_values = u64::try_from(total_weight(items)).ok().and_then(|total| {
+            let swapped: Vec<Item> = items.iter().map(|item| Item { weight: item.value, value: item.weight, ..*item }).collect();
+            let frame = Frame::new(&swapped, total_value(items).checked_sub(goal.target)?, total);
+            costed(frame, 3, Axis::Values)
+        });
+
+        let one_density = items.first().zip(items.last()).is_some_and(|(a, b)| a.by_density(b).is_eq());
+        let bytes = bitset::bytes(capacity);
+        let by_bits = (one_density && context.budget.room(bytes) == bytes)
+            .then(|| Self { axis: Axis::Bits, work: (capacity / 512).saturating_mul(items.len() as u64).saturating_add(capacity / 4) });
+        [by_bits, by_weights, by_values].into_iter().flatten().min_by_key(|method| method.work)
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self.axis {
+            Axis::Weights(_) => "dense rows over weights",
+            Axis::Values(_) => "dense rows over values",
+            Axis::Bits => "subset sum on bitsets",
+        }
+    }
+
+    pub fn solve(self, instance: &Instance, goal: &mut Goal, context: &Context<'_>) -> Flow<()> {
+        let (items, capacity) = (&instance.merged.items, instance.merged.capacity);
+        let selected = match self.axis {
+            Axis::Weights(frame) => Some(context.rows.dense(&frame)?),
+            Axis::Bits => Some(bitset::solve(items, capacity, context)?),
+            Axis::Values(frame) => {
+                let excess = total_weight(items).saturating_sub(capacity.into()) as u64;
+                let given_up = context.rows.least_capacity(&frame, excess)?;
+                let left = given_up.map(|least| context.rows.dense(&Frame::new(frame.items(), least, frame.bound)));
+                left.transpose()?.map(|left| {
+                    let mut kept = vec![true; items.len()];
+                    left.iter().for_each(|item| kept[item.id as usize] = false);
+                    items.iter().filter(|item| kept[item.id as usize]).copied().collect()
+                })
+            }
+        };
+        if let Some(selected) = selected {
+            let value = total_value(&selected);
+            goal.offer(Found { value, ids: ids(&selected), rest: None });
+            goal.lower_bound_to(value);
+        }
+        goal.exhaust();
+        Ok(())
+    }
+}
