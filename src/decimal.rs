@@ -97,6 +97,12 @@ impl Decimal {
         self.trimmed().exponent
     }
 
+    /// The power of ten of the last digit that is held, zero or not.
+    #[cfg(feature = "cli")]
+    pub(crate) fn written_place(self) -> i32 {
+        self.exponent
+    }
+
     /// The least power of ten above the magnitude.
     pub(crate) fn place_above(self) -> i32 {
         self.exponent + self.digits.checked_ilog10().map_or(0, |log| log as i32 + 1)
@@ -143,6 +149,7 @@ impl Decimal {
         Self { negative, ..Self::scaled(digits, place) }
     }
 
+    #[cfg(any(test, feature = "formats"))]
     pub(crate) fn minus(self, other: Self) -> Self {
         self.plus(Self { negative: !other.negative, ..other }, Round::Up)
     }

@@ -128,7 +128,16 @@ impl Draws {
 impl Generator {
     /// An instance of `class` with this many items, and seed 0.
     pub fn new(class: Class, items: usize) -> Self {
-        Self { class, items, seed: 0, capacity: None, range: None, groups: 10, small_share: 0.1, epsilon: 0.0001 }
+        Self {
+            class,
+            items,
+            seed: 0,
+            capacity: None,
+            range: None,
+            groups: 10,
+            small_share: 0.1,
+            epsilon: 0.0001,
+        }
     }
 
     /// Which instance of the class.
@@ -171,7 +180,10 @@ impl Generator {
         for (is_valid, rule) in [
             ((1..=MOST_RANGE).contains(&range), "the range must be from 1 to 2^56"),
             ((2..=64).contains(&self.groups), "the groups must number from 2 to 64"),
-            ((0.0..=1.0).contains(&self.small_share), "the share of small items must be from 0 to 1"),
+            (
+                (0.0..=1.0).contains(&self.small_share),
+                "the share of small items must be from 0 to 1",
+            ),
             ((0.0..=0.25).contains(&self.epsilon), "epsilon must be from 0 to 0.25"),
         ] {
             if !is_valid {
@@ -191,7 +203,8 @@ impl Generator {
         let capacity = self.capacity.unwrap_or(1_000_000);
         let sizes: Vec<f64> = (0..self.items).map(|_| 100f64.powf(draws.unit())).collect();
         let scale = 2.0 * capacity as f64 / sizes.iter().sum::<f64>();
-        let weights: Vec<u64> = sizes.iter().map(|size| ((size * scale).round() as u64).max(1)).collect();
+        let weights: Vec<u64> =
+            sizes.iter().map(|size| ((size * scale).round() as u64).max(1)).collect();
         let values: Vec<u64> = (0..self.items).map(|_| draws.between(1, 1_000_000)).collect();
         Problem::new(values, weights, capacity)
     }
@@ -199,10 +212,13 @@ impl Generator {
     fn jooken(&self, range: u64, draws: &mut Draws) -> Result<Problem> {
         let capacity = self.capacity.unwrap_or(100_000_000);
         let large_groups = self.groups as usize - 1;
-        let in_group = (self.items - (self.items as f64 * self.small_share) as usize) / large_groups;
+        let in_group =
+            (self.items - (self.items as f64 * self.small_share) as usize) / large_groups;
         let item = |index: usize| {
             let base = match index.checked_div(in_group).filter(|&group| group < large_groups) {
-                Some(group) => ((0.5f64.powi(group as i32 + 1) + self.epsilon) * capacity as f64) as u64,
+                Some(group) => {
+                    ((0.5f64.powi(group as i32 + 1) + self.epsilon) * capacity as f64) as u64
+                }
                 None => 0,
             };
             (base + draws.between(1, range), base + draws.between(1, range))
@@ -213,30 +229,43 @@ impl Generator {
 
     fn pisinger(&self, range: u64, draws: &mut Draws) -> Result<Problem> {
         let tenth = range / 10;
-        let spanners = [(); 2].map(|()| draws.between(1, range)).map(|weight| ((weight + tenth).div_ceil(5), weight.div_ceil(5)));
+        let spanners = [(); 2]
+            .map(|()| draws.between(1, range))
+            .map(|weight| ((weight + tenth).div_ceil(5), weight.div_ceil(5)));
         let item = |_| {
             let drawn = draws.between(1, range);
             match self.class {
-                Class::Weakly => (draws.between(drawn.saturating_sub(tenth).max(1), drawn + tenth), drawn),
+                Class::Weakly => {
+                    (draws.between(drawn.saturating_sub(tenth).max(1), drawn + tenth), drawn)
+                }
                 Class::Strongly => (drawn + tenth, drawn),
                 Class::Inverse => (drawn, drawn + tenth),
-                Class::AlmostStrongly => (draws.between(drawn + tenth - range / 500, drawn + tenth + range / 500), drawn),
+                Class::AlmostStrongly => {
+                    (draws.between(drawn + tenth - range / 500, drawn + tenth + range / 500), drawn)
+                }
                 Class::SubsetSum => (drawn, drawn),
                 Class::EvenOdd => (drawn.next_multiple_of(2), drawn.next_multiple_of(2)),
                 Class::SimilarWeights => (drawn, draws.between(100 * range, 100 * range + tenth)),
                 Class::Spanner => {
-                    let ((value, weight), times) = (spanners[draws.between(0, 1) as usize], draws.between(1, 10));
+                    let ((value, weight), times) =
+                        (spanners[draws.between(0, 1) as usize], draws.between(1, 10));
                     (value * times, weight * times)
                 }
-                Class::MultipleStrongly => (drawn + if drawn.is_multiple_of(6) { 3 * tenth } else { 2 * tenth }, drawn),
+                Class::MultipleStrongly => {
+                    (drawn + if drawn.is_multiple_of(6) { 3 * tenth } else { 2 * tenth }, drawn)
+                }
                 Class::ProfitCeiling => (drawn.next_multiple_of(3), drawn),
-                Class::Circle => ((2 * product(drawn, 4 * range - drawn).isqrt() / 3) as u64, drawn),
+                Class::Circle => {
+                    ((2 * product(drawn, 4 * range - drawn).isqrt() / 3) as u64, drawn)
+                }
                 _ => (draws.between(1, range), drawn),
             }
         };
         let (values, weights): (Vec<u64>, Vec<u64>) = (0..self.items).map(item).unzip();
         let half = weights.iter().map(|&weight| u128::from(weight)).sum::<u128>() / 2;
-        let capacity = self.capacity.unwrap_or(u64::try_from(half).unwrap_or(u64::MAX) | u64::from(self.class == Class::EvenOdd));
+        let capacity = self.capacity.unwrap_or(
+            u64::try_from(half).unwrap_or(u64::MAX) | u64::from(self.class == Class::EvenOdd),
+        );
         Problem::new(values, weights, capacity)
     }
 }

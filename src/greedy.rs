@@ -38,7 +38,12 @@ impl Fractional {
         let mut slack = capacity;
         let fits = |item: &&Item| slack.checked_sub(item.weight).map(|left| slack = left).is_some();
         let whole = items.iter().take_while(fits).count();
-        Self { whole, value: total_value(&items[..whole]), slack, break_item: items.get(whole).copied() }
+        Self {
+            whole,
+            value: total_value(&items[..whole]),
+            slack,
+            break_item: items.get(whole).copied(),
+        }
     }
 
     pub fn bound(&self) -> u64 {
@@ -82,7 +87,8 @@ pub(crate) fn complete(items: &[Item], fractional: &Fractional) -> Answer {
         fitting = &mut others[..kept];
         batch *= 4;
     }
-    if let Some(best) = rest.iter().filter(|item| item.value > value).max_by_key(|item| item.value) {
+    if let Some(best) = rest.iter().filter(|item| item.value > value).max_by_key(|item| item.value)
+    {
         (ids, value) = (vec![best.id], best.value);
     }
     Answer { ids, value, bound: fractional.bound(), shortfall: Status::Heuristic }

@@ -11,6 +11,11 @@ const MOST_THREADS: usize = 4096;
 
 macro_rules! named_choices {
     ($kind:literal, $choice:ident { $($variant:ident = $name:literal),+ }) => {
+        #[cfg(feature = "cli")]
+        impl $choice {
+            pub(crate) const NAMES: &[&str] = &[$($name),+];
+        }
+
         impl fmt::Display for $choice {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.pad(match self { $(Self::$variant => $name),+ })
@@ -170,14 +175,21 @@ impl SolverBuilder {
     pub fn build(self) -> Result<Solver> {
         let options = self.0;
         let invalid = |message: String| Err(Error::InvalidArgument(message));
-        if let Some(threads) = options.threads.filter(|threads| !(1..=MOST_THREADS).contains(threads)) {
+        if let Some(threads) =
+            options.threads.filter(|threads| !(1..=MOST_THREADS).contains(threads))
+        {
             return invalid(format!("{threads} threads cannot work; give 1 to {MOST_THREADS}"));
         }
         if !(options.gap >= 0.0 && options.gap.is_finite()) {
-            return invalid(format!("the gap is {}; give 0 or more, such as 0.01 for 1%", options.gap));
+            return invalid(format!(
+                "the gap is {}; give 0 or more, such as 0.01 for 1%",
+                options.gap
+            ));
         }
         if options.device_memory_limit.is_some_and(|bytes| bytes < 1 << 16) {
-            return invalid("the device memory limit is too small to hold rows; give at least 64 KiB".into());
+            return invalid(
+                "the device memory limit is too small to hold rows; give at least 64 KiB".into(),
+            );
         }
         Ok(Solver::from_options(options))
     }

@@ -32,7 +32,13 @@ pub(crate) struct DensePlan {
 
 impl DensePlan {
     /// The plan for the CPU or the reference back end.
-    pub fn new(root: &Frame, recursion: Recursion, backend: Backend, threads: usize, allowance: Allowance) -> Self {
+    pub fn new(
+        root: &Frame,
+        recursion: Recursion,
+        backend: Backend,
+        threads: usize,
+        allowance: Allowance,
+    ) -> Self {
         let overhead = root.items().len() as u64 * BYTES_PER_ITEM;
         let plan = |least: u64, most: u64, leaf_bytes, cells| Self {
             least_bytes: least.saturating_add(overhead),
@@ -49,7 +55,12 @@ impl DensePlan {
                 Recursion::Table => (reference::table_bytes(root), 1),
                 Recursion::Divide => (reference::split_bytes(root), 2),
             };
-            return plan(bytes, bytes, 0, root.capacity.saturating_mul(passes * root.items().len() as u64));
+            return plan(
+                bytes,
+                bytes,
+                0,
+                root.capacity.saturating_mul(passes * root.items().len() as u64),
+            );
         }
 
         let (table, cells) = (cpu::table_bytes(root), root.split_cells());
@@ -58,7 +69,10 @@ impl DensePlan {
         let room = allowance.bytes.saturating_sub(overhead);
         let (for_one_table, for_leaves) = match allowance.explicit {
             true => (room, room.saturating_sub(steps)),
-            false => (room.min(row.saturating_mul(2).max(SMALL_TABLE)), room.saturating_sub(steps).min(SMALL_TABLE)),
+            false => (
+                room.min(row.saturating_mul(2).max(SMALL_TABLE)),
+                room.saturating_sub(steps).min(SMALL_TABLE),
+            ),
         };
         if recursion == Recursion::Table {
             return plan(table, table, table, cells);
@@ -69,7 +83,9 @@ impl DensePlan {
         // Each level has twice the frames of the one above, each with a quarter of the bits.
         let leaf_bytes = for_leaves.max(row).min(table - 1);
         let bits = table - cpu::whole_row_bytes(root);
-        let levels = (1..32).find(|level| (bits >> (2 * level)).saturating_add(row >> level) <= leaf_bytes).unwrap_or(32);
+        let levels = (1..32)
+            .find(|level| (bits >> (2 * level)).saturating_add(row >> level) <= leaf_bytes)
+            .unwrap_or(32);
         let cells = cells.saturating_mul(2) - (cells >> levels);
         plan(split, leaf_bytes.saturating_add(steps), leaf_bytes, cells)
     }
@@ -84,7 +100,9 @@ mod tests {
     fn frame(count: usize, capacity: u64) -> Frame {
         let size = |index: usize| 100f64.powf(index as f64 / count as f64);
         let scale = 2.0 * capacity as f64 / (0..count).map(size).sum::<f64>();
-        let items: Vec<Item> = (0..count).map(|index| Item::new(500_000, (size(index) * scale) as u64, index)).collect();
+        let items: Vec<Item> = (0..count)
+            .map(|index| Item::new(500_000, (size(index) * scale) as u64, index))
+            .collect();
         Frame::new(&items, capacity, 500_000 * count as u64)
     }
 
@@ -110,6 +128,9 @@ mod tests {
     #[test]
     fn the_largest_capacity_saturates_rather_than_wraps() {
         let items = [0, 1, 2].map(|id| Item::new(u64::MAX / 3, u64::MAX - 1, id));
-        assert_eq!(plan(&Frame::new(&items, u64::MAX, u64::MAX), 1 << 30, false).least_bytes, u64::MAX);
+        assert_eq!(
+            plan(&Frame::new(&items, u64::MAX, u64::MAX), 1 << 30, false).least_bytes,
+            u64::MAX
+        );
     }
 }

@@ -38,7 +38,12 @@ fn zeros<T: Clone + Default>(count: usize) -> Flow<Vec<T>> {
 impl Reference<'_> {
     /// For each capacity up to `capacity`, the best value of `items`.
     /// Calls `on_take(item, x)` wherever taking an item is strictly better than leaving it.
-    fn row(&self, items: &[Item], capacity: u64, mut on_take: impl FnMut(usize, usize)) -> Flow<Vec<u64>> {
+    fn row(
+        &self,
+        items: &[Item],
+        capacity: u64,
+        mut on_take: impl FnMut(usize, usize),
+    ) -> Flow<Vec<u64>> {
         let cells = capacity as usize + 1;
         let (mut row, mut next) = (zeros::<u64>(cells)?, zeros::<u64>(cells)?);
         for (index, item) in items.iter().enumerate() {
@@ -81,7 +86,9 @@ impl Reference<'_> {
         let rest = |next: usize, room: u64| {
             let reach = sums[next].0 + u128::from(room);
             let end = sums.partition_point(|sum| sum.0 <= reach) - 1;
-            let part = |item: &Item| product((reach - sums[end].0) as u64, item.value) / u128::from(item.weight);
+            let part = |item: &Item| {
+                product((reach - sums[end].0) as u64, item.value) / u128::from(item.weight)
+            };
             let whole = sums[end].1 - sums[next].1;
             (whole, whole + items.get(end).map_or(0, part) as u64)
         };
@@ -125,7 +132,11 @@ impl Engine for Reference<'_> {
             let left = self.row(frame.halves()[0], frame.capacity, |_, _| ())?;
             let right = self.row(frame.halves()[1], frame.capacity, |_, _| ())?;
             let x = (0..=capacity).max_by_key(|&x| left[x] + right[capacity - x]).unwrap_or(0);
-            Ok(Split { left_capacity: x as u64, left_value: left[x], right_value: right[capacity - x] })
+            Ok(Split {
+                left_capacity: x as u64,
+                left_value: left[x],
+                right_value: right[capacity - x],
+            })
         };
         frames.iter().map(split).collect()
     }
@@ -134,7 +145,9 @@ impl Engine for Reference<'_> {
         let _lease = self.budget.lease(table_bytes(frame))?;
         let line = frame.capacity as usize / 8 + 1;
         let mut taken = zeros::<u8>(line * frame.items().len())?;
-        self.row(frame.items(), frame.capacity, |item, x| taken[item * line + x / 8] |= 1 << (x % 8))?;
+        self.row(frame.items(), frame.capacity, |item, x| {
+            taken[item * line + x / 8] |= 1 << (x % 8)
+        })?;
 
         let mut selected = Vec::new();
         let mut x = frame.capacity as usize;

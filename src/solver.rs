@@ -50,7 +50,8 @@ impl Solver {
     pub(crate) fn from_options(options: Options) -> Self {
         // Counting cores reads the control group's files, which takes longer than a small solve.
         static CORES: OnceLock<usize> = OnceLock::new();
-        let cores = || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let cores =
+            || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
         Self {
             cpu: Cpu::new(options.threads.unwrap_or_else(cores)),
             options,
@@ -91,7 +92,11 @@ impl Solver {
     ///
     /// # Errors
     /// As [`Self::solve`].
-    pub fn solve_with<N: Number>(&self, problem: &Problem<N>, control: &Control<'_>) -> Result<Solution<N>> {
+    pub fn solve_with<N: Number>(
+        &self,
+        problem: &Problem<N>,
+        control: &Control<'_>,
+    ) -> Result<Solution<N>> {
         Run::new(self, control)?.solve(problem)
     }
 
@@ -107,7 +112,12 @@ impl Solver {
     ///
     /// # Errors
     /// As [`Self::sweep`].
-    pub fn sweep_with<N: Number>(&self, problem: &Problem<N>, budgets: &[N], control: &Control<'_>) -> Result<Sweep<N>> {
+    pub fn sweep_with<N: Number>(
+        &self,
+        problem: &Problem<N>,
+        budgets: &[N],
+        control: &Control<'_>,
+    ) -> Result<Sweep<N>> {
         Run::new(self, control)?.sweep(problem, budgets)
     }
 

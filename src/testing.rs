@@ -41,7 +41,8 @@ impl Case {
     /// solvers: ties, duplicates, correlation, clusters, common divisors, zeros and huge values.
     pub fn random(random: &mut Random, most_items: usize, range: u64) -> Self {
         let count = random.random_range(0..=most_items);
-        let (shape, noise) = (random.random_range(0..10), random.random_range(0..=(range / 10).clamp(1, 300)));
+        let (shape, noise) =
+            (random.random_range(0..10), random.random_range(0..=(range / 10).clamp(1, 300)));
         let most_value = u64::MAX / count.max(1) as u64;
         let value_range = pick(random, &[3, 1000, range, 1 << 31, most_value]).clamp(1, most_value);
         let mut items: Vec<(u64, u64)> = Vec::new();
@@ -94,7 +95,11 @@ impl Case {
     }
 
     pub fn brute_force(&self) -> u64 {
-        let items = self.values.iter().zip(&self.weights).map(|(&value, &weight)| Item::new(value, weight, 0));
+        let items = self
+            .values
+            .iter()
+            .zip(&self.weights)
+            .map(|(&value, &weight)| Item::new(value, weight, 0));
         brute_force(&items.collect::<Vec<_>>(), self.capacity)
     }
 
@@ -104,8 +109,11 @@ impl Case {
 
     /// Solves, and checks the solution from the case's own numbers.
     pub fn assert_solved_by(&self, solver: &Solver, optimum: u64) -> crate::Solution {
-        let solution = solver.solve(&self.problem()).unwrap_or_else(|error| panic!("{error} on {self:?}"));
-        let total = |list: &[u64]| solution.selected().iter().map(|&index| u128::from(list[index])).sum::<u128>();
+        let solution =
+            solver.solve(&self.problem()).unwrap_or_else(|error| panic!("{error} on {self:?}"));
+        let total = |list: &[u64]| {
+            solution.selected().iter().map(|&index| u128::from(list[index])).sum::<u128>()
+        };
         assert_eq!(total(&self.values), optimum.into(), "{} on {self:?}", solution.stats().method);
         assert!(total(&self.weights) <= self.capacity.into());
         assert!(solution.is_optimal() && solution.upper_bound() == optimum, "{solution:?}");
@@ -119,7 +127,9 @@ pub fn subsets(items: &[Item], capacity: u64) -> Vec<(u32, u64, u64)> {
     let mut subsets = vec![(0, 0, 0)];
     for (index, item) in items.iter().enumerate() {
         let fitting = subsets.iter().filter(|subset| item.weight <= capacity - subset.1);
-        let with_item: Vec<_> = fitting.map(|subset| (subset.0 | 1 << index, subset.1 + item.weight, subset.2 + item.value)).collect();
+        let with_item: Vec<_> = fitting
+            .map(|subset| (subset.0 | 1 << index, subset.1 + item.weight, subset.2 + item.value))
+            .collect();
         subsets.extend(with_item);
     }
     subsets

@@ -42,7 +42,13 @@ pub(crate) trait TileEngine {
 
     /// Replaces the row by one tile for each job, in slots from 1. The item moves cells up by
     /// `shift` (its weight modulo the tile) and adds `gain`. Each live slot is one job's `own`.
-    fn update(&mut self, jobs: &[Job], shift: u32, gain: i32, summaries: &mut [Summary]) -> Flow<()>;
+    fn update(
+        &mut self,
+        jobs: &[Job],
+        shift: u32,
+        gain: i32,
+        summaries: &mut [Summary],
+    ) -> Flow<()>;
 
     /// Calls `visit` with the tile in each of `slots`, which ascend.
     fn read(&mut self, slots: &[u32], visit: &mut dyn FnMut(&Tile) -> Flow<()>) -> Flow<()>;

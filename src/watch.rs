@@ -65,7 +65,11 @@ pub(crate) struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(control: &'a Control<'a>, time_limit: Option<Duration>, work_limit: Option<u64>) -> Self {
+    pub fn new(
+        control: &'a Control<'a>,
+        time_limit: Option<Duration>,
+        work_limit: Option<u64>,
+    ) -> Self {
         Self {
             control,
             owner: thread::current().id(),
@@ -126,7 +130,8 @@ impl<'a> Watch<'a> {
         notes.last_report = elapsed;
         let cells = self.cells();
         let share = |(from, to): (u64, u64)| ((cells - from) as f64 / (to - from) as f64).min(1.0);
-        let progress = Progress { elapsed, cells, fraction: notes.expected.map(share), gap: notes.gap };
+        let progress =
+            Progress { elapsed, cells, fraction: notes.expected.map(share), gap: notes.gap };
         drop(notes);
         if let Some(callback) = &self.control.progress {
             callback(&progress);

@@ -51,7 +51,8 @@ impl Workers {
 
         let (next, failure) = (AtomicUsize::new(0), Mutex::new(None));
         let work = || {
-            while let Some(index) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&i| i < jobs) {
+            while let Some(index) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&i| i < jobs)
+            {
                 if let Err(error) = job(index) {
                     next.store(jobs, Ordering::Relaxed);
                     lock(&failure).get_or_insert(error);

@@ -20,7 +20,8 @@ impl<'a> Arena<'a> {
     /// An arena that starts from `kept`, if the solve may spend that much.
     pub fn new(kept: Option<MmapMut>, most_bytes: u64, budget: &'a Budget) -> Self {
         let mut lease = budget.empty_lease();
-        let map = kept.filter(|map| map.len() as u64 <= most_bytes && lease.grow(map.len() as u64).is_ok());
+        let map = kept
+            .filter(|map| map.len() as u64 <= most_bytes && lease.grow(map.len() as u64).is_ok());
         Self { map, lease }
     }
 

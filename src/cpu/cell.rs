@@ -2,7 +2,9 @@
 
 use fearless_simd::{Level, prelude::*};
 
-pub(super) trait Cell: fearless_simd::SimdIntElement + bytemuck::Pod + Ord + Send + Sync {
+pub(super) trait Cell:
+    fearless_simd::SimdIntElement + bytemuck::Pod + Ord + Send + Sync
+{
     type Vector<S: Simd>: SimdInt<S, Element = Self>;
 
     fn encode(value: u64) -> Self;

@@ -49,7 +49,12 @@ impl<'a> CpuEngine<'a> {
 
     /// Computes the row of all the frame's items, and lets `read` look up the best value at any
     /// capacity from `least` up.
-    pub fn with_row<T>(&mut self, frame: &Frame, least: u64, read: impl FnOnce(&dyn Fn(u64) -> u64) -> T) -> Flow<T> {
+    pub fn with_row<T>(
+        &mut self,
+        frame: &Frame,
+        least: u64,
+        read: impl FnOnce(&dyn Fn(u64) -> u64) -> T,
+    ) -> Flow<T> {
         // Above the items' total weight the row is flat.
         let top = total_weight(frame.items()).min(frame.capacity.into()) as u64;
         let order = frame.table_order();
@@ -90,7 +95,8 @@ impl<'a> CpuEngine<'a> {
     fn tabulate_as<C: Cell>(&mut self, frame: &Frame) -> Flow<Vec<Item>> {
         let memory = self.arena.take(table_bytes(frame))?;
         let (cells, bits) = memory.split_at_mut(whole_row_bytes(frame) as usize);
-        let (cells, bits) = (bytemuck::cast_slice_mut::<_, C>(cells), bytemuck::cast_slice_mut(bits));
+        let (cells, bits) =
+            (bytemuck::cast_slice_mut::<_, C>(cells), bytemuck::cast_slice_mut(bits));
         let order = frame.table_order();
         let stages: Vec<Stage> = stages(&order, &[], frame.capacity).collect();
         let passes = row::compute(self.cpu, &stages, cells, Some(bits), self.watch)?;

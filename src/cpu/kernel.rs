@@ -60,7 +60,8 @@ impl Pass {
     /// Whether the best selection for cell `x` takes this item.
     pub fn took(&self, bits: &[u64], x: u64) -> bool {
         let position = x as i64 - self.offset;
-        self.positions.contains(&position) && bits[self.word(position)] >> position.rem_euclid(WORD) & 1 == 1
+        self.positions.contains(&position)
+            && bits[self.word(position)] >> position.rem_euclid(WORD) & 1 == 1
     }
 }
 
@@ -77,7 +78,12 @@ pub(super) struct SharedRow<'a, C> {
 unsafe impl<C: Send> Sync for SharedRow<'_, C> {}
 
 impl<'a, C: Cell> SharedRow<'a, C> {
-    pub fn new(cells: &'a mut [C], bits: Option<&'a mut [u64]>, passes: &'a [Pass], level: Level) -> Self {
+    pub fn new(
+        cells: &'a mut [C],
+        bits: Option<&'a mut [u64]>,
+        passes: &'a [Pass],
+        level: Level,
+    ) -> Self {
         // Every access below is within a pass's positions, so these checks cover them all.
         let mut offset = 0;
         for pass in passes {
@@ -138,7 +144,8 @@ impl<S: Simd, C: Cell, const RECORD: bool> Sweep<S, C, RECORD> {
     unsafe fn apply(&self, passes: &[Pass], positions: Range<i64>) -> u64 {
         let mut updates = 0;
         for chain in passes.chunks(CHAIN) {
-            let shared = chain.iter().fold(positions.clone(), |all, pass| overlap(&all, &pass.positions));
+            let shared =
+                chain.iter().fold(positions.clone(), |all, pass| overlap(&all, &pass.positions));
             let mut shared = round_up(shared.start)..round_down(shared.end);
             if shared.is_empty() || chain.iter().any(|pass| pass.weight < LEAST_CHAINED_WEIGHT) {
                 shared = positions.start..positions.start;

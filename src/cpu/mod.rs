@@ -50,6 +50,10 @@ impl Cpu {
 
     pub fn name(&self) -> String {
         let threads = self.workers.count();
-        format!("{}, {threads} thread{}", cell::level_name(self.level), if threads == 1 { "" } else { "s" })
+        format!(
+            "{}, {threads} thread{}",
+            cell::level_name(self.level),
+            if threads == 1 { "" } else { "s" }
+        )
     }
 }

@@ -50,7 +50,12 @@ pub(super) fn compute<C: Cell>(
 }
 
 /// Gives each cell the value that it has when the band first reaches it.
-fn fill_plateaus<C: Cell>(cpu: &Cpu, stages: &[Stage], cells: &mut [C], watch: &Watch<'_>) -> Flow<()> {
+fn fill_plateaus<C: Cell>(
+    cpu: &Cpu,
+    stages: &[Stage],
+    cells: &mut [C],
+    watch: &Watch<'_>,
+) -> Flow<()> {
     let fill = |(index, mut part): (usize, &mut [C])| {
         let mut start = (index * FILL_CELLS) as u64;
         for stage in &stages[stages.partition_point(|stage| stage.high < start)..] {

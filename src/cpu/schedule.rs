@@ -36,7 +36,11 @@ impl Caches {
         // The last level is shared with other processes, and on a server with other machines.
         let share = size(3).unwrap_or(16 << 20) / 2 / threads.min(8) as u64;
         let e = |k: &str, d: u64| std::env::var(k).map_or(d, |v| v.parse::<u64>().unwrap() << 10);
-        Self { near: e("NEAR", second / 2), far: e("FAR", share.clamp(second, (8 << 20).max(second))), stride: e("STRIDE", 16 << 10) }
+        Self {
+            near: e("NEAR", second / 2),
+            far: e("FAR", share.clamp(second, (8 << 20).max(second))),
+            stride: e("STRIDE", 16 << 10),
+        }
     }
 }
 
@@ -57,7 +61,12 @@ pub(super) struct Block {
     fold: Option<Fold>,
 }
 
-pub(super) fn blocks(passes: &[Pass], cell_bytes: u64, caches: Caches, threads: usize) -> Vec<Block> {
+pub(super) fn blocks(
+    passes: &[Pass],
+    cell_bytes: u64,
+    caches: Caches,
+    threads: usize,
+) -> Vec<Block> {
     let cells = |bytes: u64| (bytes / cell_bytes) as i64;
     let stride = round_up(cells(caches.stride).max(1));
     let mut blocks = Vec::new();
@@ -67,7 +76,8 @@ pub(super) fn blocks(passes: &[Pass], cell_bytes: u64, caches: Caches, threads: 
         // The next thread's block trails by this one's span, so spans must leave it some row.
         let reach = match threads {
             1 => i64::MAX,
-            _ => ((pass.positions.end - pass.positions.start) / (2 * threads as i64)).max(cells(caches.near)),
+            _ => ((pass.positions.end - pass.positions.start) / (2 * threads as i64))
+                .max(cells(caches.near)),
         };
         let within = |span: i64| {
             let fits = |other: &&Pass| other.offset - pass.offset + pass.weight <= span.min(reach);
@@ -81,8 +91,10 @@ pub(super) fn blocks(passes: &[Pass], cell_bytes: u64, caches: Caches, threads: 
             // Trips to memory for each update: one for the block, and one for a lone item's source.
             let mut least = if pass.weight > cells(caches.far) { 1.5 } else { 1.0 / count as f64 };
             for folded in 2..=rest.len().min(MOST_FOLDED_ITEMS) {
-                if let Some((trips, candidate)) = Fold::plan(&rest[..folded], cells(caches.far), reach)
-                    && trips < least && std::env::var("NOFOLD").is_err()
+                if let Some((trips, candidate)) =
+                    Fold::plan(&rest[..folded], cells(caches.far), reach)
+                    && trips < least
+                    && std::env::var("NOFOLD").is_err()
                 {
                     (least, count, fold) = (trips, folded, Some(candidate));
                 }
@@ -128,7 +140,11 @@ impl Block {
     }
 
     /// Visits a band's positions in pieces, each after all that it depends on.
-    pub fn visit<E>(&self, band: Range<i64>, mut piece: impl FnMut(Range<i64>) -> Result<(), E>) -> Result<(), E> {
+    pub fn visit<E>(
+        &self,
+        band: Range<i64>,
+        mut piece: impl FnMut(Range<i64>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let Some(Fold { line, drift, strip, lines }) = self.fold else { return piece(band) };
         let bottom = band.end - line * lines;
         let mut columns_of = |index: i64, columns: Range<i64>| {
@@ -142,7 +158,9 @@ impl Block {
         let seam = |index: i64| (index * drift).min(line);
         (0..lines).rev().try_for_each(|index| columns_of(index, 0..seam(index)))?;
         descending(0..line, strip).try_for_each(|columns| {
-            (0..lines).rev().try_for_each(|index| columns_of(index, columns.start.max(seam(index))..columns.end))
+            (0..lines).rev().try_for_each(|index| {
+                columns_of(index, columns.start.max(seam(index))..columns.end)
+            })
         })
     }
 
@@ -155,5 +173,6 @@ impl Block {
 /// `range` in pieces of at most `step`, from the top.
 fn descending(range: Range<i64>, step: i64) -> impl Iterator<Item = Range<i64>> {
     let ends = std::iter::successors(Some(range.end), move |end| Some(end - step));
-    ends.take_while(move |&end| end > range.start).map(move |end| (end - step).max(range.start)..end)
+    ends.take_while(move |&end| end > range.start)
+        .map(move |end| (end - step).max(range.start)..end)
 }

@@ -25,7 +25,8 @@ pub(super) struct Steps(Vec<Part>);
 /// The most bytes that the steps of either half's row can take.
 pub(super) fn most_bytes(frame: &Frame, threads: usize) -> u64 {
     let cells = frame.split_row_cells() as f64;
-    let rise = frame.halves().map(total_value).into_iter().max().unwrap_or(0).min(frame.bound) as f64;
+    let rise =
+        frame.halves().map(total_value).into_iter().max().unwrap_or(0).min(frame.bound) as f64;
     let subsets = 2f64.powi(frame.items().len().min(64) as i32);
     let steps = cells.min(rise).min(subsets).max(1.0);
     // A number n takes at most 1 + log128(n) bytes, and that sum peaks when all are equal.
@@ -82,7 +83,13 @@ impl Steps {
     }
 
     /// The lowest split of `capacity` that is best for these steps and the `right` row.
-    pub fn best_split<C: Cell>(&self, right: &[C], capacity: u64, workers: &Workers, watch: &Watch<'_>) -> Flow<Split> {
+    pub fn best_split<C: Cell>(
+        &self,
+        right: &[C],
+        capacity: u64,
+        workers: &Workers,
+        watch: &Watch<'_>,
+    ) -> Flow<Split> {
         let at = |left_capacity: u64, left_value: u64| {
             let right_value = right[(capacity - left_capacity) as usize].decode();
             Split { left_capacity, left_value, right_value }
@@ -100,7 +107,11 @@ impl Steps {
             }
             watch.poll().map(|()| best)
         };
-        Ok(workers.try_map(&self.0, best_of)?.into_iter().reduce(better).expect("a band has a cell"))
+        Ok(workers
+            .try_map(&self.0, best_of)?
+            .into_iter()
+            .reduce(better)
+            .expect("a band has a cell"))
     }
 
     #[cfg(debug_assertions)]

@@ -36,7 +36,8 @@ fn dense_rows_match_the_reference_on_every_instruction_set() {
         let range = pick(random, &[3, 70, 700, 5000]);
         let case = Case::random(random, 40, range);
         let near = pick(random, &[64, 4096, 65536]);
-        let caches = Caches { near, far: near * pick(random, &[1, 8]), stride: pick(random, &[256, 1024]) };
+        let caches =
+            Caches { near, far: near * pick(random, &[1, 8]), stride: pick(random, &[256, 1024]) };
         let optimum = case.reference();
         for algorithm in [Algorithm::Table, Algorithm::Hirschberg] {
             case.assert_solved_by(&tiny_solver(random, algorithm, caches), optimum);
@@ -49,7 +50,8 @@ fn folded_rows_match_the_reference() {
     let mut folded = 0;
     for_seeds(120, |random| {
         let (least, spread) = (random.random_range(1500..4000), pick(random, &[1, 60, 600]));
-        let mut weights: Vec<u64> = (0..80).map(|_| least + random.random_range(0..spread)).collect();
+        let mut weights: Vec<u64> =
+            (0..80).map(|_| least + random.random_range(0..spread)).collect();
         weights.sort_unstable();
         let most_value = pick(random, &[1000, 1 << 40]);
         let values = weights.iter().map(|_| random.random_range(1..most_value)).collect();
@@ -71,7 +73,11 @@ fn folded_rows_match_the_reference() {
 fn rows_with_a_step_in_every_cell_fit_their_bound() {
     // Powers of two reach every weight, so every cell is a step, here of about 2^40.
     let weights: Vec<u64> = (0..40).map(|index| 1 << (index / 2)).collect();
-    let case = Case { values: weights.iter().map(|weight| weight << 40).collect(), weights, capacity: 1_000_001 };
+    let case = Case {
+        values: weights.iter().map(|weight| weight << 40).collect(),
+        weights,
+        capacity: 1_000_001,
+    };
     let mut solver = solver(Algorithm::Hirschberg, Backend::Cpu);
     solver.leaf_bytes = Some(0);
     case.assert_solved_by(&solver, 1_000_001 << 40);

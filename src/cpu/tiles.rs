@@ -46,18 +46,28 @@ impl TileEngine for CpuTiles<'_> {
         Ok(())
     }
 
-    fn update(&mut self, jobs: &[Job], shift: u32, gain: i32, summaries: &mut [Summary]) -> Flow<()> {
+    fn update(
+        &mut self,
+        jobs: &[Job],
+        shift: u32,
+        gain: i32,
+        summaries: &mut [Summary],
+    ) -> Flow<()> {
         self.prepare_next(jobs.len())?;
         let (row, level, watch) = (self.row.as_flattened(), self.cpu.level, self.watch);
-        let outputs = self.next[1..].chunks_mut(JOBS_PER_PART).zip(summaries.chunks_mut(JOBS_PER_PART));
-        self.cpu.workers.try_map(jobs.chunks(JOBS_PER_PART).zip(outputs), |(jobs, (tiles, summaries))| {
-            dispatch!(level, simd => {
-                for ((job, tile), summary) in jobs.iter().zip(tiles).zip(summaries) {
-                    *summary = update_tile(simd, row, *job, shift as usize, gain, tile);
-                }
-            });
-            watch.poll()
-        })?;
+        let outputs =
+            self.next[1..].chunks_mut(JOBS_PER_PART).zip(summaries.chunks_mut(JOBS_PER_PART));
+        self.cpu.workers.try_map(
+            jobs.chunks(JOBS_PER_PART).zip(outputs),
+            |(jobs, (tiles, summaries))| {
+                dispatch!(level, simd => {
+                    for ((job, tile), summary) in jobs.iter().zip(tiles).zip(summaries) {
+                        *summary = update_tile(simd, row, *job, shift as usize, gain, tile);
+                    }
+                });
+                watch.poll()
+            },
+        )?;
         std::mem::swap(&mut self.row, &mut self.next);
         Ok(())
     }
@@ -68,7 +78,14 @@ impl TileEngine for CpuTiles<'_> {
 }
 
 #[inline(always)]
-fn update_tile<S: Simd>(simd: S, row: &[i32], job: Job, shift: usize, gain: i32, tile: &mut Tile) -> Summary {
+fn update_tile<S: Simd>(
+    simd: S,
+    row: &[i32],
+    job: Job,
+    shift: usize,
+    gain: i32,
+    tile: &mut Tile,
+) -> Summary {
     let lanes = S::i32s::LEN;
     let own = &row[job.own as usize * TILE..][..TILE];
     // Two windows, each of which would be the shifted tile if its slot's neighbour were right.

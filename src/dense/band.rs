@@ -28,7 +28,6 @@ impl Stage {
 }
 
 /// The stages for `items` in order, where `others` will share the capacity with them.
-/// Together the two must weigh at least the capacity.
 pub(crate) fn stages<'a>(
     items: &'a [Item],
     others: &[Item],
@@ -40,7 +39,7 @@ pub(crate) fn stages<'a>(
         to_come -= u128::from(weight);
         high = high.saturating_add(weight).min(capacity);
         total += value;
-        let low = u128::from(capacity).saturating_sub(to_come) as u64;
+        let low = u128::from(capacity).saturating_sub(to_come).min(high.into()) as u64;
         Stage { weight, value, low, high, plateau: total - value }
     })
 }
@@ -68,6 +67,8 @@ pub(crate) fn backtrack(
     }
     match total_value(&selected) {
         total if total == value => Ok(selected),
-        total => Err(Error::CheckFailed(format!("a table's items were worth {total}, not {value}"))),
+        total => {
+            Err(Error::CheckFailed(format!("a table's items were worth {total}, not {value}")))
+        }
     }
 }

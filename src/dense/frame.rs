@@ -48,10 +48,14 @@ impl Frame {
         let run = (sorted.len() / 128).clamp(1, 16);
         let mut halves = [(0, Vec::with_capacity(sorted.len())), (0, Vec::new())];
         let least = sorted.len() / 4;
-        for (dealt, run) in sorted.rchunks(run).enumerate().map(|(index, items)| (index * run, items)) {
+        for (dealt, run) in
+            sorted.rchunks(run).enumerate().map(|(index, items)| (index * run, items))
+        {
             // Without this, weights that double would make the recursion as deep as the list.
-            let starved = halves.iter().position(|(_, half)| half.len() + sorted.len() - dealt <= least);
-            let (weight, half) = &mut halves[starved.unwrap_or(usize::from(halves[1].0 < halves[0].0))];
+            let starved =
+                halves.iter().position(|(_, half)| half.len() + sorted.len() - dealt <= least);
+            let (weight, half) =
+                &mut halves[starved.unwrap_or(usize::from(halves[1].0 < halves[0].0))];
             *weight += total_weight(run);
             half.extend(run.iter().rev());
         }

@@ -34,8 +34,10 @@ pub(super) fn enumerate() -> Result<Vec<(Adapter, wgpu::Adapter)>> {
         });
         pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY))
     });
-    let found = found.map_err(|_| Error::NoDevice("the driver failed while listing adapters".into()))?;
-    let mut adapters: Vec<_> = found.into_iter().map(|adapter| (describe(&adapter), adapter)).collect();
+    let found =
+        found.map_err(|_| Error::NoDevice("the driver failed while listing adapters".into()))?;
+    let mut adapters: Vec<_> =
+        found.into_iter().map(|adapter| (describe(&adapter), adapter)).collect();
     adapters.sort_by_key(|(adapter, _)| adapter.kind as u8);
     adapters.iter_mut().enumerate().for_each(|(index, (adapter, _))| adapter.index = index);
     Ok(adapters)
@@ -59,21 +61,36 @@ fn describe(adapter: &wgpu::Adapter) -> Adapter {
 }
 
 /// The adapter with this index or with this in its name, or else the best.
-pub(super) fn select(wanted: Option<&str>, allow_software: bool) -> Result<(Adapter, wgpu::Adapter)> {
+pub(super) fn select(
+    wanted: Option<&str>,
+    allow_software: bool,
+) -> Result<(Adapter, wgpu::Adapter)> {
     let adapters = enumerate()?;
-    let names: Vec<String> = adapters.iter().map(|(adapter, _)| format!("{}: {}", adapter.index, adapter.name)).collect();
-    let is_wanted = |adapter: &Adapter| match wanted.map(|wanted| (wanted, wanted.parse::<usize>())) {
+    let names: Vec<String> = adapters
+        .iter()
+        .map(|(adapter, _)| format!("{}: {}", adapter.index, adapter.name))
+        .collect();
+    let is_wanted = |adapter: &Adapter| match wanted.map(|wanted| (wanted, wanted.parse::<usize>()))
+    {
         Some((_, Ok(index))) if index < names.len() => adapter.index == index,
         Some((digit, Ok(_))) if digit.len() < 3 => false,
         Some((name, _)) => adapter.name.to_lowercase().contains(&name.to_lowercase()),
         None => true,
     };
-    let usable = |adapter: &Adapter| is_wanted(adapter) && (allow_software || adapter.kind != AdapterKind::Software);
+    let usable = |adapter: &Adapter| {
+        is_wanted(adapter) && (allow_software || adapter.kind != AdapterKind::Software)
+    };
     adapters.into_iter().find(|(adapter, _)| usable(adapter)).ok_or_else(|| {
         Error::NoDevice(match wanted {
-            _ if names.is_empty() => "no Vulkan, Metal or DX12 adapter was found; install your card's driver".into(),
-            Some(wanted) if allow_software => format!("no adapter matches {wanted:?} (there are {})", names.join(", ")),
-            _ => "no hardware adapter matches, and a software one is slower than the CPU path".into(),
+            _ if names.is_empty() => {
+                "no Vulkan, Metal or DX12 adapter was found; install your card's driver".into()
+            }
+            Some(wanted) if allow_software => {
+                format!("no adapter matches {wanted:?} (there are {})", names.join(", "))
+            }
+            _ => {
+                "no hardware adapter matches, and a software one is slower than the CPU path".into()
+            }
         })
     })
 }

@@ -36,20 +36,27 @@ impl Device {
     pub fn open(wanted: Option<&str>, allow_software: bool) -> Result<Self> {
         let (adapter, handle) = adapter::select(wanted, allow_software)?;
         let _opening = lock(&OPENING);
-        let unopened = |cause: String| Error::NoDevice(format!("{} would not open ({cause})", adapter.name));
+        let unopened =
+            |cause: String| Error::NoDevice(format!("{} would not open ({cause})", adapter.name));
         let descriptor = wgpu::DeviceDescriptor {
             required_limits: handle.limits(),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
-        let (device, queue) = catch_unwind(AssertUnwindSafe(|| pollster::block_on(handle.request_device(&descriptor))))
-            .map_err(|_| unopened("its driver failed".into()))?
-            .map_err(|error| unopened(error.to_string()))?;
+        let (device, queue) = catch_unwind(AssertUnwindSafe(|| {
+            pollster::block_on(handle.request_device(&descriptor))
+        }))
+        .map_err(|_| unopened("its driver failed".into()))?
+        .map_err(|error| unopened(error.to_string()))?;
 
         let failure = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (failure.clone(), failure.clone());
-        device.on_uncaptured_error(Arc::new(move |error| drop(on_error.set(one_line(&error.to_string())))));
-        device.set_device_lost_callback(move |_, cause| drop(on_loss.set(format!("the device was lost {cause}").trim().into())));
+        device.on_uncaptured_error(Arc::new(move |error| {
+            drop(on_error.set(one_line(&error.to_string())))
+        }));
+        device.set_device_lost_callback(move |_, cause| {
+            drop(on_loss.set(format!("the device was lost {cause}").trim().into()))
+        });
         let is_software = adapter.kind == AdapterKind::Software;
         Ok(Self {
             layout: bind_group_layout(&device),
@@ -93,7 +100,10 @@ impl Device {
     pub(super) fn guard<T>(&self, work: impl FnOnce() -> Flow<T>) -> Flow<T> {
         self.check()?;
         let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            let cause = panic
+                .downcast_ref::<String>()
+                .map(String::as_str)
+                .or(panic.downcast_ref::<&str>().copied());
             Err(self.fail(one_line(cause.unwrap_or("its driver panicked"))).into())
         });
         self.check()?;
@@ -103,7 +113,9 @@ impl Device {
     pub(super) fn pipeline(&self, kernel: Kernel) -> wgpu::ComputePipeline {
         let build = || {
             let source = wgpu::ShaderSource::Wgsl(kernel.source().into());
-            let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+            let module = self
+                .device
+                .create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
             let layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
                 label: None,
                 bind_group_layouts: &[Some(&self.layout)],
@@ -128,7 +140,12 @@ impl Device {
             return None;
         }
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        });
         pollster::block_on(scope.pop()).is_none().then_some(buffer)
     }
 
@@ -138,11 +155,15 @@ impl Device {
 }
 
 /// What every buffer that a kernel binds may be used for.
-pub(super) const STORAGE: wgpu::BufferUsages =
-    wgpu::BufferUsages::STORAGE.union(wgpu::BufferUsages::COPY_SRC).union(wgpu::BufferUsages::COPY_DST);
+pub(super) const STORAGE: wgpu::BufferUsages = wgpu::BufferUsages::STORAGE
+    .union(wgpu::BufferUsages::COPY_SRC)
+    .union(wgpu::BufferUsages::COPY_DST);
 
 pub(super) fn out_of_device_memory(size: u64) -> Error {
-    Error::DeviceFailed(format!("it has no memory left for a buffer of {}", crate::memory::Bytes(size)))
+    Error::DeviceFailed(format!(
+        "it has no memory left for a buffer of {}",
+        crate::memory::Bytes(size)
+    ))
 }
 
 fn one_line(text: &str) -> String {
@@ -160,9 +181,13 @@ fn bind_group_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
                 _ => wgpu::BufferBindingType::Storage { read_only: binding <= 3 },
             },
             has_dynamic_offset: binding == 0,
-            min_binding_size: wgpu::BufferSize::new(size_of::<Params>() as u64).filter(|_| binding == 0),
+            min_binding_size: wgpu::BufferSize::new(size_of::<Params>() as u64)
+                .filter(|_| binding == 0),
         },
         count: None,
     };
-    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &[0, 1, 2, 3, 4, 5, 6].map(entry) })
+    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+        label: None,
+        entries: &[0, 1, 2, 3, 4, 5, 6].map(entry),
+    })
 }

@@ -59,9 +59,20 @@ struct Decisions {
 }
 
 impl<'a> GpuEngine<'a> {
-    pub fn new(device: &'a Device, sharding: Sharding, budget: &'a Budget, watch: &'a Watch<'a>) -> Flow<Self> {
+    pub fn new(
+        device: &'a Device,
+        sharding: Sharding,
+        budget: &'a Budget,
+        watch: &'a Watch<'a>,
+    ) -> Flow<Self> {
         let stream = device.guard(|| Stream::new(device, watch))?;
-        Ok(Self { device, stream, pages: Pages::new(device, sharding, budget), variants: device.variants(), budget })
+        Ok(Self {
+            device,
+            stream,
+            pages: Pages::new(device, sharding, budget),
+            variants: device.variants(),
+            budget,
+        })
     }
 
     fn recorder(&self) -> Recorder {
@@ -70,23 +81,39 @@ impl<'a> GpuEngine<'a> {
 
     fn open_account(&self, results: usize) -> Flow<Account> {
         let results = results as u64;
-        let ledger = self.device.buffer(HEADER_BYTES + (u64::from(PARTIALS) + results) * CANDIDATE_BYTES, STORAGE)?;
+        let ledger = self
+            .device
+            .buffer(HEADER_BYTES + (u64::from(PARTIALS) + results) * CANDIDATE_BYTES, STORAGE)?;
         Ok(Account { ledger, results, groups: 0 })
     }
 
-    fn play(&mut self, recording: &[Dispatch], account: &mut Account, mut decisions: Option<&mut Decisions>) -> Flow<()> {
-        let pages_of = |dispatch: &Dispatch| dispatch.reads.into_iter().chain([dispatch.writes]).flatten();
-        let uses = recording.iter().enumerate().flat_map(|(index, dispatch)| pages_of(dispatch).map(move |page| (page, index)));
+    fn play(
+        &mut self,
+        recording: &[Dispatch],
+        account: &mut Account,
+        mut decisions: Option<&mut Decisions>,
+    ) -> Flow<()> {
+        let pages_of =
+            |dispatch: &Dispatch| dispatch.reads.into_iter().chain([dispatch.writes]).flatten();
+        let uses = recording
+            .iter()
+            .enumerate()
+            .flat_map(|(index, dispatch)| pages_of(dispatch).map(move |page| (page, index)));
         let last_use: HashMap<_, _> = uses.collect();
         for (index, dispatch) in recording.iter().enumerate() {
             let mut bindings: [Option<wgpu::Buffer>; 6] = Default::default();
             self.pages.tick();
-            for (binding, page) in bindings.iter_mut().zip(dispatch.reads.into_iter().chain([dispatch.writes])) {
-                *binding = page.map(|page| self.pages.buffer(page, &mut self.stream)).transpose()?;
+            for (binding, page) in
+                bindings.iter_mut().zip(dispatch.reads.into_iter().chain([dispatch.writes]))
+            {
+                *binding =
+                    page.map(|page| self.pages.buffer(page, &mut self.stream)).transpose()?;
             }
             bindings[4] = Some(account.ledger.clone());
             let mut params = dispatch.params;
-            if let (Some(decisions), Kernel::Row { record: true, .. }) = (&mut decisions, dispatch.kernel) {
+            if let (Some(decisions), Kernel::Row { record: true, .. }) =
+                (&mut decisions, dispatch.kernel)
+            {
                 let words = u64::from(dispatch.groups * GROUP);
                 if 4 * (decisions.pending_words + words) > decisions.buffer.size() {
                     self.collect(decisions)?;
@@ -95,9 +122,17 @@ impl<'a> GpuEngine<'a> {
                 decisions.pending_words += words;
                 bindings[5] = Some(decisions.buffer.clone());
             }
-            self.stream.dispatch(dispatch.kernel, params, dispatch.groups, bindings, dispatch.bytes)?;
+            self.stream.dispatch(
+                dispatch.kernel,
+                params,
+                dispatch.groups,
+                bindings,
+                dispatch.bytes,
+            )?;
             account.groups = account.groups.wrapping_add(dispatch.groups);
-            pages_of(dispatch).filter(|page| last_use[page] == index).for_each(|page| self.pages.release(page));
+            pages_of(dispatch)
+                .filter(|page| last_use[page] == index)
+                .for_each(|page| self.pages.release(page));
             self.stream.watch.note_traffic(|traffic| traffic.cells += dispatch.cells);
             self.stream.watch.add_cells(dispatch.cells)?;
         }
@@ -105,10 +140,16 @@ impl<'a> GpuEngine<'a> {
     }
 
     fn collect(&mut self, decisions: &mut Decisions) -> Flow<()> {
-        self.stream.read(&decisions.buffer, 0..4 * std::mem::take(&mut decisions.pending_words), |bytes| {
-            decisions.words.extend(bytes.chunks_exact(4).map(bytemuck::pod_read_unaligned::<u32>));
-            Ok(())
-        })
+        self.stream.read(
+            &decisions.buffer,
+            0..4 * std::mem::take(&mut decisions.pending_words),
+            |bytes| {
+                decisions
+                    .words
+                    .extend(bytes.chunks_exact(4).map(bytemuck::pod_read_unaligned::<u32>));
+                Ok(())
+            },
+        )
     }
 
     /// The results, if every workgroup ran and every cell was read as it was written.
@@ -118,7 +159,13 @@ impl<'a> GpuEngine<'a> {
         let packed = self.device.buffer(HEADER_BYTES + size, STORAGE)?;
         self.stream.submit(|encoder| {
             encoder.copy_buffer_to_buffer(&account.ledger, 0, &packed, 0, HEADER_BYTES);
-            encoder.copy_buffer_to_buffer(&account.ledger, account.ledger.size() - size, &packed, HEADER_BYTES, size);
+            encoder.copy_buffer_to_buffer(
+                &account.ledger,
+                account.ledger.size() - size,
+                &packed,
+                HEADER_BYTES,
+                size,
+            );
         })?;
         let mut bytes = Vec::new();
         self.stream.read(&packed, 0..packed.size(), |piece| {
@@ -128,8 +175,13 @@ impl<'a> GpuEngine<'a> {
         self.stream.forget_bindings();
         let (header, results) = bytes.split_at(HEADER_BYTES as usize);
         match bytemuck::pod_read_unaligned::<[u32; 2]>(header) {
-            [_, groups] if groups != account.groups => Err(self.device.fail("it skipped some of its work").into()),
-            [0, _] => Ok(results.chunks_exact(CANDIDATE_BYTES as usize).map(bytemuck::pod_read_unaligned).collect()),
+            [_, groups] if groups != account.groups => {
+                Err(self.device.fail("it skipped some of its work").into())
+            }
+            [0, _] => Ok(results
+                .chunks_exact(CANDIDATE_BYTES as usize)
+                .map(bytemuck::pod_read_unaligned)
+                .collect()),
             _ => Err(self.device.fail("a row failed its checksum").into()),
         }
     }
@@ -143,7 +195,11 @@ impl Engine for GpuEngine<'_> {
                 let recording = self.recorder().split(frame, slot);
                 self.play(&recording, &mut account, None)?;
             }
-            let split = |found: Candidate| Split { left_capacity: found.at, left_value: found.left, right_value: found.right };
+            let split = |found: Candidate| Split {
+                left_capacity: found.at,
+                left_value: found.left,
+                right_value: found.right,
+            };
             Ok(self.audit(account)?.into_iter().map(split).collect())
         })
     }
@@ -166,7 +222,8 @@ impl Engine for GpuEngine<'_> {
             let order = frame.table_order();
             let stages: Vec<Stage> = stages(&order, &[], frame.capacity).collect();
             let took = |stage: usize, x: u64| {
-                let after = spans.partition_point(|span| (span.stage, span.cells.start) <= (stage, x));
+                let after =
+                    spans.partition_point(|span| (span.stage, span.cells.start) <= (stage, x));
                 spans[after - 1].took(&decisions.words, x)
             };
             Ok(backtrack(&order, &stages, value, took)?)

@@ -51,7 +51,9 @@ pub(super) fn strike(stream: &mut Stream<'_>, bindings: &Bindings) -> Flow<bool>
     drop(rig);
     match fault {
         Some((Fault::LoseDevice, _)) => stream.device.device.destroy(),
-        Some((Fault::CorruptRow, row)) => stream.submit(|encoder| encoder.clear_buffer(row, 0, None))?,
+        Some((Fault::CorruptRow, row)) => {
+            stream.submit(|encoder| encoder.clear_buffer(row, 0, None))?
+        }
         Some((Fault::Panic, _)) => std::panic::resume_unwind(Box::new("the driver gave up")),
         _ => return Ok(true),
     }

@@ -63,7 +63,10 @@ impl Kernel {
             Self::Row { width, .. } => (access(width), wgsl!("row")),
             Self::Walk { width, fused: items, group: size, vectors } => {
                 (fused, group) = (items, size);
-                (if vectors { wgsl!("ledger", "access_vec4") } else { access(width) }, wgsl!("walk"))
+                (
+                    if vectors { wgsl!("ledger", "access_vec4") } else { access(width) },
+                    wgsl!("walk"),
+                )
             }
             Self::Light { width, per_thread: cells } => {
                 per_thread = cells;

@@ -55,7 +55,9 @@ impl Gpu {
 impl Drop for Gpu {
     fn drop(&mut self) {
         // Closing an inherited device would wait for the parent's driver threads.
-        if let Some(device) = self.device.get_mut().ok().and_then(Option::take).filter(|_| adapter::is_forked()) {
+        if let Some(device) =
+            self.device.get_mut().ok().and_then(Option::take).filter(|_| adapter::is_forked())
+        {
             std::mem::forget(device);
         }
     }

@@ -30,22 +30,37 @@ pub(crate) struct Sharding {
 
 impl Sharding {
     pub fn new(device: &Device, root: &Frame, whole_row: bool, device_limit: Option<u64>) -> Self {
-        let cells = if whole_row { root.capacity.saturating_add(1) } else { root.split_row_cells() };
+        let cells =
+            if whole_row { root.capacity.saturating_add(1) } else { root.split_row_cells() };
         #[cfg(test)]
         let most = lock(&device.rig).shard_bytes.unwrap_or(device.most_shard_bytes);
         #[cfg(not(test))]
         let most = device.most_shard_bytes;
-        Self::cut(cells.saturating_mul(root.width().bytes()), if whole_row { 1 } else { 2 }, most, device_limit)
+        Self::cut(
+            cells.saturating_mul(root.width().bytes()),
+            if whole_row { 1 } else { 2 },
+            most,
+            device_limit,
+        )
     }
 
     fn cut(row_bytes: u64, rows: u64, most_shard_bytes: u64, device_limit: Option<u64>) -> Self {
         let limit = device_limit.unwrap_or(u64::MAX);
         let with_most = |most: u64| {
             let shard_bytes = row_bytes.div_ceil(row_bytes.div_ceil(most)).next_multiple_of(16);
-            Self { shard_bytes, shards: row_bytes.div_ceil(shard_bytes), rows, most_buffers: (limit / shard_bytes).max(LEAST_BUFFERS) }
+            Self {
+                shard_bytes,
+                shards: row_bytes.div_ceil(shard_bytes),
+                rows,
+                most_buffers: (limit / shard_bytes).max(LEAST_BUFFERS),
+            }
         };
         let whole = with_most(most_shard_bytes);
-        if whole.row_bytes() <= limit { whole } else { with_most((limit / STREAMING_BUFFERS).clamp(16, most_shard_bytes.max(16))) }
+        if whole.row_bytes() <= limit {
+            whole
+        } else {
+            with_most((limit / STREAMING_BUFFERS).clamp(16, most_shard_bytes.max(16)))
+        }
     }
 
     /// Bytes for the live pages, wherever they are. An update overlaps its source by two shards,
@@ -80,8 +95,19 @@ impl<'a> Pages<'a> {
         let mut lease = budget.empty_lease();
         let mut free = std::mem::take(&mut *lock(&device.kept));
         free.truncate(sharding.most_buffers.min(u32::MAX.into()) as usize);
-        free.retain(|buffer| buffer.size() == sharding.shard_bytes && (!device.shares_memory() || lease.grow(buffer.size()).is_ok()));
-        Self { device, sharding, free, resident: HashMap::new(), parked: HashMap::new(), clock: 0, lease }
+        free.retain(|buffer| {
+            buffer.size() == sharding.shard_bytes
+                && (!device.shares_memory() || lease.grow(buffer.size()).is_ok())
+        });
+        Self {
+            device,
+            sharding,
+            free,
+            resident: HashMap::new(),
+            parked: HashMap::new(),
+            clock: 0,
+            lease,
+        }
     }
 
     pub fn shard_bytes(&self) -> u64 {
@@ -91,7 +117,11 @@ impl<'a> Pages<'a> {
     /// How many updates to give a shard while it is on the device.
     pub fn depth(&self) -> usize {
         let Sharding { shards, most_buffers, .. } = self.sharding;
-        if most_buffers > shards + 1 { 1 } else { most_buffers.saturating_sub(LEAST_BUFFERS).clamp(1, 64) as usize }
+        if most_buffers > shards + 1 {
+            1
+        } else {
+            most_buffers.saturating_sub(LEAST_BUFFERS).clamp(1, 64) as usize
+        }
     }
 
     /// Starts a dispatch: the pages asked for from now on stay put until the next.
@@ -133,7 +163,8 @@ impl<'a> Pages<'a> {
             self.sharding.most_buffers = self.resident.len() as u64;
         }
         let idle = self.resident.iter().filter(|(_, (_, used))| *used < self.clock);
-        let (&page, (buffer, _)) = idle.min_by_key(|(_, (_, used))| *used).ok_or_else(|| out_of_device_memory(size))?;
+        let (&page, (buffer, _)) =
+            idle.min_by_key(|(_, (_, used))| *used).ok_or_else(|| out_of_device_memory(size))?;
         let (buffer, mut bytes) = (buffer.clone(), Vec::new());
         self.lease.reserve(&mut bytes, size as usize)?;
         stream.read(&buffer, 0..size, |piece| {

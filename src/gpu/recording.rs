@@ -72,7 +72,9 @@ impl Recorder {
     /// Both halves' rows and their reduction, into result `slot`.
     pub fn split(&mut self, frame: &Frame, slot: u32) -> Vec<Dispatch> {
         let mut list = Vec::new();
-        let [left, right] = frame.half_stages().map(|stages| self.row(&Vec::from_iter(stages), frame.width(), false, &mut list));
+        let [left, right] = frame
+            .half_stages()
+            .map(|stages| self.row(&Vec::from_iter(stages), frame.width(), false, &mut list));
         self.reduce(&left, Some(&right), frame, slot, &mut list);
         list
     }
@@ -86,10 +88,15 @@ impl Recorder {
         let (shard, mut words) = (self.shard_cells(frame.width()), 0);
         let span = |dispatch: &Dispatch| {
             let page = dispatch.writes?;
-            let [begin, end] = [dispatch.params.begin, dispatch.params.end].map(|x| page.shard * shard + x as u64);
+            let [begin, end] =
+                [dispatch.params.begin, dispatch.params.end].map(|x| page.shard * shard + x as u64);
             let first_word = words;
             words += (dispatch.groups * GROUP) as usize;
-            Some(DecisionSpan { stage: (page.row - first_row) as usize, cells: begin..end, first_word })
+            Some(DecisionSpan {
+                stage: (page.row - first_row) as usize,
+                cells: begin..end,
+                first_word,
+            })
         };
         let mut spans: Vec<DecisionSpan> = list.iter().filter_map(span).collect();
         spans.sort_unstable_by_key(|span| (span.stage, span.cells.start));
@@ -101,7 +108,13 @@ impl Recorder {
         self.shard_bytes / width.bytes()
     }
 
-    fn row(&mut self, mut stages: &[Stage], width: Width, record: bool, list: &mut Vec<Dispatch>) -> Row {
+    fn row(
+        &mut self,
+        mut stages: &[Stage],
+        width: Width,
+        record: bool,
+        list: &mut Vec<Dispatch>,
+    ) -> Row {
         let shard = self.shard_cells(width);
         let mut source = Row::default();
         while !stages.is_empty() {
@@ -114,12 +127,20 @@ impl Recorder {
                 self.rows += 1;
                 // Starting at the source's low, not this row's, lets the checksum see all of it.
                 let stored = source.low..last.high + 1;
-                let row = Row { id: self.rows, stored, low: last.low, plateau: last.plateau + last.value };
+                let row = Row {
+                    id: self.rows,
+                    stored,
+                    low: last.low,
+                    plateau: last.plateau + last.value,
+                };
                 updates.push((kernel, items, std::mem::replace(&mut source, row.clone()), row));
             }
             for index in updates[0].3.stored.start / shard..=(source.stored.end - 1) / shard {
-                let stored_here = updates.iter().filter(|update| update.3.page(index, shard).is_some());
-                list.extend(stored_here.map(|(kernel, items, from, to)| self.update(*kernel, items, from, to, index, width)));
+                let stored_here =
+                    updates.iter().filter(|update| update.3.page(index, shard).is_some());
+                list.extend(stored_here.map(|(kernel, items, from, to)| {
+                    self.update(*kernel, items, from, to, index, width)
+                }));
             }
         }
         source
@@ -131,11 +152,13 @@ impl Recorder {
         // Fused items read only from the output's shard and the one below.
         let within = |most: usize, weight: u64| {
             let mut room = weight.min(self.shard_cells(width));
-            let fits = |stage: &&Stage| room.checked_sub(stage.weight).map(|left| room = left).is_some();
+            let fits =
+                |stage: &&Stage| room.checked_sub(stage.weight).map(|left| room = left).is_some();
             stages.iter().take(most).take_while(fits).count()
         };
         let per_thread = light_bytes / width.bytes() as u32;
-        let (light, walked) = (within(MOST_ITEMS, (GROUP * per_thread / 2).into()), within(fused as usize, u64::MAX));
+        let (light, walked) =
+            (within(MOST_ITEMS, (GROUP * per_thread / 2).into()), within(fused as usize, u64::MAX));
         if record || walked == 0 {
             (Kernel::Row { width, record }, 1)
         } else if light >= LEAST_LIGHT {
@@ -148,14 +171,25 @@ impl Recorder {
     }
 
     /// The dispatch that makes shard `index` of row `to`.
-    fn update(&self, kernel: Kernel, items: &[Stage], from: &Row, to: &Row, index: u64, width: Width) -> Dispatch {
+    fn update(
+        &self,
+        kernel: Kernel,
+        items: &[Stage],
+        from: &Row,
+        to: &Row,
+        index: u64,
+        width: Width,
+    ) -> Dispatch {
         let shard = self.shard_cells(width);
         let start = index * shard;
         // Only the plain kernel can shift by whole shards.
-        let shards_down = if matches!(kernel, Kernel::Row { .. }) { items[0].weight / shard } else { 0 };
+        let shards_down =
+            if matches!(kernel, Kernel::Row { .. }) { items[0].weight / shard } else { 0 };
         let upper = index.checked_sub(shards_down);
         // A cell's place from the start of a shard, clamped to where no kernel can tell the difference.
-        let place = |cell: i128, of: i128| (cell - of * i128::from(shard)).clamp(-1 - i128::from(shard), shard.into()) as i32;
+        let place = |cell: i128, of: i128| {
+            (cell - of * i128::from(shard)).clamp(-1 - i128::from(shard), shard.into()) as i32
+        };
         let (own_at, upper_at) = (i128::from(index), i128::from(index) - i128::from(shards_down));
         let top = i128::from(from.stored.end) - 1;
         let mut params = Params {
@@ -175,7 +209,9 @@ impl Recorder {
             *slot = [stage.weight - shards_down * shard, stage.value];
         }
         let (groups, accesses) = self.shape(kernel, &mut params);
-        let in_band = |stage: &Stage| (stage.high + 1).min(start + shard).saturating_sub(stage.first().max(start));
+        let in_band = |stage: &Stage| {
+            (stage.high + 1).min(start + shard).saturating_sub(stage.first().max(start))
+        };
         let page = |index: Option<u64>| from.page(index?, shard);
         Dispatch {
             kernel,
@@ -198,7 +234,8 @@ impl Recorder {
         match kernel {
             Kernel::Walk { fused, group, vectors, .. } => {
                 let lanes = if vectors { 4 } else { 1 };
-                let walker = items.iter().rposition(|item| item[0].is_multiple_of(lanes)).unwrap_or(0);
+                let walker =
+                    items.iter().rposition(|item| item[0].is_multiple_of(lanes)).unwrap_or(0);
                 items.swap(0, walker);
                 let stride = items[0][0];
                 let columns = stride.min(length.next_multiple_of(lanes));
@@ -207,7 +244,8 @@ impl Recorder {
                 let height = stride * lines;
                 let walks = length / height * columns + (length % height).min(columns);
                 // Walks that start less than a stride above cell 0 have nothing below to read.
-                let grounded = (i64::from(params.origin) + stride as i64 - i64::from(params.begin)).clamp(0, walks as i64);
+                let grounded = (i64::from(params.origin) + stride as i64 - i64::from(params.begin))
+                    .clamp(0, walks as i64);
                 let reads = (length + walks - grounded as u64) << (fused - 1);
                 (walks.div_ceil(lanes * u64::from(group)), reads + length)
             }
@@ -222,12 +260,22 @@ impl Recorder {
     }
 
     /// Pairs each cell of `left`'s band with its complement in `right`, or with 0.
-    fn reduce(&self, left: &Row, right: Option<&Row>, frame: &Frame, slot: u32, list: &mut Vec<Dispatch>) {
+    fn reduce(
+        &self,
+        left: &Row,
+        right: Option<&Row>,
+        frame: &Frame,
+        slot: u32,
+        list: &mut Vec<Dispatch>,
+    ) {
         let (width, shard) = (frame.width(), self.shard_cells(frame.width()));
         let mut x = left.low;
         while x < left.stored.end {
             let mirrored = if right.is_some() { frame.capacity - x } else { 0 };
-            let length = (left.stored.end - x).min(shard - x % shard).min(mirrored % shard + 1).min(MOST_SPLIT_CELLS);
+            let length = (left.stored.end - x)
+                .min(shard - x % shard)
+                .min(mirrored % shard + 1)
+                .min(MOST_SPLIT_CELLS);
             let groups = (length.div_ceil(16 * u64::from(GROUP)) as u32).min(PARTIALS);
             let begin = (x % shard) as i32;
             let params = Params {
@@ -238,13 +286,33 @@ impl Recorder {
                 base: x - x % shard,
                 ..Params::default()
             };
-            let reads = [left.page(x / shard, shard), right.and_then(|row| row.page(mirrored / shard, shard)), None];
+            let reads = [
+                left.page(x / shard, shard),
+                right.and_then(|row| row.page(mirrored / shard, shard)),
+                None,
+            ];
             let bytes = 2 * length * width.bytes();
-            list.push(Dispatch { kernel: Kernel::Split(width), params, groups, reads, writes: None, cells: 0, bytes });
+            list.push(Dispatch {
+                kernel: Kernel::Split(width),
+                params,
+                groups,
+                reads,
+                writes: None,
+                cells: 0,
+                bytes,
+            });
             x += length;
         }
         let params = Params { slot, ..Params::default() };
-        list.push(Dispatch { kernel: Kernel::Finish, params, groups: 1, reads: [None; 3], writes: None, cells: 0, bytes: 0 });
+        list.push(Dispatch {
+            kernel: Kernel::Finish,
+            params,
+            groups: 1,
+            reads: [None; 3],
+            writes: None,
+            cells: 0,
+            bytes: 0,
+        });
     }
 }
 

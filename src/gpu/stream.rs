@@ -59,7 +59,14 @@ impl<'a> Stream<'a> {
     }
 
     /// Queues `groups` workgroups that move `bytes`, cut into as many dispatches as that needs.
-    pub fn dispatch(&mut self, kernel: Kernel, params: Params, groups: u32, bindings: Bindings, bytes: u64) -> Flow<()> {
+    pub fn dispatch(
+        &mut self,
+        kernel: Kernel,
+        params: Params,
+        groups: u32,
+        bindings: Bindings,
+        bytes: u64,
+    ) -> Flow<()> {
         #[cfg(test)]
         if super::faults::strike(self, &bindings)? {
             return Ok(());
@@ -70,13 +77,18 @@ impl<'a> Stream<'a> {
         while first < groups {
             let burst = self.device.burst.load(Relaxed);
             // A reduction's workgroups stride over its whole range, so it cannot be cut.
-            let most = if matches!(kernel, Kernel::Split(_)) { groups } else { (burst / bytes_per_group).max(1) };
+            let most = if matches!(kernel, Kernel::Split(_)) {
+                groups
+            } else {
+                (burst / bytes_per_group).max(1)
+            };
             let count = (groups - first).min(most).min(MOST_GROUPS);
             self.pending.push((pipeline.clone(), bind_group.clone(), count as u32));
             self.pending_params.push(Params { first_group: first as u32, ..params });
             self.pending_bytes += count * bytes_per_group;
             self.watch.note_traffic(|traffic| traffic.dispatches += 1);
-            if self.pending.len() == MOST_DISPATCHES || self.pending_bytes + bytes_per_group > burst {
+            if self.pending.len() == MOST_DISPATCHES || self.pending_bytes + bytes_per_group > burst
+            {
                 self.flush()?;
             }
             first += count;
@@ -90,13 +102,27 @@ impl<'a> Stream<'a> {
             self.forget_bindings();
         }
         let create = |bindings: &Bindings| {
-            let params = wgpu::BufferBinding { buffer: &self.params, offset: 0, size: wgpu::BufferSize::new(PARAMS_BYTES) };
+            let params = wgpu::BufferBinding {
+                buffer: &self.params,
+                offset: 0,
+                size: wgpu::BufferSize::new(PARAMS_BYTES),
+            };
             let storage = bindings.iter().enumerate().map(|(index, buffer)| {
-                buffer.as_ref().unwrap_or(if index < 3 { &self.zeros } else { &self.scratch }).as_entire_binding()
+                buffer
+                    .as_ref()
+                    .unwrap_or(if index < 3 { &self.zeros } else { &self.scratch })
+                    .as_entire_binding()
             });
             let resources = [wgpu::BindingResource::Buffer(params)].into_iter().chain(storage);
-            let entries: Vec<_> = (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
-            self.device.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &self.device.layout, entries: &entries })
+            let entries: Vec<_> = (0..)
+                .zip(resources)
+                .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+                .collect();
+            self.device.device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout: &self.device.layout,
+                entries: &entries,
+            })
         };
         self.groups.entry(bindings).or_insert_with_key(create).clone()
     }
@@ -117,7 +143,11 @@ impl<'a> Stream<'a> {
     pub fn submit(&mut self, more: impl FnOnce(&mut wgpu::CommandEncoder)) -> Flow<()> {
         let mut encoder = self.device.device.create_command_encoder(&Default::default());
         if !self.pending.is_empty() {
-            self.device.queue.write_buffer(&self.params, 0, bytemuck::cast_slice(&self.pending_params));
+            self.device.queue.write_buffer(
+                &self.params,
+                0,
+                bytemuck::cast_slice(&self.pending_params),
+            );
             self.pending_params.clear();
             let mut pass = encoder.begin_compute_pass(&Default::default());
             for (index, (pipeline, bind_group, groups)) in (0..).zip(self.pending.drain(..)) {
@@ -128,8 +158,14 @@ impl<'a> Stream<'a> {
         }
         more(&mut encoder);
         let started = Instant::now();
-        let submission = self.device.queue.submit([encoder.finish()]).ok_or_else(|| self.device.fail("it refused a submission"))?;
-        if let Some((earlier, bytes)) = self.in_flight.replace((submission, std::mem::take(&mut self.pending_bytes))) {
+        let submission = self
+            .device
+            .queue
+            .submit([encoder.finish()])
+            .ok_or_else(|| self.device.fail("it refused a submission"))?;
+        if let Some((earlier, bytes)) =
+            self.in_flight.replace((submission, std::mem::take(&mut self.pending_bytes)))
+        {
             self.wait_for(earlier)?;
             let (took, burst) = (started.elapsed(), self.device.burst.load(Relaxed));
             if took > SUBMISSION.end {
@@ -150,28 +186,42 @@ impl<'a> Stream<'a> {
     fn wait_for(&self, submission: wgpu::SubmissionIndex) -> Flow<()> {
         let started = Instant::now();
         loop {
-            let wait = wgpu::PollType::Wait { submission_index: Some(submission.clone()), timeout: Some(SUBMISSION.end) };
+            let wait = wgpu::PollType::Wait {
+                submission_index: Some(submission.clone()),
+                timeout: Some(SUBMISSION.end),
+            };
             let outcome = self.device.device.poll(wait);
             self.device.check()?;
             match outcome {
                 Ok(_) => return Ok(()),
-                Err(wgpu::PollError::Timeout) if started.elapsed() < PATIENCE => self.watch.poll()?,
+                Err(wgpu::PollError::Timeout) if started.elapsed() < PATIENCE => {
+                    self.watch.poll()?
+                }
                 Err(error) => return Err(self.device.fail(error.to_string()).into()),
             }
         }
     }
 
     /// Passes `range` of `buffer` to `receive`, in pieces, after all that was queued.
-    pub fn read(&mut self, buffer: &wgpu::Buffer, range: Range<u64>, mut receive: impl FnMut(&[u8]) -> Flow<()>) -> Flow<()> {
+    pub fn read(
+        &mut self,
+        buffer: &wgpu::Buffer,
+        range: Range<u64>,
+        mut receive: impl FnMut(&[u8]) -> Flow<()>,
+    ) -> Flow<()> {
         for start in range.clone().step_by(TRANSFER_BYTES as usize) {
             let size = TRANSFER_BYTES.min(range.end - start);
             let staging = match self.staging.take().filter(|staging| staging.size() >= size) {
                 Some(staging) => staging,
-                None => self.device.buffer(size.next_power_of_two(), wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST)?,
+                None => self.device.buffer(
+                    size.next_power_of_two(),
+                    wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
+                )?,
             };
             self.submit(|encoder| encoder.copy_buffer_to_buffer(buffer, start, &staging, 0, size))?;
             let (sender, mapped) = mpsc::channel();
-            staging.map_async(wgpu::MapMode::Read, ..size, move |outcome| drop(sender.send(outcome)));
+            staging
+                .map_async(wgpu::MapMode::Read, ..size, move |outcome| drop(sender.send(outcome)));
             self.finish()?;
             let unread = || self.device.fail("a result could not be read back");
             // Another thread's poll may be the one that delivers the callback.
@@ -188,7 +238,9 @@ impl<'a> Stream<'a> {
     pub fn write(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) -> Flow<()> {
         // The queue runs a write before the next submission, so that must hold nothing older.
         self.flush()?;
-        for (at, piece) in (offset..).step_by(TRANSFER_BYTES as usize).zip(bytes.chunks(TRANSFER_BYTES as usize)) {
+        for (at, piece) in
+            (offset..).step_by(TRANSFER_BYTES as usize).zip(bytes.chunks(TRANSFER_BYTES as usize))
+        {
             if at > offset {
                 self.submit(|_| ())?;
             }

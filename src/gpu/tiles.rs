@@ -22,7 +22,9 @@ pub(super) struct Report {
 }
 
 fn digest(tile: &Tile) -> u32 {
-    (0..).zip(tile).fold(0u32, |sum, (lane, &cell): (u32, _)| sum.wrapping_add((cell as u32).wrapping_mul(2 * lane + 1)))
+    (0..).zip(tile).fold(0u32, |sum, (lane, &cell): (u32, _)| {
+        sum.wrapping_add((cell as u32).wrapping_mul(2 * lane + 1))
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -47,10 +49,16 @@ pub(crate) struct GpuTiles<'a> {
 impl<'a> GpuTiles<'a> {
     /// The most tiles in a row, which must fit one binding, with two rows within `device_limit`.
     pub fn most_tiles(device: &Device, device_limit: Option<u64>) -> usize {
-        (device.most_shard_bytes.min(device_limit.map_or(u64::MAX, |limit| limit / 3)) / TILE_BYTES).saturating_sub(1) as usize
+        (device.most_shard_bytes.min(device_limit.map_or(u64::MAX, |limit| limit / 3)) / TILE_BYTES)
+            .saturating_sub(1) as usize
     }
 
-    pub fn new(device: &'a Device, device_limit: Option<u64>, budget: &'a Budget, watch: &'a Watch<'a>) -> Flow<Self> {
+    pub fn new(
+        device: &'a Device,
+        device_limit: Option<u64>,
+        budget: &'a Budget,
+        watch: &'a Watch<'a>,
+    ) -> Flow<Self> {
         Ok(Self {
             device,
             stream: device.guard(|| Stream::new(device, watch))?,
@@ -65,7 +73,9 @@ impl<'a> GpuTiles<'a> {
     /// A buffer for `count` elements. A row's starts with the dead tile.
     fn buffer(&mut self, role: Role, count: usize, element_bytes: usize) -> Flow<wgpu::Buffer> {
         let kept = &mut self.buffers[role as usize];
-        if let Some(buffer) = kept.as_ref().filter(|buffer| buffer.size() >= (count * element_bytes) as u64) {
+        if let Some(buffer) =
+            kept.as_ref().filter(|buffer| buffer.size() >= (count * element_bytes) as u64)
+        {
             return Ok(buffer.clone());
         }
         let size = ((count + count / 4).min(self.most_tiles + 1).max(count) * element_bytes) as u64;
@@ -103,7 +113,13 @@ impl TileEngine for GpuTiles<'_> {
         })
     }
 
-    fn update(&mut self, jobs: &[Job], shift: u32, gain: i32, summaries: &mut [Summary]) -> Flow<()> {
+    fn update(
+        &mut self,
+        jobs: &[Job],
+        shift: u32,
+        gain: i32,
+        summaries: &mut [Summary],
+    ) -> Flow<()> {
         self.device.guard(|| {
             let next = self.buffer(Role::Next, jobs.len() + 1, size_of::<Tile>())?;
             let job_buffer = self.buffer(Role::Jobs, jobs.len(), size_of::<Job>())?;
@@ -112,9 +128,16 @@ impl TileEngine for GpuTiles<'_> {
             let mut params = Params::default();
             params.items[0] = [shift.into(), (gain as u32).into()];
             let row = self.buffers[Role::Row as usize].clone();
-            let bindings = [row, Some(job_buffer), None, Some(next), None, Some(report_buffer.clone())];
+            let bindings =
+                [row, Some(job_buffer), None, Some(next), None, Some(report_buffer.clone())];
             let count = jobs.len() as u64;
-            self.stream.dispatch(Kernel::Tiles, params, count as u32, bindings, 3 * count * TILE_BYTES)?;
+            self.stream.dispatch(
+                Kernel::Tiles,
+                params,
+                count as u32,
+                bindings,
+                3 * count * TILE_BYTES,
+            )?;
             self.stream.watch.note_traffic(|traffic| traffic.cells += count * TILE as u64);
             self.buffers.swap(Role::Row as usize, Role::Next as usize);
 
@@ -127,7 +150,8 @@ impl TileEngine for GpuTiles<'_> {
             })?;
             // Cleared, so that a dispatch that never ran cannot pass for one that did.
             self.stream.submit(|encoder| encoder.clear_buffer(&report_buffer, 0, None))?;
-            let reports = bytes.chunks_exact(size_of::<Report>()).map(bytemuck::pod_read_unaligned::<Report>);
+            let reports =
+                bytes.chunks_exact(size_of::<Report>()).map(bytemuck::pod_read_unaligned::<Report>);
             for ((job, summary), report) in jobs.iter().zip(summaries).zip(reports.clone()) {
                 if report.read != self.digests[job.own as usize] || report.peak < DEAD {
                     return Err(self.device.fail("a tile failed its checksum").into());
@@ -141,7 +165,9 @@ impl TileEngine for GpuTiles<'_> {
     }
 
     fn read(&mut self, mut slots: &[u32], visit: &mut dyn FnMut(&Tile) -> Flow<()>) -> Flow<()> {
-        let (Some(row), Some(&first), Some(&last)) = (&self.buffers[Role::Row as usize], slots.first(), slots.last()) else {
+        let (Some(row), Some(&first), Some(&last)) =
+            (&self.buffers[Role::Row as usize], slots.first(), slots.last())
+        else {
             return Ok(());
         };
         let mut slot = first;
@@ -160,6 +186,12 @@ impl TileEngine for GpuTiles<'_> {
             }
             Ok(())
         };
-        self.device.guard(|| self.stream.read(row, u64::from(first) * TILE_BYTES..u64::from(last + 1) * TILE_BYTES, receive))
+        self.device.guard(|| {
+            self.stream.read(
+                row,
+                u64::from(first) * TILE_BYTES..u64::from(last + 1) * TILE_BYTES,
+                receive,
+            )
+        })
     }
 }

@@ -30,7 +30,8 @@ pub(crate) struct Tuning {
 /// A frame whose items weigh about twice its `cells`: a few heavy ones, or many light ones.
 fn trial_frame(cells: u64, light_weight: Option<u64>) -> Frame {
     let item = |index: u64| {
-        let weight = light_weight.map_or(cells / 96 + index * (cells / 4096 + 1), |most| 1 + index * 37 % most);
+        let weight = light_weight
+            .map_or(cells / 96 + index * (cells / 4096 + 1), |most| 1 + index * 37 % most);
         Item::new(1 + index * 7919 % 1000, weight, index as usize)
     };
     let count = light_weight.map_or(96, |most| 4 * cells / most);
@@ -44,7 +45,12 @@ fn total(split: Split) -> u64 {
 
 impl Device {
     /// The tuning, measured now unless it was before. Its work does not count as the solve's.
-    pub fn tuned(&self, device_limit: Option<u64>, budget: &Budget, watch: &Watch<'_>) -> Flow<Tuning> {
+    pub fn tuned(
+        &self,
+        device_limit: Option<u64>,
+        budget: &Budget,
+        watch: &Watch<'_>,
+    ) -> Flow<Tuning> {
         if let Some(tuning) = self.tuning.get() {
             return Ok(*tuning);
         }
@@ -64,10 +70,16 @@ impl Device {
         let watch = Watch::new(&control, None, None);
         self.guard(|| {
             let size = self.most_shard_bytes.min(MOST_TRIAL_BYTES);
-            let (from, to, mut stream) = (self.buffer(size, STORAGE)?, self.buffer(size, STORAGE)?, Stream::new(self, &watch)?);
+            let (from, to, mut stream) = (
+                self.buffer(size, STORAGE)?,
+                self.buffer(size, STORAGE)?,
+                Stream::new(self, &watch)?,
+            );
             let mut time = |copies: u32| {
                 let started = Instant::now();
-                stream.submit(|encoder| (0..copies).for_each(|_| encoder.copy_buffer_to_buffer(&from, 0, &to, 0, size)))?;
+                stream.submit(|encoder| {
+                    (0..copies).for_each(|_| encoder.copy_buffer_to_buffer(&from, 0, &to, 0, size))
+                })?;
                 stream.finish().map(|()| started.elapsed().as_secs_f64() / f64::from(copies))
             };
             // The first copy pays for zeroing the buffers.
@@ -96,16 +108,21 @@ impl Tuner<'_> {
 
     /// The variants' time on `frame`, once they have matched the reference on `small`.
     fn time(&self, small: &Frame, frame: &Frame, variants: Variants) -> Flow<f64> {
-        let expected = Reference { budget: self.budget, watch: self.watch }.split(std::slice::from_ref(small))?[0];
+        let expected = Reference { budget: self.budget, watch: self.watch }
+            .split(std::slice::from_ref(small))?[0];
         if total(self.split(small, variants)?.0) != total(expected) {
-            return Err(self.device.fail(format!("it failed the self-test of {variants:?}")).into());
+            return Err(self
+                .device
+                .fail(format!("it failed the self-test of {variants:?}"))
+                .into());
         }
         Ok(self.split(frame, variants)?.1.min(self.split(frame, variants)?.1))
     }
 
     fn run(&self) -> Flow<Tuning> {
         let (small, mut best) = (trial_frame(100_000, None), Variants::default());
-        let most_cells = self.budget.room(4 * MOST_TRIAL_BYTES).min(self.device_limit.unwrap_or(u64::MAX)) / 16;
+        let most_cells =
+            self.budget.room(4 * MOST_TRIAL_BYTES).min(self.device_limit.unwrap_or(u64::MAX)) / 16;
         let mut frame = small.clone();
         let mut seconds = self.time(&small, &frame, best)?;
         while seconds < LEAST_SECONDS && frame.capacity < most_cells {
@@ -129,7 +146,8 @@ impl Tuner<'_> {
         let light = trial_frame(frame.capacity.isqrt() * 48, Some(200));
         let workgroup_bytes = self.device.device.limits().max_compute_workgroup_storage_size;
         let mut least = f64::INFINITY;
-        for light_bytes in [56, 120, 0].into_iter().filter(|bytes| bytes * GROUP < workgroup_bytes) {
+        for light_bytes in [56, 120, 0].into_iter().filter(|bytes| bytes * GROUP < workgroup_bytes)
+        {
             let took = self.time(&small, &light, Variants { light_bytes, ..best })?;
             if took < least * MARGIN {
                 (best.light_bytes, least) = (light_bytes, took);

@@ -21,7 +21,12 @@ mod platform {
 
     /// The first word after `key`, on the line that starts with it.
     fn field(text: &str, key: &str) -> Option<u64> {
-        text.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?.parse().ok()
+        text.lines()
+            .find_map(|line| line.strip_prefix(key))?
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
     }
 
     fn read(path: impl AsRef<Path>) -> String {
@@ -49,11 +54,16 @@ mod platform {
             let room = field(&limits, name)?.saturating_sub(status_bytes(usage)?);
             Some(room - MALLOC_ARENA.min(room / 4))
         };
-        [machine, container, ulimit("Max address space", "VmSize:"), ulimit("Max data size", "VmData:")]
-            .into_iter()
-            .flatten()
-            .min()
-            .unwrap_or(u64::MAX / 2)
+        [
+            machine,
+            container,
+            ulimit("Max address space", "VmSize:"),
+            ulimit("Max data size", "VmData:"),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
+        .unwrap_or(u64::MAX / 2)
     }
 
     /// The least room that this process's control group, or any above it, has left.
@@ -62,16 +72,22 @@ mod platform {
             let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
             let (mount, limit, usage, cache) = match controllers {
                 "" => ("", "memory.max", "memory.current", "inactive_file "),
-                _ if controllers.split(',').any(|name| name == "memory") => {
-                    ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file ")
-                }
+                _ if controllers.split(',').any(|name| name == "memory") => (
+                    "memory",
+                    "memory.limit_in_bytes",
+                    "memory.usage_in_bytes",
+                    "total_inactive_file ",
+                ),
                 _ => return None,
             };
             let room = |group: &Path| {
                 let folder = root.join(mount).join(group);
                 let number = |file: &str, key| field(&read(folder.join(file)), key);
                 let reclaimable = number("memory.stat", cache).unwrap_or(0);
-                Some(number(limit, "")?.saturating_sub(number(usage, "")?.saturating_sub(reclaimable)))
+                Some(
+                    number(limit, "")?
+                        .saturating_sub(number(usage, "")?.saturating_sub(reclaimable)),
+                )
             };
             Path::new(group.trim_start_matches('/')).ancestors().filter_map(room).min()
         });
@@ -84,7 +100,8 @@ mod platform {
 
         #[test]
         fn the_tightest_control_group_decides() {
-            let root = std::env::temp_dir().join(format!("haversack-cgroup-{}", std::process::id()));
+            let root =
+                std::env::temp_dir().join(format!("haversack-cgroup-{}", std::process::id()));
             for (file, text) in [
                 ("pod/memory.max", "1000\n"),
                 ("pod/memory.current", "700\n"),

@@ -35,7 +35,13 @@ impl Toll {
 
     /// The toll with the lowest bound, if the fractional optimum breaks a limit on the count.
     /// `items` are single, not merged. `go_on` is asked before each trial.
-    pub fn find(items: &[Item], capacity: u64, target: u64, plain: &Prices, go_on: impl Fn() -> bool) -> Option<Self> {
+    pub fn find(
+        items: &[Item],
+        capacity: u64,
+        target: u64,
+        plain: &Prices,
+        go_on: impl Fn() -> bool,
+    ) -> Option<Self> {
         let most = fitting(items.iter().map(|item| item.weight).collect(), capacity);
         let highest = items.iter().map(|item| item.value).max()?;
         let (sign, count, limit) = if plain.count > most as f64 {
@@ -103,12 +109,17 @@ fn fitting_largest(items: &[Item], room: u64) -> usize {
     fitting_by(items.iter().map(|item| item.value).collect(), room, |a, b| b.cmp(a))
 }
 
-fn fitting_by(mut numbers: Vec<u64>, room: u64, order: impl Fn(&u64, &u64) -> std::cmp::Ordering) -> usize {
+fn fitting_by(
+    mut numbers: Vec<u64>,
+    room: u64,
+    order: impl Fn(&u64, &u64) -> std::cmp::Ordering,
+) -> usize {
     let (mut low, mut high, mut room) = (0, numbers.len(), u128::from(room));
     while low < high {
         let middle = low + (high - low) / 2;
         numbers[low..high].select_nth_unstable_by(middle - low, &order);
-        match room.checked_sub(numbers[low..=middle].iter().map(|&number| u128::from(number)).sum()) {
+        match room.checked_sub(numbers[low..=middle].iter().map(|&number| u128::from(number)).sum())
+        {
             Some(left) => (low, room) = (middle + 1, left),
             None => high = middle,
         }

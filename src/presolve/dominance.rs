@@ -25,11 +25,14 @@ impl Open {
         };
 
         let mut verdicts = vec![Verdict::Open; self.items.len()];
-        let (mut weights, mut losses) = (PrefixSums::new(values.len()), PrefixSums::new(values.len()));
+        let (mut weights, mut losses) =
+            (PrefixSums::new(values.len()), PrefixSums::new(values.len()));
         for (item, verdict) in self.items.iter().zip(&mut verdicts) {
             let from_top = values.len() - 1 - rank(item);
             let family_weight = weights.add(from_top, item.weight.into());
-            if losses.add(from_top, loss_if(true, item)) > spare || family_weight > self.capacity.into() {
+            if losses.add(from_top, loss_if(true, item)) > spare
+                || family_weight > self.capacity.into()
+            {
                 *verdict = Verdict::Drop;
             }
         }

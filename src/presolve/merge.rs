@@ -15,13 +15,16 @@ pub(crate) struct Merged {
 
 impl Merged {
     pub fn new(open: &mut Open) -> Self {
-        open.items.sort_unstable_by(|a, b| a.by_density(b).then(a.weight.cmp(&b.weight)).then(a.id.cmp(&b.id)));
+        open.items.sort_unstable_by(|a, b| {
+            a.by_density(b).then(a.weight.cmp(&b.weight)).then(a.id.cmp(&b.id))
+        });
         let count = open.items.len();
         let (mut items, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count));
         let mut first = 0;
         for equal in open.items.chunk_by(|a, b| (a.weight, a.value) == (b.weight, b.value)) {
             let Item { weight, value, .. } = equal[0];
-            let fitting = if equal.len() == 1 { 1 } else { (open.capacity / weight).min(equal.len() as u64) };
+            let fitting =
+                if equal.len() == 1 { 1 } else { (open.capacity / weight).min(equal.len() as u64) };
             let mut start = first;
             for copies in bundle_sizes(fitting) {
                 let bundle = Item::new(value * copies, weight * copies, items.len());
@@ -36,6 +39,7 @@ impl Merged {
 
     /// The ids of the open items in a bundle.
     pub fn members(&self, bundle: u32) -> &[u32] {
-        &self.members[self.starts[bundle as usize] as usize..][..self.items[bundle as usize].copies as usize]
+        &self.members[self.starts[bundle as usize] as usize..]
+            [..self.items[bundle as usize].copies as usize]
     }
 }

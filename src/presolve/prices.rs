@@ -44,10 +44,19 @@ impl Prices {
     }
 
     pub fn from_fractional(fractional: &Fractional, toll: Toll) -> Self {
-        let (value, per_weight) = fractional.break_item.map_or((0, 1), |item| (item.value, item.weight));
-        let part = fractional.break_item.map_or(0.0, |item| fractional.slack as f64 / item.weight as f64);
+        let (value, per_weight) =
+            fractional.break_item.map_or((0, 1), |item| (item.value, item.weight));
+        let part =
+            fractional.break_item.map_or(0.0, |item| fractional.slack as f64 / item.weight as f64);
         let base = i128::from(fractional.value) + toll.refund();
-        Self { value, per_weight, toll, base, slack: fractional.slack, count: fractional.whole as f64 + part }
+        Self {
+            value,
+            per_weight,
+            toll,
+            base,
+            slack: fractional.slack,
+            count: fractional.whole as f64 + part,
+        }
     }
 
     /// The bound's whole part, and its fraction in units of loss.
@@ -73,7 +82,11 @@ impl Prices {
         let net = self.toll.net_value(item);
         let worth = net.unsigned_abs().saturating_mul(self.per_weight.into());
         let cost = product(self.value, item.weight);
-        if net >= 0 { (worth > cost, worth.abs_diff(cost)) } else { (false, worth.saturating_add(cost)) }
+        if net >= 0 {
+            (worth > cost, worth.abs_diff(cost))
+        } else {
+            (false, worth.saturating_add(cost))
+        }
     }
 
     pub fn verdict(&self, item: &Item, spare: u128) -> Verdict {

@@ -13,7 +13,11 @@ fn for_cases(mut test: impl FnMut(&mut Random, Open, u64, u64)) {
         let case = Case::small(random);
         let optimum = brute_force(&case.items(), case.capacity);
         let below = pick(random, &[0, 0, 1, optimum / 100, optimum / 8]);
-        let target = if random.random_range(0..8) == 0 { optimum.saturating_add(1) } else { optimum.saturating_sub(below) };
+        let target = if random.random_range(0..8) == 0 {
+            optimum.saturating_add(1)
+        } else {
+            optimum.saturating_sub(below)
+        };
         test(random, Open::new(case.items(), case.capacity), optimum, target);
     });
 }
@@ -21,15 +25,21 @@ fn for_cases(mut test: impl FnMut(&mut Random, Open, u64, u64)) {
 /// A reduction must keep the optimum if that reaches the target, and never invent a better one.
 fn assert_keeps_optimum(open: &Open, outcome: Result<(), Unreachable>, optimum: u64, target: u64) {
     let left = outcome.ok().map(|()| open.scale.whole(brute_force(&open.items, open.capacity)));
-    assert!(if optimum >= target { left == Some(optimum) } else { left <= Some(optimum) }, "{left:?} of {optimum}: {open:?}");
+    assert!(
+        if optimum >= target { left == Some(optimum) } else { left <= Some(optimum) },
+        "{left:?} of {optimum}: {open:?}"
+    );
 }
 
 #[test]
 fn greedy_fits_and_its_bound_holds() {
     for_cases(|_, mut open, optimum, _| {
         let answer = greedy::solve(&mut open.items, open.capacity);
-        let taken: Vec<Item> = open.items.iter().filter(|item| answer.ids.contains(&item.id)).copied().collect();
-        assert!(total_weight(&taken) <= open.capacity.into() && total_value(&taken) == answer.value);
+        let taken: Vec<Item> =
+            open.items.iter().filter(|item| answer.ids.contains(&item.id)).copied().collect();
+        assert!(
+            total_weight(&taken) <= open.capacity.into() && total_value(&taken) == answer.value
+        );
         assert!(optimum / 2 <= answer.value && optimum <= answer.bound);
     });
 }
@@ -51,11 +61,18 @@ fn tolls_bound_every_selection_that_reaches_the_target() {
     let mut tightened = [0, 0];
     for_cases(|_, mut open, optimum, target| {
         let plain = Prices::plain(&mut open.items, open.capacity);
-        let Some(toll) = Toll::find(&open.items, open.capacity, target, &plain, || true) else { return };
+        let Some(toll) = Toll::find(&open.items, open.capacity, target, &plain, || true) else {
+            return;
+        };
         let prices = Prices::with_toll(&open.items, open.capacity, toll);
-        for (members, _, value) in subsets(&open.items, open.capacity).into_iter().filter(|subset| subset.2 >= target) {
+        for (members, _, value) in
+            subsets(&open.items, open.capacity).into_iter().filter(|subset| subset.2 >= target)
+        {
             let count = members.count_ones();
-            assert!(value <= prices.bound() && if toll.each > 0 { count <= toll.count } else { count >= toll.count });
+            assert!(
+                value <= prices.bound()
+                    && if toll.each > 0 { count <= toll.count } else { count >= toll.count }
+            );
         }
         tightened[usize::from(toll.each > 0)] += usize::from(prices.bound() < plain.bound());
         let outcome = open.fix_by_prices(&prices, target);
@@ -98,8 +115,16 @@ fn merged_items_keep_the_optimum_and_their_members() {
         assert_eq!(brute_force(&merged.items, merged.capacity), optimum);
         let mut seen = std::collections::HashSet::new();
         for bundle in &merged.items {
-            let members: Vec<Item> = open.items.iter().filter(|item| merged.members(bundle.id).contains(&item.id)).copied().collect();
-            assert_eq!((total_weight(&members), total_value(&members)), (bundle.weight.into(), bundle.value));
+            let members: Vec<Item> = open
+                .items
+                .iter()
+                .filter(|item| merged.members(bundle.id).contains(&item.id))
+                .copied()
+                .collect();
+            assert_eq!(
+                (total_weight(&members), total_value(&members)),
+                (bundle.weight.into(), bundle.value)
+            );
             assert!(members.iter().all(|item| seen.insert(item.id)));
             bundles += usize::from(bundle.copies > 1);
         }

@@ -49,3 +49,27 @@ impl FromIterator<Decimal> for Column {
         column
     }
 }
+
+#[cfg(feature = "formats")]
+impl Column {
+    pub fn pop(&mut self) {
+        match self {
+            Self::Whole(numbers) => numbers.truncate(numbers.len().saturating_sub(1)),
+            Self::Real(numbers) => numbers.truncate(numbers.len().saturating_sub(1)),
+        }
+    }
+
+    /// The bytes that pushing `number` will allocate.
+    pub fn growth_bytes(&self, number: Decimal) -> usize {
+        match self {
+            Self::Whole(numbers) if number.as_plain_u64().is_none() => {
+                numbers.len() * size_of::<Decimal>()
+            }
+            Self::Whole(numbers) if numbers.len() == numbers.capacity() => {
+                size_of_val(&numbers[..])
+            }
+            Self::Real(numbers) if numbers.len() == numbers.capacity() => size_of_val(&numbers[..]),
+            _ => 0,
+        }
+    }
+}

@@ -103,7 +103,8 @@ impl Grid {
         };
         let fits = |place| total(place, Round::Up).is_some_and(|sum| sum <= u64::MAX.into());
         if matches!(*data.values, Column::Real(_)) {
-            self.value_place = usable.iter().map(|(value, _)| value.last_place()).min().unwrap_or(0);
+            self.value_place =
+                usable.iter().map(|(value, _)| value.last_place()).min().unwrap_or(0);
         }
         if fits(self.value_place) {
             return Ok(());
@@ -116,7 +117,9 @@ impl Grid {
         });
         self.value_place = sum.place_above() - 18;
         match (total(self.value_place, Round::Up), total(self.value_place, Round::Down)) {
-            (Some(up), Some(down)) if up <= u64::MAX.into() => self.value_error = (up - down) as u64,
+            (Some(up), Some(down)) if up <= u64::MAX.into() => {
+                self.value_error = (up - down) as u64
+            }
             _ => return Err(Error::ValueOverflow),
         }
         Ok(())
@@ -154,7 +157,9 @@ impl Grid {
                     let value = data.values.get(index);
                     let units = value.units(self.value_place, Round::Up);
                     match (units, self.weight_of(data, index, capacity, round)) {
-                        (Some(units), Some(weight)) if !value.is_negative() => (units as u64, weight),
+                        (Some(units), Some(weight)) if !value.is_negative() => {
+                            (units as u64, weight)
+                        }
                         _ => continue,
                     }
                 }

@@ -17,7 +17,10 @@ use crate::{Decimal, Error, Result};
 const MAX_BUNDLES: u64 = 1 << 31;
 
 /// The kinds of number that a [`Problem`] is stated in: `u64` and [`Decimal`].
-pub trait Number: sealed::Sealed + Copy + Ord + Debug + Display + Into<Decimal> + Send + Sync {}
+pub trait Number:
+    sealed::Sealed + Copy + Ord + Debug + Display + Into<Decimal> + Send + Sync
+{
+}
 
 impl Number for u64 {}
 impl Number for Decimal {}
@@ -238,7 +241,10 @@ impl<N: Number> Problem<N> {
     ///
     /// # Errors
     /// An index is out of range, or takes more copies than its quantity.
-    pub fn evaluate(&self, indices_and_counts: impl IntoIterator<Item = (usize, u64)>) -> Result<(Decimal, Decimal)> {
+    pub fn evaluate(
+        &self,
+        indices_and_counts: impl IntoIterator<Item = (usize, u64)>,
+    ) -> Result<(Decimal, Decimal)> {
         let mut taken = std::collections::BTreeMap::<usize, u64>::new();
         for (index, count) in indices_and_counts {
             let total = taken.entry(index).or_default();
@@ -249,22 +255,22 @@ impl<N: Number> Problem<N> {
         Ok(self.totals(&indices, &counts))
     }
 
-/// Whether `indices` ascend within the problem, with `counts` that its quantities allow.
-pub(crate) fn check_selection(&self, indices: &[usize], counts: &[u64]) -> Result<()> {
-    for (place, (&index, &count)) in indices.iter().zip(counts).enumerate() {
-        let reason = if index >= self.len() {
-            format!("the problem has only {} items, counted from 0", self.len())
-        } else if place > 0 && indices[place - 1] >= index {
-            "it is listed twice".into()
-        } else if count > self.quantity(index) {
-            format!("it is taken {count} times, but its quantity is {}", self.quantity(index))
-        } else {
-            continue;
-        };
-        return Err(Error::InvalidItem { index, reason });
+    /// Whether `indices` ascend within the problem, with `counts` that its quantities allow.
+    pub(crate) fn check_selection(&self, indices: &[usize], counts: &[u64]) -> Result<()> {
+        for (place, (&index, &count)) in indices.iter().zip(counts).enumerate() {
+            let reason = if index >= self.len() {
+                format!("the problem has only {} items, counted from 0", self.len())
+            } else if place > 0 && indices[place - 1] >= index {
+                "it is listed twice".into()
+            } else if count > self.quantity(index) {
+                format!("it is taken {count} times, but its quantity is {}", self.quantity(index))
+            } else {
+                continue;
+            };
+            return Err(Error::InvalidItem { index, reason });
+        }
+        Ok(())
     }
-    Ok(())
-}
 
     pub(crate) fn grid(&self) -> &Grid {
         &self.grid

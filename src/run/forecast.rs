@@ -74,7 +74,9 @@ impl Run<'_> {
             None if self.solver.options.algorithm == Algorithm::Greedy => return Ok(plan),
             None => {
                 let prices = Prices::from_fractional(&fractional, Toll::NONE);
-                if greedy.value == greedy.bound || open.fix_by_prices(&prices, greedy.value + 1).is_err() {
+                if greedy.value == greedy.bound
+                    || open.fix_by_prices(&prices, greedy.value + 1).is_err()
+                {
                     return Ok(Plan { method: "greedy, proved by its bound", ..plan });
                 }
                 open.divide();
@@ -88,14 +90,21 @@ impl Run<'_> {
         plan.open_items = root.items().len();
         let mut dense = self.dense_plan(&root, recursion, self.solver.options.backend);
         if plan.is_ceiling && !self.fits(dense.least_bytes) {
-            return Ok(Plan { method: "pruned search", memory_bytes: plan.memory_limit, cells: None, time: None, ..plan });
+            return Ok(Plan {
+                method: "pruned search",
+                memory_bytes: plan.memory_limit,
+                cells: None,
+                time: None,
+                ..plan
+            });
         }
         if root.is_trivial() {
             return Ok(plan);
         }
         let mut rate = match self.forecast_device(&root, recursion, &dense)? {
             Some((device, device_bytes, on_device, rate)) => {
-                (plan.backend, plan.device, plan.device_bytes, dense) = (Backend::Gpu, device, device_bytes, on_device);
+                (plan.backend, plan.device, plan.device_bytes, dense) =
+                    (Backend::Gpu, device, device_bytes, on_device);
                 rate
             }
             None => {
@@ -109,6 +118,10 @@ impl Run<'_> {
         // The search gives up once it has cost as much as the dense rows.
         let seconds = dense.cells as f64 / rate * if plan.is_ceiling { 2.0 } else { 1.0 };
         plan.memory_bytes += dense.bytes;
-        Ok(Plan { cells: Some(dense.cells), time: Duration::try_from_secs_f64(seconds).ok(), ..plan })
+        Ok(Plan {
+            cells: Some(dense.cells),
+            time: Duration::try_from_secs_f64(seconds).ok(),
+            ..plan
+        })
     }
 }

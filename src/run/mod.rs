@@ -20,7 +20,10 @@ use crate::dense::hirschberg::Recursion;
 use crate::item::{Answer, Item, total_value};
 use crate::memory::Budget;
 use crate::watch::{Halt, Watch};
-use crate::{Algorithm, Backend, Control, Error, Number, Problem, Result, Solution, Solver, Stats, Status, greedy, search};
+use crate::{
+    Algorithm, Backend, Control, Error, Number, Problem, Result, Solution, Solver, Stats, Status,
+    greedy, search,
+};
 
 /// Bytes for each item: its place on the grid, a working copy, and its id in selections.
 const BYTES_PER_ITEM: u64 = 80;
@@ -47,7 +50,12 @@ impl<'a> Run<'a> {
         let options = &solver.options;
         let watch = Watch::new(control, options.time_limit, options.work_limit);
         let accelerator = offload::Accelerator::new(solver)?;
-        Ok(Self { solver, budget: Budget::new(options.memory_limit, options.count_process_memory), watch, accelerator })
+        Ok(Self {
+            solver,
+            budget: Budget::new(options.memory_limit, options.count_process_memory),
+            watch,
+            accelerator,
+        })
     }
 
     pub fn solve<N: Number>(&self, problem: &Problem<N>) -> Result<Solution<N>> {
@@ -58,11 +66,23 @@ impl<'a> Run<'a> {
         let mut picked = self.pick(problem, Round::Down)?;
         let (mut value, mut weight) = problem.totals(&picked.indices, &picked.counts);
         if grid.weights_rounded && weight > problem.capacity().into() {
-            self.watch.log(|| "that selection fits only when weights round down; rounding them up".into());
+            self.watch.log(|| {
+                "that selection fits only when weights round down; rounding them up".into()
+            });
             let safe = self.pick(problem, Round::Up)?;
-            let shortfall = [picked.status, safe.status].into_iter().find(|&status| status != Status::Optimal);
-            let status = if safe.value >= picked.bound { Status::Optimal } else { shortfall.unwrap_or(Status::Rounded) };
-            picked = Picked { bound: picked.bound, status, verified: picked.verified && safe.verified, ..safe };
+            let shortfall =
+                [picked.status, safe.status].into_iter().find(|&status| status != Status::Optimal);
+            let status = if safe.value >= picked.bound {
+                Status::Optimal
+            } else {
+                shortfall.unwrap_or(Status::Rounded)
+            };
+            picked = Picked {
+                bound: picked.bound,
+                status,
+                verified: picked.verified && safe.verified,
+                ..safe
+            };
             (value, weight) = problem.totals(&picked.indices, &picked.counts);
         }
         verify::check_answer(problem, &picked, value, weight)?;
@@ -99,11 +119,14 @@ impl<'a> Run<'a> {
         let to_verify = self.solver.options.verify.then(|| items.clone());
         let answer = self.answer(items, capacity)?;
         let verified = match to_verify {
-            Some(items) if answer.status() == Status::Optimal => self.verify(items, capacity, answer.value)?,
+            Some(items) if answer.status() == Status::Optimal => {
+                self.verify(items, capacity, answer.value)?
+            }
             _ => false,
         };
         let weightless = total_value(&all.weightless);
-        let (indices, counts) = all.resolve(answer.ids.iter().copied().chain(all.weightless.iter().map(|item| item.id)));
+        let (indices, counts) = all
+            .resolve(answer.ids.iter().copied().chain(all.weightless.iter().map(|item| item.id)));
         let (value, bound) = (answer.value + weightless, answer.bound + weightless);
         Ok(Picked { indices, counts, value, bound, status: answer.status(), verified })
     }
@@ -112,7 +135,9 @@ impl<'a> Run<'a> {
     fn recursion(&self) -> Option<Recursion> {
         match (self.solver.options.algorithm, self.solver.options.backend) {
             (Algorithm::Table, _) => Some(Recursion::Table),
-            (Algorithm::Hirschberg, _) | (Algorithm::Auto, Backend::Reference) => Some(Recursion::Divide),
+            (Algorithm::Hirschberg, _) | (Algorithm::Auto, Backend::Reference) => {
+                Some(Recursion::Divide)
+            }
             _ => None,
         }
     }
@@ -131,16 +156,34 @@ impl<'a> Run<'a> {
 
     fn search(&self, items: Vec<Item>, capacity: u64, gap: f64) -> Result<Answer> {
         let Self { solver, budget, watch, .. } = self;
-        let context = search::Context { watch, budget, workers: &solver.cpu.workers, rows: self, knobs: &solver.knobs };
+        let context = search::Context {
+            watch,
+            budget,
+            workers: &solver.cpu.workers,
+            rows: self,
+            knobs: &solver.knobs,
+        };
         let answer = search::solve(items, capacity, gap, &context)?;
         if answer.status() == Status::MemoryLimit {
-            watch.warn("memory ran out before the proof was done; a higher memory limit may finish it".into());
+            watch.warn(
+                "memory ran out before the proof was done; a higher memory limit may finish it"
+                    .into(),
+            );
         }
         Ok(answer)
     }
 
-    fn dense_answer(&self, mut items: Vec<Item>, capacity: u64, recursion: Recursion) -> Result<Answer> {
-        self.watch.note_method(if recursion == Recursion::Table { "dense table" } else { "dense rows, divide and conquer" });
+    fn dense_answer(
+        &self,
+        mut items: Vec<Item>,
+        capacity: u64,
+        recursion: Recursion,
+    ) -> Result<Answer> {
+        self.watch.note_method(if recursion == Recursion::Table {
+            "dense table"
+        } else {
+            "dense rows, divide and conquer"
+        });
         // Greedy gives the cell width, and something to return if the rows are stopped.
         let greedy = greedy::solve(&mut items, capacity);
         let gap = self.solver.options.gap;
@@ -149,7 +192,9 @@ impl<'a> Run<'a> {
             return Ok(Answer { shortfall: Status::GapReached, ..greedy });
         }
         match self.dense_rows(&Frame::new(&items, capacity, greedy.bound), recursion) {
-            Ok(selected) if total_value(&selected) >= greedy.value => Ok(Answer::optimal(&selected)),
+            Ok(selected) if total_value(&selected) >= greedy.value => {
+                Ok(Answer::optimal(&selected))
+            }
             Ok(_) => Err(Error::CheckFailed("dense rows found less than greedy".into())),
             Err(Halt::Stopped(shortfall)) => {
                 self.watch.note_method("greedy");
@@ -161,7 +206,11 @@ impl<'a> Run<'a> {
 
     fn backend_used(&self) -> (Backend, String) {
         let asked = self.solver.options.backend;
-        match self.accelerator.name().filter(|_| asked == Backend::Gpu || self.watch.traffic().cells > 0) {
+        match self
+            .accelerator
+            .name()
+            .filter(|_| asked == Backend::Gpu || self.watch.traffic().cells > 0)
+        {
             Some(name) => (Backend::Gpu, name),
             None => self.host_backend(),
         }

@@ -13,7 +13,9 @@ pub(super) struct Accelerator;
 impl Accelerator {
     pub fn new(solver: &Solver) -> Result<Self> {
         match solver.options.backend {
-            Backend::Gpu => Err(Error::NoDevice("haversack was built without its `gpu` feature".into())),
+            Backend::Gpu => {
+                Err(Error::NoDevice("haversack was built without its `gpu` feature".into()))
+            }
             _ => Ok(Self),
         }
     }
@@ -28,7 +30,12 @@ impl Run<'_> {
         false
     }
 
-    pub(super) fn offload(&self, _: &Frame, _: Recursion, _: &mut DensePlan) -> Flow<Option<Offload<'_>>> {
+    pub(super) fn offload(
+        &self,
+        _: &Frame,
+        _: Recursion,
+        _: &mut DensePlan,
+    ) -> Flow<Option<Offload<'_>>> {
         Ok(None)
     }
 
@@ -36,7 +43,12 @@ impl Run<'_> {
         Ok(None)
     }
 
-    pub(super) fn forecast_device(&self, _: &Frame, _: Recursion, _: &DensePlan) -> Flow<Option<(String, u64, DensePlan, f64)>> {
+    pub(super) fn forecast_device(
+        &self,
+        _: &Frame,
+        _: Recursion,
+        _: &DensePlan,
+    ) -> Flow<Option<(String, u64, DensePlan, f64)>> {
         Ok(None)
     }
 

@@ -41,7 +41,9 @@ impl Accelerator {
     /// Opens the device at once if it is required, so that its absence is an error for any problem.
     pub fn new(solver: &Solver) -> Result<Self> {
         let device = match solver.options.backend {
-            Backend::Gpu => Some(solver.gpu.device(solver.options.adapter.as_deref(), true)?).into(),
+            Backend::Gpu => {
+                Some(solver.gpu.device(solver.options.adapter.as_deref(), true)?).into()
+            }
             Backend::Auto => OnceLock::new(),
             _ => None.into(),
         };
@@ -61,10 +63,17 @@ impl Run<'_> {
     /// The device, opened now if `auto` has not looked for one yet.
     fn device(&self) -> Option<&Device> {
         let open = || {
-            let device = self.solver.gpu.device(self.solver.options.adapter.as_deref(), self.solver.trusts_software());
+            let device = self
+                .solver
+                .gpu
+                .device(self.solver.options.adapter.as_deref(), self.solver.trusts_software());
             device.inspect_err(|error| self.watch.log(|| error.to_string())).ok()
         };
-        self.accelerator.device.get_or_init(open).as_deref().filter(|_| !self.accelerator.abandoned.load(Relaxed))
+        self.accelerator
+            .device
+            .get_or_init(open)
+            .as_deref()
+            .filter(|_| !self.accelerator.abandoned.load(Relaxed))
     }
 
     pub(super) fn abandon_device(&self, fault: &Error) -> bool {
@@ -97,49 +106,81 @@ impl Run<'_> {
             return Ok(false);
         }
         let cpu_seconds = cpu_cells as f64 / self.cpu_rate()?;
-        let hurried = watch.time_left().is_some_and(|left| left.as_secs_f64() < 10.0 * OPENING_SECONDS);
+        let hurried =
+            watch.time_left().is_some_and(|left| left.as_secs_f64() < 10.0 * OPENING_SECONDS);
         if !solver.gpu.is_open() && (cpu_seconds < OPENING_SECONDS || hurried) {
             return Ok(false);
         }
         let Some(device) = self.device() else { return Ok(false) };
-        let device_seconds = device_cells as f64 / device.tuned(solver.options.device_memory_limit, budget, watch)?.cells_per_second;
-        watch.log(|| format!("measured rates give the CPU {cpu_seconds:.2} s and {} {device_seconds:.2} s", device.adapter.name));
+        let device_seconds = device_cells as f64
+            / device.tuned(solver.options.device_memory_limit, budget, watch)?.cells_per_second;
+        watch.log(|| {
+            format!(
+                "measured rates give the CPU {cpu_seconds:.2} s and {} {device_seconds:.2} s",
+                device.adapter.name
+            )
+        });
         Ok(device_seconds < cpu_seconds)
     }
 
     /// Where the device is to take `root`, what it needs for that.
-    pub(super) fn place(&self, root: &Frame, recursion: Recursion, on_cpu: &DensePlan) -> Flow<Option<Placement<'_>>> {
+    pub(super) fn place(
+        &self,
+        root: &Frame,
+        recursion: Recursion,
+        on_cpu: &DensePlan,
+    ) -> Flow<Option<Placement<'_>>> {
         let options = &self.solver.options;
         let is_table = recursion == Recursion::Table;
         // The plain kernel moves twice the memory of a walk, and dividing takes twice the cells.
         let effort = root.split_cells().saturating_mul(2);
-        let is_wanted = self.is_device_required() || self.or_host(self.is_device_sooner(on_cpu.cells, effort).map(Some))? == Some(true);
+        let is_wanted = self.is_device_required()
+            || self.or_host(self.is_device_sooner(on_cpu.cells, effort).map(Some))? == Some(true);
         let Some(device) = is_wanted.then(|| self.device()).flatten() else { return Ok(None) };
 
         let sharding = Sharding::new(device, root, is_table, options.device_memory_limit);
         let decisions = if is_table { gpu::decision_bytes(root, &sharding) } else { 0 };
-        let overhead = on_cpu.overhead + if options.count_process_memory { DRIVER_BYTES } else { 0 };
-        let bytes = [decisions, overhead, LEAF_BYTES.min(on_cpu.bytes)].into_iter().fold(sharding.host_bytes(device), u64::saturating_add);
+        let overhead =
+            on_cpu.overhead + if options.count_process_memory { DRIVER_BYTES } else { 0 };
+        let bytes = [decisions, overhead, LEAF_BYTES.min(on_cpu.bytes)]
+            .into_iter()
+            .fold(sharding.host_bytes(device), u64::saturating_add);
         if !self.is_device_required() && !self.fits(bytes) {
             return Ok(None);
         }
         self.budget.require(bytes, advice(recursion))?;
         let cells = if is_table { effort / 2 } else { effort };
-        let plan = DensePlan { least_bytes: bytes, bytes, overhead, leaf_bytes: LEAF_BYTES.min(on_cpu.leaf_bytes), cells };
+        let plan = DensePlan {
+            least_bytes: bytes,
+            bytes,
+            overhead,
+            leaf_bytes: LEAF_BYTES.min(on_cpu.leaf_bytes),
+            cells,
+        };
         Ok(Some(Placement { device, sharding, plan }))
     }
 
     /// The device's engine for `root`, if it is to be used; `plan` then becomes the device's.
-    pub(super) fn offload(&self, root: &Frame, recursion: Recursion, plan: &mut DensePlan) -> Flow<Option<Offload<'_>>> {
+    pub(super) fn offload(
+        &self,
+        root: &Frame,
+        recursion: Recursion,
+        plan: &mut DensePlan,
+    ) -> Flow<Option<Offload<'_>>> {
         let Self { solver, budget, watch, .. } = self;
         let Some(placement) = self.place(root, recursion, plan)? else { return Ok(None) };
         self.or_host((|| {
             if placement.device.repays_tuning(placement.plan.cells) {
                 placement.device.tuned(solver.options.device_memory_limit, budget, watch)?;
             }
-            let engine = Box::new(GpuEngine::new(placement.device, placement.sharding, budget, watch)?);
+            let engine =
+                Box::new(GpuEngine::new(placement.device, placement.sharding, budget, watch)?);
             *plan = placement.plan;
-            Ok(Some(Offload { engine, least_cells: solver.least_device_cells, required: self.is_device_required() }))
+            Ok(Some(Offload {
+                engine,
+                least_cells: solver.least_device_cells,
+                required: self.is_device_required(),
+            }))
         })())
     }
 
@@ -149,10 +190,12 @@ impl Run<'_> {
             // The search is expected to last about as long again as it has so far.
             let cells = self.watch.work().saturating_mul(crate::watch::CELLS_PER_WORK);
             let is_large = tiles >= LEAST_TILES || self.solver.trusts_software();
-            let is_wanted = self.is_device_required() || (is_large && self.is_device_sooner(cells, cells.saturating_mul(4))?);
+            let is_wanted = self.is_device_required()
+                || (is_large && self.is_device_sooner(cells, cells.saturating_mul(4))?);
             match is_wanted.then(|| self.device()).flatten() {
                 Some(device) if 3 * tiles <= GpuTiles::most_tiles(device, limit) => {
-                    Ok(Some(Box::new(GpuTiles::new(device, limit, &self.budget, &self.watch)?) as Box<dyn TileEngine>))
+                    Ok(Some(Box::new(GpuTiles::new(device, limit, &self.budget, &self.watch)?)
+                        as Box<dyn TileEngine>))
                 }
                 _ => Ok(None),
             }
@@ -160,15 +203,33 @@ impl Run<'_> {
     }
 
     /// For a plan: the device's name, its memory, the solve's needs and its rate, if it is to be used.
-    pub(super) fn forecast_device(&self, root: &Frame, recursion: Recursion, on_cpu: &DensePlan) -> Flow<Option<(String, u64, DensePlan, f64)>> {
-        let Some(Placement { device, sharding, plan }) = self.place(root, recursion, on_cpu)? else { return Ok(None) };
-        let rate = device.tuned(self.solver.options.device_memory_limit, &self.budget, &self.watch)?.cells_per_second;
-        Ok(Some((device.adapter.name.clone(), sharding.device_bytes(), plan, if recursion == Recursion::Table { rate / 2.0 } else { rate })))
+    pub(super) fn forecast_device(
+        &self,
+        root: &Frame,
+        recursion: Recursion,
+        on_cpu: &DensePlan,
+    ) -> Flow<Option<(String, u64, DensePlan, f64)>> {
+        let Some(Placement { device, sharding, plan }) = self.place(root, recursion, on_cpu)?
+        else {
+            return Ok(None);
+        };
+        let rate = device
+            .tuned(self.solver.options.device_memory_limit, &self.budget, &self.watch)?
+            .cells_per_second;
+        Ok(Some((
+            device.adapter.name.clone(),
+            sharding.device_bytes(),
+            plan,
+            if recursion == Recursion::Table { rate / 2.0 } else { rate },
+        )))
     }
 
     pub(super) fn calibrate_device(&self) -> Flow<Option<Calibration>> {
-        let Some(device) = self.is_device_required().then(|| self.device()).flatten() else { return Ok(None) };
-        let tuning = device.tuned(self.solver.options.device_memory_limit, &self.budget, &self.watch)?;
+        let Some(device) = self.is_device_required().then(|| self.device()).flatten() else {
+            return Ok(None);
+        };
+        let tuning =
+            device.tuned(self.solver.options.device_memory_limit, &self.budget, &self.watch)?;
         Ok(Some(Calibration {
             device: device.adapter.name.clone(),
             cells_per_second: tuning.cells_per_second,

@@ -16,7 +16,13 @@ const COPY_BYTES: u64 = 256 << 20;
 
 /// Cell updates for each second of splitting a frame of `cells` cells.
 fn rate(engine: &mut dyn Engine, cells: u64, watch: &Watch<'_>) -> Flow<f64> {
-    let item = |index: u64| Item::new(1 + index * 7919 % 1000, cells / TRIAL_ITEMS + index * (cells / 4096) + 1, index as usize);
+    let item = |index: u64| {
+        Item::new(
+            1 + index * 7919 % 1000,
+            cells / TRIAL_ITEMS + index * (cells / 4096) + 1,
+            index as usize,
+        )
+    };
     let items: Vec<Item> = (0..TRIAL_ITEMS).map(item).collect();
     let frame = [Frame::new(&items, cells, total_value(&items))];
     let mut best = 0f64;
@@ -69,6 +75,11 @@ impl Run<'_> {
             return Ok(calibration);
         }
         let device = self.host_backend().1;
-        Ok(Calibration { kernels: device.clone(), device, cells_per_second: self.cpu_rate()?, copy_bytes_per_second: self.copy_bandwidth()? })
+        Ok(Calibration {
+            kernels: device.clone(),
+            device,
+            cells_per_second: self.cpu_rate()?,
+            copy_bytes_per_second: self.copy_bandwidth()?,
+        })
     }
 }

@@ -14,15 +14,26 @@ use crate::{Backend, Error};
 
 pub(super) fn advice(recursion: Recursion) -> &'static str {
     match recursion {
-        Recursion::Table => "raise the memory limit, or use the hirschberg or auto algorithm, which keep no table",
-        Recursion::Divide => "raise the memory limit, or use the auto algorithm on the cpu, which skips most cells",
+        Recursion::Table => {
+            "raise the memory limit, or use the hirschberg or auto algorithm, which keep no table"
+        }
+        Recursion::Divide => {
+            "raise the memory limit, or use the auto algorithm on the cpu, which skips most cells"
+        }
     }
 }
 
 impl Run<'_> {
-    pub(super) fn dense_plan(&self, root: &Frame, recursion: Recursion, backend: Backend) -> DensePlan {
+    pub(super) fn dense_plan(
+        &self,
+        root: &Frame,
+        recursion: Recursion,
+        backend: Backend,
+    ) -> DensePlan {
         let (threads, explicit) = (self.solver.cpu.workers.count(), self.budget.is_explicit());
-        let plan = |bytes| DensePlan::new(root, recursion, backend, threads, Allowance { bytes, explicit });
+        let plan = |bytes| {
+            DensePlan::new(root, recursion, backend, threads, Allowance { bytes, explicit })
+        };
         let ideal = plan(u64::MAX);
         match self.budget.room(ideal.bytes) {
             room if room == ideal.bytes => ideal,
@@ -33,27 +44,47 @@ impl Run<'_> {
     pub(super) fn dense_rows(&self, root: &Frame, recursion: Recursion) -> Flow<Vec<Item>> {
         let Self { solver, budget, watch, .. } = self;
         let mut plan = self.dense_plan(root, recursion, solver.options.backend);
-        let device = if root.is_trivial() { None } else { self.offload(root, recursion, &mut plan)? };
+        let device =
+            if root.is_trivial() { None } else { self.offload(root, recursion, &mut plan)? };
         if device.is_none() {
             budget.require(plan.least_bytes, advice(recursion))?;
         }
         watch.log(|| {
-            let (bits, place) = (8 * root.width().bytes(), if device.is_some() { "GPU" } else { "CPU" });
-            format!("about {} updates of {bits}-bit cells on the {place}, in {}", plan.cells, crate::memory::Bytes(plan.bytes))
+            let (bits, place) =
+                (8 * root.width().bytes(), if device.is_some() { "GPU" } else { "CPU" });
+            format!(
+                "about {} updates of {bits}-bit cells on the {place}, in {}",
+                plan.cells,
+                crate::memory::Bytes(plan.bytes)
+            )
         });
         let _lease = budget.lease(plan.overhead)?;
         watch.expect_cells(plan.cells);
         #[cfg(test)]
         let plan = DensePlan { leaf_bytes: solver.leaf_bytes.unwrap_or(plan.leaf_bytes), ..plan };
         match solver.options.backend {
-            Backend::Reference => hirschberg::solve(root, recursion, &mut Reference { budget, watch }, device, watch),
-            _ => hirschberg::solve(root, recursion, &mut CpuEngine::new(&solver.cpu, plan.leaf_bytes, budget, watch), device, watch),
+            Backend::Reference => {
+                hirschberg::solve(root, recursion, &mut Reference { budget, watch }, device, watch)
+            }
+            _ => hirschberg::solve(
+                root,
+                recursion,
+                &mut CpuEngine::new(&solver.cpu, plan.leaf_bytes, budget, watch),
+                device,
+                watch,
+            ),
         }
     }
 
     /// Computes the frame's row on the CPU; see [`CpuEngine::with_row`].
-    pub(super) fn with_row<T>(&self, frame: &Frame, least: u64, read: impl FnOnce(&dyn Fn(u64) -> u64) -> T) -> Flow<T> {
-        CpuEngine::new(&self.solver.cpu, cpu::whole_row_bytes(frame), &self.budget, &self.watch).with_row(frame, least, read)
+    pub(super) fn with_row<T>(
+        &self,
+        frame: &Frame,
+        least: u64,
+        read: impl FnOnce(&dyn Fn(u64) -> u64) -> T,
+    ) -> Flow<T> {
+        CpuEngine::new(&self.solver.cpu, cpu::whole_row_bytes(frame), &self.budget, &self.watch)
+            .with_row(frame, least, read)
     }
 
     pub(super) fn fits(&self, bytes: u64) -> bool {
@@ -67,7 +98,8 @@ impl Rows for Run<'_> {
         let row = if whole_row { cpu::whole_row_bytes(frame) } else { 0 };
         let widened = frame.split_cells().saturating_mul(frame.width().bytes() / 4);
         // Touching a row's memory for the first time costs about as much as a few updates.
-        self.fits(plan.least_bytes.max(row)).then(|| widened.saturating_add(frame.capacity.saturating_mul(4)))
+        self.fits(plan.least_bytes.max(row))
+            .then(|| widened.saturating_add(frame.capacity.saturating_mul(4)))
     }
 
     fn dense(&self, frame: &Frame) -> Flow<Vec<Item>> {
@@ -86,7 +118,10 @@ impl Rows for Run<'_> {
     }
 
     fn tile_engine(&self, tiles: usize) -> Flow<Box<dyn TileEngine + '_>> {
-        let on_cpu = || Box::new(CpuTiles::new(&self.solver.cpu, &self.budget, &self.watch)) as Box<dyn TileEngine>;
+        let on_cpu = || {
+            Box::new(CpuTiles::new(&self.solver.cpu, &self.budget, &self.watch))
+                as Box<dyn TileEngine>
+        };
         Ok(self.device_tiles(tiles)?.unwrap_or_else(on_cpu))
     }
 

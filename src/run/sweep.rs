@@ -5,7 +5,10 @@ use crate::decimal::Round;
 use crate::dense::Frame;
 use crate::item::total_value;
 use crate::watch::CELLS_PER_WORK;
-use crate::{Algorithm, Backend, Decimal, Error, Number, Problem, Result, Solution, Solver, Status, cpu, greedy};
+use crate::{
+    Algorithm, Backend, Decimal, Error, Number, Problem, Result, Solution, Solver, Status, cpu,
+    greedy,
+};
 
 /// What an easy search costs for each item, in cell updates.
 const SEARCH_CELLS_PER_ITEM: u64 = 512;
@@ -43,7 +46,12 @@ impl<N: Number> Sweep<N> {
     /// # Errors
     /// As [`Solver::solve`], or there is no such budget.
     pub fn solution(&self, solver: &Solver, index: usize) -> Result<Solution<N>> {
-        let missing = || Error::InvalidArgument(format!("the sweep has {} budgets, so none at index {index}", self.budgets.len()));
+        let missing = || {
+            Error::InvalidArgument(format!(
+                "the sweep has {} budgets, so none at index {index}",
+                self.budgets.len()
+            ))
+        };
         solver.solve(&self.problem.with_capacity(*self.budgets.get(index).ok_or_else(missing)?)?)
     }
 }
@@ -54,10 +62,15 @@ impl Run<'_> {
     pub fn sweep<N: Number>(&self, problem: &Problem<N>, budgets: &[N]) -> Result<Sweep<N>> {
         let options = &self.solver.options;
         if options.algorithm == Algorithm::Greedy || options.gap > 0.0 {
-            return Err(Error::InvalidArgument("a sweep is exact, so it takes neither greedy nor a gap".into()));
+            return Err(Error::InvalidArgument(
+                "a sweep is exact, so it takes neither greedy nor a gap".into(),
+            ));
         }
-        let mut sweep = Sweep { problem: problem.clone(), budgets: budgets.to_vec(), values: Vec::new() };
-        let (Some(&least), Some(&most)) = (budgets.iter().min(), budgets.iter().max()) else { return Ok(sweep) };
+        let mut sweep =
+            Sweep { problem: problem.clone(), budgets: budgets.to_vec(), values: Vec::new() };
+        let (Some(&least), Some(&most)) = (budgets.iter().min(), budgets.iter().max()) else {
+            return Ok(sweep);
+        };
         problem.with_capacity(least)?;
         let widest = problem.with_capacity(most)?;
         let grid = widest.grid();
@@ -67,9 +80,13 @@ impl Run<'_> {
         let frame = Frame::new(&all.items, grid.capacity, bound);
 
         let is_exact = !grid.weights_rounded && grid.value_error == 0;
-        let has_row = is_exact && options.backend != Backend::Reference && !options.verify && self.fits(cpu::whole_row_bytes(&frame));
+        let has_row = is_exact
+            && options.backend != Backend::Reference
+            && !options.verify
+            && self.fits(cpu::whole_row_bytes(&frame));
         let row_cells = frame.capacity.saturating_mul(frame.items().len() as u64 / 2 + 4);
-        let search_cells = (budgets.len() as u64).saturating_mul(SEARCH_CELLS_PER_ITEM * (frame.items().len() as u64 + 64));
+        let search_cells = (budgets.len() as u64)
+            .saturating_mul(SEARCH_CELLS_PER_ITEM * (frame.items().len() as u64 + 64));
         let prefers_row = options.algorithm != Algorithm::Auto || row_cells <= search_cells;
         drop(lease);
         for &budget in budgets {
@@ -90,7 +107,9 @@ impl Run<'_> {
             let cell = |budget: N| grid.budget(Into::<Decimal>::into(budget));
             let weightless = total_value(&all.weightless);
             self.with_row(&frame, cell(least), |best_at| {
-                sweep.values.extend(left.iter().map(|&budget| N::from_decimal(grid.value(best_at(cell(budget)) + weightless))));
+                sweep.values.extend(left.iter().map(|&budget| {
+                    N::from_decimal(grid.value(best_at(cell(budget)) + weightless))
+                }));
             })?;
         }
         Ok(sweep)

@@ -13,8 +13,15 @@ const QUICK_CELLS: u64 = 1 << 30;
 const QUICK_STATES: u64 = 1 << 24;
 
 /// Holds a method's claims against the totals that the problem's own numbers give.
-pub(super) fn check_answer<N: Number>(problem: &Problem<N>, picked: &Picked, value: Decimal, weight: Decimal) -> Result<()> {
-    problem.check_selection(&picked.indices, &picked.counts).map_err(|error| Error::CheckFailed(error.to_string()))?;
+pub(super) fn check_answer<N: Number>(
+    problem: &Problem<N>,
+    picked: &Picked,
+    value: Decimal,
+    weight: Decimal,
+) -> Result<()> {
+    problem
+        .check_selection(&picked.indices, &picked.counts)
+        .map_err(|error| Error::CheckFailed(error.to_string()))?;
     let grid = problem.grid();
     let claimed = grid.value(picked.value);
     // The total was rounded down, perhaps, and the grid's values up.
@@ -41,7 +48,9 @@ impl Run<'_> {
         self.watch.note_method(method);
         match optimum {
             Ok(optimum) if optimum == value => Ok(true),
-            Ok(optimum) => Err(Error::CheckFailed(format!("the optimum was {value}, but a second method found {optimum}"))),
+            Ok(optimum) => Err(Error::CheckFailed(format!(
+                "the optimum was {value}, but a second method found {optimum}"
+            ))),
             Err(Halt::Stopped(status)) => {
                 self.watch.warn(format!("the optimum was not verified ({status})"));
                 Ok(false)
@@ -57,7 +66,10 @@ impl Run<'_> {
         let reference = Reference { budget: &self.budget, watch: &self.watch };
         let backend = self.solver.options.backend;
         let cells = frame.capacity.saturating_mul(frame.items().len() as u64);
-        if backend != Backend::Reference && cells <= QUICK_CELLS && self.fits(16 * (frame.capacity + 1)) {
+        if backend != Backend::Reference
+            && cells <= QUICK_CELLS
+            && self.fits(16 * (frame.capacity + 1))
+        {
             self.watch.log(|| "verifying with the reference's dense row".into());
             return reference.optimum(frame);
         }
@@ -67,7 +79,8 @@ impl Run<'_> {
             Ok(None) | Err(Halt::Failed(Error::OutOfMemory { .. })) => {}
             Err(halt) => return Err(halt),
         }
-        let used_cpu_rows = self.watch.method().starts_with("dense") && !matches!(backend, Backend::Gpu | Backend::Reference);
+        let used_cpu_rows = self.watch.method().starts_with("dense")
+            && !matches!(backend, Backend::Gpu | Backend::Reference);
         if !used_cpu_rows && self.fits(cpu::whole_row_bytes(frame)) {
             self.watch.log(|| "that is slow here: verifying with a dense SIMD row".into());
             self.watch.expect_cells(frame.split_cells());

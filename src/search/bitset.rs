@@ -52,7 +52,8 @@ pub(super) fn solve(items: &[Item], capacity: u64, context: &Context<'_>) -> Flo
             selected.extend(items);
         } else if items.len() > 1 {
             let (left, right) = items.split_at(items.len() / 2);
-            let (left_sums, right_sums) = (reachable(left, capacity, context)?, reachable(right, capacity, context)?);
+            let (left_sums, right_sums) =
+                (reachable(left, capacity, context)?, reachable(right, capacity, context)?);
             let has = |sums: &[u64], sum: u64| sums[(sum / 64) as usize] >> (sum % 64) & 1 == 1;
             let (mut best, mut right_sum) = ((0, 0), capacity);
             for left_sum in (0..=capacity).filter(|&sum| has(&left_sums, sum)) {

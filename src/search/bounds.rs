@@ -39,16 +39,22 @@ impl Bounds<'_> {
         let first_room = capacity - stretch.first()?.weight;
         if let Some(mut profile) = self.profile {
             stretch.retain(|state| {
-                profile.bound(capacity - state.weight).is_some_and(|rest| packing.value(state) + rest >= target)
+                profile
+                    .bound(capacity - state.weight)
+                    .is_some_and(|rest| packing.value(state) + rest >= target)
             });
         }
         if let Some(Tolled { segments, toll, forced_count }) = self.tolled {
             let mut cursor = Cursor::new(segments, first_room);
-            let start = i128::from(target) - toll.refund() + i128::from(toll.each) * i128::from(forced_count);
+            let start = i128::from(target) - toll.refund()
+                + i128::from(toll.each) * i128::from(forced_count);
             stretch.retain(|state| {
-                let (room, count) = (capacity - state.weight, (state.packed & packing.count_mask()) as i64);
+                let (room, count) =
+                    (capacity - state.weight, (state.packed & packing.count_mask()) as i64);
                 let segment = cursor.down_to(room);
-                let need = start + i128::from(toll.each) * i128::from(count) - i128::from(packing.value(state)) - i128::from(segment.base);
+                let need = start + i128::from(toll.each) * i128::from(count)
+                    - i128::from(packing.value(state))
+                    - i128::from(segment.base);
                 segment.covers(room, need.clamp(0, u64::MAX.into()) as u64)
             });
         }

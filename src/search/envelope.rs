@@ -41,7 +41,8 @@ impl Profile<'_> {
                 stride *= 2;
             }
             let from = self.within.saturating_sub(stride);
-            self.within = from + self.pieces[from..self.within].partition_point(|piece| piece.start <= room);
+            self.within =
+                from + self.pieces[from..self.within].partition_point(|piece| piece.start <= room);
         }
         let (piece, earlier) = self.pieces[..self.within].split_last()?;
         let rising = (self.shear.value(piece.excess, room).max(0) as u64).min(piece.top);
@@ -60,21 +61,36 @@ pub(super) struct Envelope<'a> {
 
 impl<'a> Envelope<'a> {
     /// `None` if the numbers are too large for a shear.
-    pub fn build(instance: &Instance, order: &[Item], most_pieces: usize, goal: &Goal, context: &Context<'a>) -> Flow<Option<Self>> {
+    pub fn build(
+        instance: &Instance,
+        order: &[Item],
+        most_pieces: usize,
+        goal: &Goal,
+        context: &Context<'a>,
+    ) -> Flow<Option<Self>> {
         let (items, capacity) = (&instance.merged.items, instance.merged.capacity);
-        let Some(shear) = Shear::find(items, capacity, &instance.plain, 40, |shear| shear.slope > 0) else {
+        let Some(shear) =
+            Shear::find(items, capacity, &instance.plain, 40, |shear| shear.slope > 0)
+        else {
             return Ok(None);
         };
         let row_bytes = (most_pieces * size_of::<Piece>()) as u64;
         let _rows = context.budget.lease(4 * row_bytes)?;
-        let allowance = context.budget.room(2 * context.knobs.envelope_bytes.max(64 * row_bytes)) / 2;
+        let allowance =
+            context.budget.room(2 * context.knobs.envelope_bytes.max(64 * row_bytes)) / 2;
         let mut lease = context.budget.empty_lease();
         let mut profiles = vec![None; order.len() + 1];
 
         let mut rest = Relaxation::new(items, items.len());
-        let above = |item: &Item| if shear.excess(item.value, item.weight) > 0 { u128::from(item.weight) } else { 0 };
+        let above = |item: &Item| {
+            if shear.excess(item.value, item.weight) > 0 { u128::from(item.weight) } else { 0 }
+        };
         let mut weight_above: u128 = order.iter().map(above).sum();
-        let mut row = Pieces { pieces: vec![Piece { start: 0, top: 0, excess: 0 }], spare: Vec::new(), grain: 1 };
+        let mut row = Pieces {
+            pieces: vec![Piece { start: 0, top: 0, excess: 0 }],
+            spare: Vec::new(),
+            grain: 1,
+        };
         let mut credit = 0;
         for (place, item) in order.iter().enumerate().rev() {
             rest.remove(item.id);
@@ -132,8 +148,14 @@ impl Pieces {
         self.spare.reserve_exact(2 * self.pieces.len());
         let mut without = &self.pieces[..];
         for piece in self.pieces.iter().take_while(|piece| piece.start <= capacity - item.weight) {
-            let with = Piece { start: piece.start + item.weight, top: piece.top + item.value, excess: piece.excess + excess };
-            while let Some((&first, others)) = without.split_first().filter(|(first, _)| first.start <= with.start) {
+            let with = Piece {
+                start: piece.start + item.weight,
+                top: piece.top + item.value,
+                excess: piece.excess + excess,
+            };
+            while let Some((&first, others)) =
+                without.split_first().filter(|(first, _)| first.start <= with.start)
+            {
                 absorb(&mut self.spare, first, self.grain);
                 without = others;
             }
@@ -144,7 +166,14 @@ impl Pieces {
     }
 
     /// Drops pieces in which no state can reach `target`, even if the `rest` may be cut.
-    fn prune(&mut self, rest: &mut Relaxation, shear: Shear, capacity: u64, pivot: u64, target: u64) {
+    fn prune(
+        &mut self,
+        rest: &mut Relaxation,
+        shear: Shear,
+        capacity: u64,
+        pivot: u64,
+        target: u64,
+    ) {
         let (Some(first), Some(last)) = (self.pieces.first(), self.pieces.last()) else { return };
         rest.cover(capacity - last.start.max(pivot), capacity - first.start);
         let mut cursor = Cursor::new(&rest.segments, capacity - first.start);
@@ -152,7 +181,8 @@ impl Pieces {
         let per_slope = (1.0 + 1e-14) / shear.slope as f64;
         self.pieces.retain(|piece| {
             // Past the knee the piece is flat, and more weight only takes room from the rest.
-            let knee = (((piece.top << shear.shift) as i64 - piece.excess) as f64 * per_slope) as i64 + 1;
+            let knee =
+                (((piece.top << shear.shift) as i64 - piece.excess) as f64 * per_slope) as i64 + 1;
             let weight = pivot.min(knee.max(0) as u64).max(piece.start);
             shear.reaches(piece.excess, weight, capacity - weight, &mut cursor, target)
         });

@@ -24,7 +24,8 @@ impl Instance {
         let merged = Merged::new(open);
         let plain = Prices::sorted(&merged.items, merged.capacity, Toll::NONE);
         let tolled = toll.map(|toll| {
-            let mut net: Vec<Item> = merged.items.iter().filter_map(|item| toll.net(item)).collect();
+            let mut net: Vec<Item> =
+                merged.items.iter().filter_map(|item| toll.net(item)).collect();
             net.sort_by(Item::by_density);
             Tolled { toll, prices: Prices::sorted(&net, merged.capacity, toll), net }
         });
@@ -41,26 +42,38 @@ impl Instance {
 
     /// What every selection that reaches `target` does with `item`.
     pub fn verdict(&self, item: &Item, target: u64) -> Verdict {
-        let verdict = |prices: &Prices| prices.spare(target).map_or(Verdict::Drop, |spare| prices.verdict(item, spare));
-        self.all_prices().map(verdict).find(|&verdict| verdict != Verdict::Open).unwrap_or(Verdict::Open)
+        let verdict = |prices: &Prices| {
+            prices.spare(target).map_or(Verdict::Drop, |spare| prices.verdict(item, spare))
+        };
+        self.all_prices()
+            .map(verdict)
+            .find(|&verdict| verdict != Verdict::Open)
+            .unwrap_or(Verdict::Open)
     }
 
     /// Counts ride in the low bits of values, where there is a toll and there are bits to spare.
     pub fn packing(&self) -> Packing {
         let copies: u32 = self.merged.items.iter().map(|item| item.copies).sum();
         let count_bits = u32::BITS - copies.leading_zeros();
-        let fits = self.tolled.is_some() && total_value(&self.merged.items).leading_zeros() > count_bits;
+        let fits =
+            self.tolled.is_some() && total_value(&self.merged.items).leading_zeros() > count_bits;
         Packing { count_bits: if fits { count_bits } else { 0 } }
     }
 
     /// Outward from the break item, a step to each side in turn: the expanding core.
     pub fn core_order(&self) -> Vec<Item> {
         let items = &self.merged.items;
-        let (by_density, prices) = self.tolled.as_ref().map_or((items, &self.plain), |tolled| (&tolled.net, &tolled.prices));
+        let (by_density, prices) = self
+            .tolled
+            .as_ref()
+            .map_or((items, &self.plain), |tolled| (&tolled.net, &tolled.prices));
         let (denser, others) = by_density.split_at(prices.count as usize);
         let mut order = Vec::with_capacity(items.len());
         for distance in 0..denser.len().max(others.len()) {
-            let pair = [others.get(distance), denser.len().checked_sub(distance + 1).map(|index| &denser[index])];
+            let pair = [
+                others.get(distance),
+                denser.len().checked_sub(distance + 1).map(|index| &denser[index]),
+            ];
             order.extend(pair.into_iter().flatten().map(|item| items[item.id as usize]));
         }
         if let Some(tolled) = &self.tolled {

@@ -74,7 +74,10 @@ impl Stretch {
             self.took.resize(most, false);
         }
         let (states, took) = (&mut self.states[..most], &mut self.took[..most]);
-        let shifted = |state: &State| State { weight: state.weight + step.weight, packed: state.packed + step.packed };
+        let shifted = |state: &State| State {
+            weight: state.weight + step.weight,
+            packed: state.packed + step.packed,
+        };
         let mut length = 0;
         let mut emit = |state: State, taken: bool| {
             (states[length], took[length]) = (state, taken);
@@ -153,30 +156,46 @@ impl<'a> List<'a> {
         context: &Context<'_>,
         prune: impl Fn(&mut Stretch) -> Option<T> + Sync,
     ) -> Flow<(Decisions, Option<T>)> {
-        let up_to = |weight: u64| &self.states[..self.states.partition_point(|state| state.weight <= weight)];
-        let step = update.item.map_or(State::default(), |item| State { weight: item.weight, packed: update.packing.pack(&item) });
+        let up_to = |weight: u64| {
+            &self.states[..self.states.partition_point(|state| state.weight <= weight)]
+        };
+        let step = update.item.map_or(State::default(), |item| State {
+            weight: item.weight,
+            packed: update.packing.pack(&item),
+        });
         let without = up_to(update.capacity);
         let with = update.item.and(update.capacity.checked_sub(step.weight)).map_or(&[][..], up_to);
         let mask = update.packing.count_mask();
-        let fill = |stretch: &mut Stretch, (i, j): (usize, usize), (i_end, j_end): (usize, usize)| {
-            let before = without[..i].last().map(|state| state.packed).max(with[..j].last().map(|state| state.packed + step.packed));
-            let floor = before.map_or(0, |packed| (packed | mask).saturating_add(1));
-            stretch.merge(&without[i..i_end], &with[j..j_end], step, floor, mask);
-            let best = prune(stretch);
-            stretch.note_exceptions(update.usually);
-            best
-        };
+        let fill =
+            |stretch: &mut Stretch, (i, j): (usize, usize), (i_end, j_end): (usize, usize)| {
+                let before = without[..i]
+                    .last()
+                    .map(|state| state.packed)
+                    .max(with[..j].last().map(|state| state.packed + step.packed));
+                let floor = before.map_or(0, |packed| (packed | mask).saturating_add(1));
+                stretch.merge(&without[i..i_end], &with[j..j_end], step, floor, mask);
+                let best = prune(stretch);
+                stretch.note_exceptions(update.usually);
+                best
+            };
 
         let length = context.knobs.stretch_states;
         let cut_after = |(i, j): (usize, usize)| {
-            let limits = [without.get(i + length).map(|state| state.weight), with.get(j + length).map(|state| state.weight + step.weight)];
+            let limits = [
+                without.get(i + length).map(|state| state.weight),
+                with.get(j + length).map(|state| state.weight + step.weight),
+            ];
             limits.into_iter().flatten().min().map_or((without.len(), with.len()), |limit| {
-                (without.partition_point(|state| state.weight < limit), with.partition_point(|state| state.weight + step.weight < limit))
+                (
+                    without.partition_point(|state| state.weight < limit),
+                    with.partition_point(|state| state.weight + step.weight < limit),
+                )
             })
         };
         let at_once = if without.len() > 2 * length { 8 * context.workers.count() } else { 1 };
         if self.stretches.len() < at_once {
-            let large = if at_once > 1 { at_once * length * 2 * (size_of::<State>() + 9) } else { 0 };
+            let large =
+                if at_once > 1 { at_once * length * 2 * (size_of::<State>() + 9) } else { 0 };
             self.scratch_lease.resize(large as u64)?;
             self.stretches.resize_with(at_once, Stretch::default);
         }
@@ -187,7 +206,8 @@ impl<'a> List<'a> {
         while start != (without.len(), with.len()) {
             let used = if at_once == 1 {
                 let end = cut_after(start);
-                best = best.max(fill(&mut self.stretches[0], std::mem::replace(&mut start, end), end));
+                best =
+                    best.max(fill(&mut self.stretches[0], std::mem::replace(&mut start, end), end));
                 1
             } else {
                 let spans = std::iter::from_fn(|| {
@@ -195,7 +215,9 @@ impl<'a> List<'a> {
                     (end != start).then(|| (std::mem::replace(&mut start, end), end))
                 });
                 let parts = self.stretches.iter_mut().zip(spans);
-                let bests = context.workers.try_map(parts, |(stretch, (from, to))| Flow::Ok(fill(stretch, from, to)))?;
+                let bests = context
+                    .workers
+                    .try_map(parts, |(stretch, (from, to))| Flow::Ok(fill(stretch, from, to)))?;
                 context.watch.poll()?;
                 let used = bests.len();
                 best = bests.into_iter().fold(best, Option::max);
@@ -209,7 +231,12 @@ impl<'a> List<'a> {
             }
         }
         std::mem::swap(&mut self.states, &mut self.next);
-        context.budget.require(size_of_val(&self.exceptions[..]) as u64, "raise the memory limit")?;
-        Ok((Decisions::Weights { usually: update.usually, exceptions: self.exceptions.clone() }, best))
+        context
+            .budget
+            .require(size_of_val(&self.exceptions[..]) as u64, "raise the memory limit")?;
+        Ok((
+            Decisions::Weights { usually: update.usually, exceptions: self.exceptions.clone() },
+            best,
+        ))
     }
 }

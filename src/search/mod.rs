@@ -66,7 +66,12 @@ pub(crate) struct Context<'a> {
 }
 
 /// The best selection, or one within the relative `gap` of it, or the best found before a limit.
-pub(crate) fn solve(items: Vec<Item>, capacity: u64, gap: f64, context: &Context<'_>) -> Result<Answer> {
+pub(crate) fn solve(
+    items: Vec<Item>,
+    capacity: u64,
+    gap: f64,
+    context: &Context<'_>,
+) -> Result<Answer> {
     Search::run(items, capacity, gap, None, context)
 }
 
@@ -98,7 +103,13 @@ impl<T: Into<Halt>> From<T> for End {
 
 impl<'c, 'a> Search<'c, 'a> {
     /// With `known`, looks only for a selection of that value.
-    fn run(mut items: Vec<Item>, capacity: u64, gap: f64, known: Option<u64>, context: &'c Context<'a>) -> Result<Answer> {
+    fn run(
+        mut items: Vec<Item>,
+        capacity: u64,
+        gap: f64,
+        known: Option<u64>,
+        context: &'c Context<'a>,
+    ) -> Result<Answer> {
         let fractional = Fractional::partition(&mut items, capacity);
         let mut answer = greedy::complete(&items, &fractional);
         answer.bound = known.unwrap_or(answer.bound);
@@ -108,7 +119,9 @@ impl<'c, 'a> Search<'c, 'a> {
             Ok(()) => {}
             Err(End::Unreachable) => search.lower_bound_to(0),
             Err(End::Halt(Halt::Stopped(status))) => search.answer.shortfall = status,
-            Err(End::Halt(Halt::Failed(Error::OutOfMemory { .. }))) => search.answer.shortfall = Status::MemoryLimit,
+            Err(End::Halt(Halt::Failed(Error::OutOfMemory { .. }))) => {
+                search.answer.shortfall = Status::MemoryLimit
+            }
             Err(End::Halt(Halt::Failed(error))) => return Err(error),
         }
         Ok(search.answer)
@@ -124,7 +137,8 @@ impl<'c, 'a> Search<'c, 'a> {
 
     /// Takes a bound that holds for the selections that reach the target.
     fn lower_bound_to(&mut self, bound: u64) {
-        self.answer.bound = self.answer.bound.min(bound.max(self.target() - 1)).max(self.answer.value);
+        self.answer.bound =
+            self.answer.bound.min(bound.max(self.target() - 1)).max(self.answer.value);
         self.context.watch.note_gap(self.answer.value, self.answer.bound);
     }
 
@@ -151,7 +165,9 @@ impl<'c, 'a> Search<'c, 'a> {
         watch.log(|| format!("reduced costs leave {} of {count} items open", open.items.len()));
         watch.note_method("expanding core");
         let quick_work = knobs.quick_work + open.items.len() as u64;
-        self.attempt(&mut open, None, true, |instance, goal, context| quick_core(instance, goal, quick_work, context))?;
+        self.attempt(&mut open, None, true, |instance, goal, context| {
+            quick_core(instance, goal, quick_work, context)
+        })?;
 
         while !self.is_done() {
             watch.note_method("presolve");
@@ -178,11 +194,14 @@ impl<'c, 'a> Search<'c, 'a> {
         }
         let mut core = Open::new(open.items[..fractional.whole + last].to_vec(), open.capacity);
         let mut places = 0..;
-        let settled = core.settle(|_| if places.next() < Some(first) { Verdict::Take } else { Verdict::Open });
+        let settled = core
+            .settle(|_| if places.next() < Some(first) { Verdict::Take } else { Verdict::Open });
         debug_assert!(settled.is_ok(), "the fractional optimum takes these items whole");
         core.divide();
         let work = self.context.knobs.quick_work;
-        self.attempt(&mut core, None, false, |instance, goal, context| quick_core(instance, goal, work, context))
+        self.attempt(&mut core, None, false, |instance, goal, context| {
+            quick_core(instance, goal, work, context)
+        })
     }
 
     /// Settles what the costlier reductions can. Returns the toll that bounds the rest best.
@@ -196,8 +215,15 @@ impl<'c, 'a> Search<'c, 'a> {
             open.divide();
             let count = open.items.len();
             let plain = Prices::plain(&mut open.items, open.capacity);
-            let toll = Toll::find(&open.items, open.capacity, open.scale.open_target(target), &plain, || watch.poll().is_ok());
-            let prices = toll.map_or(plain, |toll| Prices::with_toll(&open.items, open.capacity, toll));
+            let toll = Toll::find(
+                &open.items,
+                open.capacity,
+                open.scale.open_target(target),
+                &plain,
+                || watch.poll().is_ok(),
+            );
+            let prices =
+                toll.map_or(plain, |toll| Prices::with_toll(&open.items, open.capacity, toll));
             self.lower_bound_to(open.scale.whole(prices.bound()));
             watch.add_states(count as u64)?;
             let taken = open.taken.len();
@@ -205,12 +231,21 @@ impl<'c, 'a> Search<'c, 'a> {
             if 2 * open.items.len() >= count {
                 watch.log(|| {
                     let limit = toll.map_or("no limit on the count helps".into(), |toll| {
-                        format!("a selection holds at {} {} of them", if toll.each > 0 { "most" } else { "least" }, toll.count)
+                        format!(
+                            "a selection holds at {} {} of them",
+                            if toll.each > 0 { "most" } else { "least" },
+                            toll.count
+                        )
                     });
                     format!("dominance and bounds leave {count} items open; {limit}")
                 });
                 // The items just taken come off the limit; more than it allows cannot happen.
-                let less_taken = |toll: Toll| Some(Toll { count: toll.count.checked_sub((open.taken.len() - taken) as u32)?, ..toll });
+                let less_taken = |toll: Toll| {
+                    Some(Toll {
+                        count: toll.count.checked_sub((open.taken.len() - taken) as u32)?,
+                        ..toll
+                    })
+                };
                 return Ok(toll.and_then(less_taken));
             }
         }
@@ -228,9 +263,11 @@ impl<'c, 'a> Search<'c, 'a> {
         self.context.watch.poll()?;
         let instance = Instance::new(open, toll);
         let scale = open.scale;
-        let mut goal = Goal::new(scale.open_target(self.target()), instance.bound(), scale, self.gap);
+        let mut goal =
+            Goal::new(scale.open_target(self.target()), instance.bound(), scale, self.gap);
         goal.lower_bound_to(scale.open_target(self.answer.bound));
-        let outcome = if goal.is_met() { Ok(()) } else { method(&instance, &mut goal, self.context) };
+        let outcome =
+            if goal.is_met() { Ok(()) } else { method(&instance, &mut goal, self.context) };
 
         let accept = |answer: &mut Answer, found: &Found| {
             let members = found.ids.iter().flat_map(|&bundle| instance.merged.members(bundle));
@@ -240,7 +277,9 @@ impl<'c, 'a> Search<'c, 'a> {
         if let Some(found) = &goal.complete {
             accept(&mut self.answer, found);
         }
-        let recovered = goal.partial.map(|found| self.recover_rest(found).map(|found| accept(&mut self.answer, &found)));
+        let recovered = goal
+            .partial
+            .map(|found| self.recover_rest(found).map(|found| accept(&mut self.answer, &found)));
         if is_whole {
             self.lower_bound_to(scale.whole(goal.bound.max(goal.target.saturating_sub(1))));
         }
@@ -251,7 +290,9 @@ impl<'c, 'a> Search<'c, 'a> {
     fn recover_rest(&self, mut found: Found) -> Flow<Found> {
         let Some(mut rest) = found.rest.take() else { return Ok(found) };
         let watch = self.context.watch;
-        watch.log(|| format!("recovering the first {} decisions, whose value is known", rest.items.len()));
+        watch.log(|| {
+            format!("recovering the first {} decisions, whose value is known", rest.items.len())
+        });
         rest.items.retain(|item| item.weight <= rest.capacity);
         rest.items.iter_mut().for_each(|item| item.copies = 1);
         let (method, reachable) = (watch.method(), rest.value.min(total_value(&rest.items)));
@@ -259,7 +300,10 @@ impl<'c, 'a> Search<'c, 'a> {
         watch.note_method(method);
         if answer.value < rest.value {
             return Err(match answer.shortfall {
-                Status::GapReached => Error::CheckFailed("a pruned row held a state that no selection has".into()).into(),
+                Status::GapReached => {
+                    Error::CheckFailed("a pruned row held a state that no selection has".into())
+                        .into()
+                }
                 status => Halt::Stopped(status),
             });
         }
@@ -273,5 +317,7 @@ fn quick_core(instance: &Instance, goal: &mut Goal, work: u64, context: &Context
     // So short a pass does not repay moving to tiles, nor a device's round trips.
     let knobs = Knobs { least_tiled: usize::MAX, ..*context.knobs };
     let context = Context { knobs: &knobs, ..*context };
-    Pass::new(instance, &instance.core_order(), &context)?.run(goal, context.watch.work() + work).map(drop)
+    Pass::new(instance, &instance.core_order(), &context)?
+        .run(goal, context.watch.work() + work)
+        .map(drop)
 }

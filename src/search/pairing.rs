@@ -31,14 +31,33 @@ pub(super) struct Pairing {
     pub exhaustive: bool,
 }
 
-pub(super) fn pair(states: &[State], packing: Packing, undecided: &[Item], prices: &Prices, capacity: u64, context: &Context<'_>) -> Flow<Pairing> {
+pub(super) fn pair(
+    states: &[State],
+    packing: Packing,
+    undecided: &[Item],
+    prices: &Prices,
+    capacity: u64,
+    context: &Context<'_>,
+) -> Flow<Pairing> {
     let preferred = |item: &Item| prices.preference(item).0;
     let change = |variant: Variant, item: &Item| match preferred(item) {
-        true => Variant { weight: variant.weight - i128::from(item.weight), value: variant.value - item.value, ..variant },
-        false => Variant { weight: variant.weight + i128::from(item.weight), value: variant.value + item.value, ..variant },
+        true => Variant {
+            weight: variant.weight - i128::from(item.weight),
+            value: variant.value - item.value,
+            ..variant
+        },
+        false => Variant {
+            weight: variant.weight + i128::from(item.weight),
+            value: variant.value + item.value,
+            ..variant
+        },
     };
     let base = Variant {
-        weight: undecided.iter().filter(|item| preferred(item)).map(|item| i128::from(item.weight)).sum(),
+        weight: undecided
+            .iter()
+            .filter(|item| preferred(item))
+            .map(|item| i128::from(item.weight))
+            .sum(),
         value: undecided.iter().filter(|item| preferred(item)).map(|item| item.value).sum(),
         changed: 0,
         single: NO_SINGLE,
@@ -47,13 +66,19 @@ pub(super) fn pair(states: &[State], packing: Packing, undecided: &[Item], price
     let doublings = (states.len().max(1).ilog2() as usize).min(28);
     let exhaustive = undecided.len() <= doublings + 2;
     let singles = undecided.len().min(MOST_SINGLES).min(4 * states.len());
-    let combined = if exhaustive { undecided.len() } else { doublings.saturating_sub(singles.max(1).ilog2() as usize) };
+    let combined = if exhaustive {
+        undecided.len()
+    } else {
+        doublings.saturating_sub(singles.max(1).ilog2() as usize)
+    };
     let mut lease = context.budget.empty_lease();
     let (mut variants, mut next) = (Vec::new(), Vec::new());
     lease.reserve(&mut next, 2 * singles + 1)?;
     next.push(base);
     let later = (combined..undecided.len()).step_by((undecided.len() / singles.max(1)).max(1) | 1);
-    next.extend(later.map(|index| Variant { single: index as u32, ..change(base, &undecided[index]) }));
+    next.extend(
+        later.map(|index| Variant { single: index as u32, ..change(base, &undecided[index]) }),
+    );
     next.sort_unstable_by_key(|variant| (variant.weight, variant.single));
     lease.reserve(&mut variants, next.len())?;
     next.iter().for_each(|&variant| keep_undominated(&mut variants, variant));
@@ -91,8 +116,14 @@ pub(super) fn pair(states: &[State], packing: Packing, undecided: &[Item], price
     }
     context.watch.add_states((states.len() / 2 + undecided.len() / 4 + singles) as u64)?;
     let best = best.map(|(total, state, variant)| {
-        let is_changed = |index: usize| index == variant.single as usize || (index < combined && variant.changed >> index & 1 == 1);
-        let taken = undecided.iter().enumerate().filter(|&(index, item)| preferred(item) != is_changed(index));
+        let is_changed = |index: usize| {
+            index == variant.single as usize
+                || (index < combined && variant.changed >> index & 1 == 1)
+        };
+        let taken = undecided
+            .iter()
+            .enumerate()
+            .filter(|&(index, item)| preferred(item) != is_changed(index));
         (state, total, taken.map(|(_, item)| item.id).collect())
     });
     Ok(Pairing { best, exhaustive })

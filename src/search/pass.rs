@@ -56,13 +56,24 @@ impl Undecided<'_> {
     }
 
     /// The bounds for states that weigh from `lightest` to `heaviest`.
-    fn bounds(&mut self, instance: &Instance, (lightest, heaviest): (u64, u64), target: u64) -> Bounds<'_> {
-        let rooms = (self.capacity.saturating_sub(heaviest), self.capacity.saturating_sub(lightest));
+    fn bounds(
+        &mut self,
+        instance: &Instance,
+        (lightest, heaviest): (u64, u64),
+        target: u64,
+    ) -> Bounds<'_> {
+        let rooms =
+            (self.capacity.saturating_sub(heaviest), self.capacity.saturating_sub(lightest));
         self.plain.cover(rooms.0, rooms.1);
-        let tolled = self.tolled.as_mut().zip(instance.tolled.as_ref()).map(|(relaxation, tolled)| {
-            relaxation.cover(rooms.0, rooms.1);
-            Tolled { segments: &relaxation.segments, toll: tolled.toll, forced_count: self.forced.count }
-        });
+        let tolled =
+            self.tolled.as_mut().zip(instance.tolled.as_ref()).map(|(relaxation, tolled)| {
+                relaxation.cover(rooms.0, rooms.1);
+                Tolled {
+                    segments: &relaxation.segments,
+                    toll: tolled.toll,
+                    forced_count: self.forced.count,
+                }
+            });
         Bounds {
             capacity: self.capacity,
             target: target.saturating_sub(self.forced.value),
@@ -188,26 +199,36 @@ impl<'p, 'a> Pass<'p, 'a> {
                 let Some(reach) = tiles.reach(&item) else { return Ok(()) };
                 let pivot = tiles.shear.pivot(self.undecided.items().iter(), capacity);
                 let work = tiles.len() * STATES_PER_TILE + self.undecided.items().len() / 4;
-                context.watch.note_tile_cells((tiles.len() * TILE) as u64, (tiles.len() * STATES_PER_TILE) as u64);
+                context.watch.note_tile_cells(
+                    (tiles.len() * TILE) as u64,
+                    (tiles.len() * STATES_PER_TILE) as u64,
+                );
                 let bounds = self.undecided.bounds(instance, reach, goal.target);
                 let (decisions, best) = tiles.update(&item, &bounds, pivot, context)?;
                 (decisions, best.map(|state| (state.weight, state.packed)), work)
             }
             (Row::Tiles(_), None) => return Ok(()),
             (Row::List(list), _) => {
-                let (Some(first), Some(last)) = (list.states.first(), list.states.last()) else { return Ok(()) };
-                let reach = (first.weight, last.weight.saturating_add(item.map_or(0, |item| item.weight)));
+                let (Some(first), Some(last)) = (list.states.first(), list.states.last()) else {
+                    return Ok(());
+                };
+                let reach =
+                    (first.weight, last.weight.saturating_add(item.map_or(0, |item| item.weight)));
                 let usually = item.is_some_and(|item| instance.plain.preference(&item).0);
                 let update = Update { item, usually, capacity, packing: self.undecided.packing };
                 let patient = self.undecided.envelope.is_some();
                 let bounds = self.undecided.bounds(instance, reach, goal.target);
                 let work = list.states.len() + bounds.segments.len() / 4;
-                let (decisions, best) = list.update(&update, context, |stretch| bounds.prune(stretch))?;
+                let (decisions, best) =
+                    list.update(&update, context, |stretch| bounds.prune(stretch))?;
                 if let Some((width, let_go)) = &mut self.beam {
                     // The envelope is the better guide, so wait for it where it has no profile.
-                    let most = if patient && bounds.profile.is_none() { 8 * *width } else { *width };
+                    let most =
+                        if patient && bounds.profile.is_none() { 8 * *width } else { *width };
                     let dropped = thin(&mut list.states, most, &bounds, context)?;
-                    *let_go = dropped.map_or(*let_go, |total| (total + self.undecided.forced.value).max(*let_go));
+                    *let_go = dropped.map_or(*let_go, |total| {
+                        (total + self.undecided.forced.value).max(*let_go)
+                    });
                 }
                 (decisions, best.map(|best| (best.weight.0, best.value)), work)
             }
@@ -224,13 +245,22 @@ impl<'p, 'a> Pass<'p, 'a> {
     }
 
     /// Offers a state together with the forced items and some undecided ones, worth `more`.
-    fn offer(&self, weight: u64, value: u64, more: u64, ids: impl IntoIterator<Item = u32>, goal: &mut Goal) {
+    fn offer(
+        &self,
+        weight: u64,
+        value: u64,
+        more: u64,
+        ids: impl IntoIterator<Item = u32>,
+        goal: &mut Goal,
+    ) {
         let forced = &self.undecided.forced;
         if value + more + forced.value >= goal.target {
             let mut found = self.trail.trace(weight, value);
             found.value += more + forced.value;
             found.ids.extend(forced.ids.iter().copied().chain(ids));
-            self.context.watch.note_gap(goal.scale.whole(found.value), goal.scale.whole(goal.bound));
+            self.context
+                .watch
+                .note_gap(goal.scale.whole(found.value), goal.scale.whole(goal.bound));
             goal.offer(found);
         }
     }
@@ -242,8 +272,16 @@ impl<'p, 'a> Pass<'p, 'a> {
             return Ok(false);
         }
         let Undecided { packing, capacity, .. } = self.undecided;
-        let prices = self.instance.tolled.as_ref().map_or(&self.instance.plain, |tolled| &tolled.prices);
-        let pairing = pairing::pair(&list.states, packing, self.undecided.items(), prices, capacity, self.context)?;
+        let prices =
+            self.instance.tolled.as_ref().map_or(&self.instance.plain, |tolled| &tolled.prices);
+        let pairing = pairing::pair(
+            &list.states,
+            packing,
+            self.undecided.items(),
+            prices,
+            capacity,
+            self.context,
+        )?;
         self.pair_at = list.states.len() * 3 / 2 + 1;
         if let Some((state, total, ids)) = pairing.best {
             self.offer(state.weight, packing.value(state), total - packing.value(state), ids, goal);
@@ -260,22 +298,32 @@ impl<'p, 'a> Pass<'p, 'a> {
                 self.row = Row::List(tiles.to_list(context)?);
                 self.tiles_at = usize::MAX;
             }
-            Row::List(list) if !finishing && list.states.len() >= self.tiles_at && self.undecided.packing.count_bits == 0 => {
+            Row::List(list)
+                if !finishing
+                    && list.states.len() >= self.tiles_at
+                    && self.undecided.packing.count_bits == 0 =>
+            {
                 self.tiles_at = list.states.len() * 3 / 2;
                 let items = &instance.merged.items;
                 let accept = |shear| fits_cells(items, shear);
-                let Some(shear) = Shear::find(items, instance.merged.capacity, &instance.plain, 16, accept) else {
+                let Some(shear) =
+                    Shear::find(items, instance.merged.capacity, &instance.plain, 16, accept)
+                else {
                     self.tiles_at = usize::MAX;
                     return Ok(());
                 };
-                let states = &list.states[..list.states.partition_point(|state| state.weight <= capacity)];
+                let states =
+                    &list.states[..list.states.partition_point(|state| state.weight <= capacity)];
                 let count = tile_count(states, capacity);
                 if count == 0 || states.len() < count * context.knobs.least_states_per_tile {
                     return Ok(());
                 }
                 let engine = context.rows.tile_engine(count)?;
-                context.watch.log(|| format!("{} states lie in {count} tiles: moving to dense tiles", states.len()));
-                self.row = Row::Tiles(Box::new(Tiles::new(states, capacity, shear, engine, context)?));
+                context.watch.log(|| {
+                    format!("{} states lie in {count} tiles: moving to dense tiles", states.len())
+                });
+                self.row =
+                    Row::Tiles(Box::new(Tiles::new(states, capacity, shear, engine, context)?));
             }
             _ => {}
         }
@@ -284,7 +332,12 @@ impl<'p, 'a> Pass<'p, 'a> {
 }
 
 /// Keeps the `most` states with the highest bounds. Returns the highest bound of the others.
-fn thin(states: &mut Vec<State>, most: usize, bounds: &Bounds<'_>, context: &Context<'_>) -> Flow<Option<u64>> {
+fn thin(
+    states: &mut Vec<State>,
+    most: usize,
+    bounds: &Bounds<'_>,
+    context: &Context<'_>,
+) -> Flow<Option<u64>> {
     if states.len() <= most {
         return Ok(None);
     }

@@ -50,7 +50,8 @@ pub(super) fn run(instance: &Instance, goal: &mut Goal, context: &Context<'_>) -
         false => format!("the weights are evenly spread: most work goes to the {CORE}"),
     });
     let mut core = Some(Pass::new(instance, &core_order, context)?).filter(|_| context.knobs.core);
-    let mut heavy = Some(Heavy { order: &heavy_order, pieces: context.knobs.first_pieces, spent: 0, last: 0 });
+    let mut heavy =
+        Some(Heavy { order: &heavy_order, pieces: context.knobs.first_pieces, spent: 0, last: 0 });
     let (started, first_target, mut checked_target) = (watch.work(), goal.target, goal.target);
     let (mut core_spent, mut dense_at) = (0, context.knobs.least_dense_work);
 
@@ -59,17 +60,25 @@ pub(super) fn run(instance: &Instance, goal: &mut Goal, context: &Context<'_>) -
         let stuck = core.is_none() && heavy.is_none();
         if stuck || spent >= dense_at {
             let dense = Unpruned::cheapest(instance, goal, context);
-            dense_at = dense.as_ref().map_or(u64::MAX, |dense| dense.work / context.knobs.dense_eagerness);
+            dense_at =
+                dense.as_ref().map_or(u64::MAX, |dense| dense.work / context.knobs.dense_eagerness);
             if stuck || spent >= dense_at {
                 drop(core);
                 let dense = dense.ok_or(Halt::Stopped(Status::MemoryLimit))?;
-                watch.log(|| format!("pruning cost {spent} states, and {} cost about {}", dense.name(), dense.work));
+                watch.log(|| {
+                    format!(
+                        "pruning cost {spent} states, and {} cost about {}",
+                        dense.name(),
+                        dense.work
+                    )
+                });
                 watch.note_method(dense.name());
                 return dense.solve(instance, goal, context);
             }
         }
         let stop_at = started.saturating_add(dense_at);
-        let heavy_due = heavy.as_ref().map_or(u64::MAX, |heavy| heavy.projected() * core_share / heavy_share);
+        let heavy_due =
+            heavy.as_ref().map_or(u64::MAX, |heavy| heavy.projected() * core_share / heavy_share);
         let before = watch.work();
         if let Some(pass) = core.as_mut().filter(|_| core_spent < heavy_due) {
             watch.note_method(CORE);
@@ -92,7 +101,8 @@ pub(super) fn run(instance: &Instance, goal: &mut Goal, context: &Context<'_>) -
         if goal.target != checked_target && goal.target != first_target {
             checked_target = goal.target;
             let items = &instance.merged.items;
-            let open = items.iter().filter(|item| instance.verdict(item, goal.target) == Verdict::Open);
+            let open =
+                items.iter().filter(|item| instance.verdict(item, goal.target) == Verdict::Open);
             if 2 * open.count() <= items.len() {
                 break;
             }
@@ -116,17 +126,30 @@ impl Heavy<'_> {
 
     /// Builds an envelope, lets a beam follow it to a good selection, and then tries for a proof
     /// for as long as a finer envelope would take.
-    fn round(&mut self, instance: &Instance, goal: &mut Goal, stop_at: u64, context: &Context<'_>) -> Flow<()> {
+    fn round(
+        &mut self,
+        instance: &Instance,
+        goal: &mut Goal,
+        stop_at: u64,
+        context: &Context<'_>,
+    ) -> Flow<()> {
         let watch = context.watch;
         let before = watch.work();
-        let envelope = unless_full(Envelope::build(instance, self.order, self.pieces, goal, context))?;
+        let envelope =
+            unless_full(Envelope::build(instance, self.order, self.pieces, goal, context))?;
         let is_last = envelope.is_none();
         let envelope = envelope.flatten();
         if let Some(mut whole) = envelope.as_ref().and_then(|envelope| envelope.profile(0)) {
-            goal.lower_bound_to(whole.bound(instance.merged.capacity).unwrap_or(0).max(goal.target.saturating_sub(1)));
+            goal.lower_bound_to(
+                whole
+                    .bound(instance.merged.capacity)
+                    .unwrap_or(0)
+                    .max(goal.target.saturating_sub(1)),
+            );
         }
         let built = watch.work();
-        let pass = || Pass::new(instance, self.order, context).map(|pass| pass.within(envelope.as_ref()));
+        let pass =
+            || Pass::new(instance, self.order, context).map(|pass| pass.within(envelope.as_ref()));
         pass()?.as_beam(self.pieces.div_ceil(4)).run(goal, u64::MAX)?;
         let beamed = watch.work();
 
@@ -134,7 +157,10 @@ impl Heavy<'_> {
         let mut proof = pass()?;
         let mut finished = proof.run(goal, beamed.saturating_add(allowed).min(stop_at))?;
         // A pass that is close to its end is cheaper to finish than to start again.
-        while !finished && watch.work() < stop_at && (proof.size() * proof.items_left()) as u64 <= allowed.saturating_mul(2) {
+        while !finished
+            && watch.work() < stop_at
+            && (proof.size() * proof.items_left()) as u64 <= allowed.saturating_mul(2)
+        {
             finished = proof.run(goal, watch.work() + 1)?;
         }
         watch.log(|| {

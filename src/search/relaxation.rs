@@ -33,7 +33,10 @@ pub(super) struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(segments: &'a [Segment], room: u64) -> Self {
-        Self { segments, index: segments.partition_point(|segment| segment.room <= room).saturating_sub(1) }
+        Self {
+            segments,
+            index: segments.partition_point(|segment| segment.room <= room).saturating_sub(1),
+        }
     }
 
     /// The segment for a room no larger than the last.
@@ -78,7 +81,11 @@ impl Relaxation {
     /// `items` are densest first, with ids below `id_count`.
     pub fn new(items: &[Item], id_count: usize) -> Self {
         let end = Item::new(0, 1, 0);
-        let link = |(node, &item): (usize, &Item)| Node { item, before: (node as u32).wrapping_sub(1), after: node as u32 + 1 };
+        let link = |(node, &item): (usize, &Item)| Node {
+            item,
+            before: (node as u32).wrapping_sub(1),
+            after: node as u32 + 1,
+        };
         let nodes = [end].iter().chain(items).chain([&end]).enumerate().map(link).collect();
         let mut node_of = vec![0; id_count];
         for (index, item) in items.iter().enumerate() {
@@ -129,7 +136,9 @@ impl Relaxation {
     /// The ids of the items that make up a segment's base.
     pub fn whole_before(&self, segment: &Segment) -> impl Iterator<Item = u32> + '_ {
         let end = segment.node;
-        let nodes = std::iter::successors(Some(self.nodes[0].after), |&node| self.nodes.get(node as usize).map(|node| node.after));
+        let nodes = std::iter::successors(Some(self.nodes[0].after), |&node| {
+            self.nodes.get(node as usize).map(|node| node.after)
+        });
         nodes.take_while(move |&node| node != end).map(|node| self.nodes[node as usize].item.id)
     }
 }

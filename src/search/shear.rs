@@ -19,11 +19,19 @@ pub(super) struct Shear {
 
 impl Shear {
     /// The finest shear, at a shift of `most_shift` or less, that `accept` takes.
-    pub fn find(items: &[Item], capacity: u64, prices: &Prices, most_shift: u32, accept: impl Fn(Self) -> bool) -> Option<Self> {
+    pub fn find(
+        items: &[Item],
+        capacity: u64,
+        prices: &Prices,
+        most_shift: u32,
+        accept: impl Fn(Self) -> bool,
+    ) -> Option<Self> {
         let total = u128::from(total_value(items));
         (0..=most_shift).rev().find_map(|shift| {
             let per_weight = u128::from(prices.per_weight);
-            let slope = u64::try_from(((u128::from(prices.value) << shift) + per_weight / 2) / per_weight).ok()?;
+            let slope =
+                u64::try_from(((u128::from(prices.value) << shift) + per_weight / 2) / per_weight)
+                    .ok()?;
             let fits = total << shift < LIMIT && product(slope.max(1), capacity) < LIMIT;
             Some(Self { shift, slope: slope as i64 }).filter(|&shear| fits && accept(shear))
         })
@@ -49,9 +57,17 @@ impl Shear {
 
     /// Whether a state on the line of `excess` at `weight` could reach `target` with `room` left.
     #[inline]
-    pub fn reaches(self, excess: i64, weight: u64, room: u64, rest: &mut Cursor<'_>, target: u64) -> bool {
+    pub fn reaches(
+        self,
+        excess: i64,
+        weight: u64,
+        room: u64,
+        rest: &mut Cursor<'_>,
+        target: u64,
+    ) -> bool {
         let segment = rest.at(room);
-        let ahead = i128::from(excess + self.slope * weight as i64) + ((i128::from(segment.base) - i128::from(target)) << self.shift);
+        let ahead = i128::from(excess + self.slope * weight as i64)
+            + ((i128::from(segment.base) - i128::from(target)) << self.shift);
         let part = product(room - segment.room, segment.value << self.shift);
         ahead >= 0 || u64::try_from(-ahead).is_ok_and(|need| part >= product(need, segment.weight))
     }

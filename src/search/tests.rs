@@ -38,9 +38,16 @@ fn tiny_solver(random: &mut Random, builder: crate::SolverBuilder) -> Solver {
 }
 
 fn with_context(knobs: Knobs, test: impl FnOnce(&Context<'_>)) {
-    let (solver, control, budget) = (solver(Algorithm::Auto, Backend::Cpu), Control::new(), Budget::default());
+    let (solver, control, budget) =
+        (solver(Algorithm::Auto, Backend::Cpu), Control::new(), Budget::default());
     let (rows, watch) = (Run::new(&solver, &control).unwrap(), Watch::new(&control, None, None));
-    test(&Context { watch: &watch, budget: &budget, workers: &solver.cpu.workers, rows: &rows, knobs: &knobs });
+    test(&Context {
+        watch: &watch,
+        budget: &budget,
+        workers: &solver.cpu.workers,
+        rows: &rows,
+        knobs: &knobs,
+    });
 }
 
 #[test]
@@ -53,11 +60,22 @@ fn every_route_matches_brute_force_up_to_the_64_bit_limits() {
 
 #[test]
 fn every_route_matches_the_reference_and_every_route_is_taken() {
-    const ROUTES: [&str; 8] =
-        ["dense tiles", "recovering", "envelope of", "at most", "at least", "over weights", "over values", "bitsets"];
+    const ROUTES: [&str; 8] = [
+        "dense tiles",
+        "recovering",
+        "envelope of",
+        "at most",
+        "at least",
+        "over weights",
+        "over values",
+        "bitsets",
+    ];
     let taken = Mutex::new(BTreeMap::new());
     let log = |line: &str| {
-        ROUTES.iter().filter(|route| line.contains(**route)).for_each(|route| *taken.lock().unwrap().entry(*route).or_insert(0) += 1);
+        ROUTES
+            .iter()
+            .filter(|route| line.contains(**route))
+            .for_each(|route| *taken.lock().unwrap().entry(*route).or_insert(0) += 1);
     };
     for_seeds(4000, |random| {
         let range = pick(random, &[20, 400, 3000]);
@@ -77,9 +95,15 @@ fn a_stopped_search_has_a_true_bound() {
     for_seeds(8000, |random| {
         let case = Case::small(random);
         let (gap, work) = (pick(random, &[0.0, 0.0, 0.001, 0.1]), random.random_range(0..300));
-        let solution = tiny_solver(random, Solver::builder().gap(gap).work_limit(work)).solve(&case.problem()).unwrap();
-        let (optimum, value, bound) = (case.brute_force(), solution.value(), solution.upper_bound());
-        assert!(value <= optimum && optimum <= bound && solution.is_optimal() == (value == bound), "{case:?}");
+        let solution = tiny_solver(random, Solver::builder().gap(gap).work_limit(work))
+            .solve(&case.problem())
+            .unwrap();
+        let (optimum, value, bound) =
+            (case.brute_force(), solution.value(), solution.upper_bound());
+        assert!(
+            value <= optimum && optimum <= bound && solution.is_optimal() == (value == bound),
+            "{case:?}"
+        );
         if solution.status() == Status::GapReached {
             assert!((bound - value) as f64 <= gap * value as f64);
         }
@@ -93,7 +117,12 @@ fn threads_do_not_change_the_selection() {
     for_seeds(300, |random| {
         let (case, knobs) = (Case::random(random, 60, 100_000), tiny_knobs(random));
         let selections = [1, 3].map(|threads| {
-            let mut solver = Solver::builder().backend(Backend::Cpu).threads(threads).work_limit(30_000).build().unwrap();
+            let mut solver = Solver::builder()
+                .backend(Backend::Cpu)
+                .threads(threads)
+                .work_limit(30_000)
+                .build()
+                .unwrap();
             solver.knobs = Knobs { stretch_states: 32, ..knobs };
             solver.solve(&case.problem()).unwrap().selected().to_vec()
         });
@@ -105,7 +134,8 @@ fn threads_do_not_change_the_selection() {
 fn the_relaxation_bounds_the_undecided_items_at_every_room() {
     for_seeds(3000, |random| {
         let case = Case::small(random);
-        let mut items = Instance::new(&mut Open::new(case.items(), case.capacity), None).merged.items;
+        let mut items =
+            Instance::new(&mut Open::new(case.items(), case.capacity), None).merged.items;
         let mut relaxation = Relaxation::new(&items, items.len());
         while !items.is_empty() {
             relaxation.remove(items.remove(random.random_range(0..items.len())).id);
@@ -130,16 +160,31 @@ fn the_envelope_covers_every_selection_that_reaches_the_target() {
         let instance = Instance::new(&mut open, None);
         let (order, capacity) = (instance.heaviest_first(), instance.merged.capacity);
         let optimum = brute_force(&order, capacity);
-        let goal = Goal::new(optimum - pick(random, &[0, optimum / 50, optimum]), u64::MAX, open.scale, 0.0);
+        let goal = Goal::new(
+            optimum - pick(random, &[0, optimum / 50, optimum]),
+            u64::MAX,
+            open.scale,
+            0.0,
+        );
         with_context(Knobs::default(), |context| {
-            let Some(envelope) = Envelope::build(&instance, &order, pick(random, &[1, 3, 30]), &goal, context).unwrap() else { return };
-            for (members, ..) in subsets(&order, capacity).into_iter().filter(|subset| subset.2 >= goal.target) {
+            let Some(envelope) =
+                Envelope::build(&instance, &order, pick(random, &[1, 3, 30]), &goal, context)
+                    .unwrap()
+            else {
+                return;
+            };
+            for (members, ..) in
+                subsets(&order, capacity).into_iter().filter(|subset| subset.2 >= goal.target)
+            {
                 let (mut weight, mut value) = (0, 0);
                 for (place, item) in order.iter().enumerate().rev() {
                     if members >> place & 1 == 1 {
                         (weight, value) = (weight + item.weight, value + item.value);
                     }
-                    assert!(envelope.profile(place).unwrap().bound(weight) >= Some(value), "{case:?}");
+                    assert!(
+                        envelope.profile(place).unwrap().bound(weight) >= Some(value),
+                        "{case:?}"
+                    );
                 }
             }
             let whole = envelope.profile(0).and_then(|mut whole| whole.bound(capacity));
@@ -154,9 +199,13 @@ fn bitsets_find_the_heaviest_subset() {
     for_seeds(1500, |random| {
         let range = pick(random, &[5, 200, 70_000]);
         let case = Case::random(random, 12, range);
-        let items: Vec<Item> = case.items().into_iter().map(|item| Item { value: item.weight, ..item }).collect();
+        let items: Vec<Item> =
+            case.items().into_iter().map(|item| Item { value: item.weight, ..item }).collect();
         with_context(Knobs::default(), |context| {
-            assert_eq!(total_value(&bitset::solve(&items, case.capacity, context).unwrap()), brute_force(&items, case.capacity));
+            assert_eq!(
+                total_value(&bitset::solve(&items, case.capacity, context).unwrap()),
+                brute_force(&items, case.capacity)
+            );
         });
     });
 }

@@ -55,7 +55,13 @@ pub(super) fn fits_cells(items: &[Item], shear: Shear) -> bool {
 }
 
 impl<'a> Tiles<'a> {
-    pub fn new(states: &[State], capacity: u64, shear: Shear, mut engine: Box<dyn TileEngine + 'a>, context: &Context<'a>) -> Flow<Self> {
+    pub fn new(
+        states: &[State],
+        capacity: u64,
+        shear: Shear,
+        mut engine: Box<dyn TileEngine + 'a>,
+        context: &Context<'a>,
+    ) -> Flow<Self> {
         let (padding, count) = (padding_for(capacity), tile_count(states, capacity));
         let (mut lease, mut staging) = (context.budget.empty_lease(), context.budget.empty_lease());
         let (mut live, mut tiles) = (Vec::new(), Vec::new());
@@ -64,10 +70,14 @@ impl<'a> Tiles<'a> {
         for states in states.chunk_by(same_tile(padding)) {
             let mut tile = [DEAD; TILE];
             for state in states {
-                tile[((state.weight + padding) % CELLS) as usize] = shear.excess(state.packed, state.weight) as i32;
+                tile[((state.weight + padding) % CELLS) as usize] =
+                    shear.excess(state.packed, state.weight) as i32;
             }
             tiles.push(tile);
-            live.push(Live { index: (states[0].weight + padding) / CELLS, slot: tiles.len() as u32 });
+            live.push(Live {
+                index: (states[0].weight + padding) / CELLS,
+                slot: tiles.len() as u32,
+            });
         }
         engine.load(&tiles)?;
         let (indices, jobs, summaries) = (Vec::new(), Vec::new(), Vec::new());
@@ -98,11 +108,17 @@ impl<'a> Tiles<'a> {
     fn plan(&mut self, weight: u64) -> Flow<()> {
         let (last, whole) = ((self.capacity + self.padding) / CELLS, weight / CELLS);
         // For each of a job's sources: how far it moves, and the next live tile that it has not used.
-        let mut sources = [(0, 0), (whole + 1, if weight.is_multiple_of(CELLS) { self.live.len() } else { 0 }), (whole, 0)];
+        let mut sources = [
+            (0, 0),
+            (whole + 1, if weight.is_multiple_of(CELLS) { self.live.len() } else { 0 }),
+            (whole, 0),
+        ];
         self.indices.clear();
         self.jobs.clear();
         loop {
-            let heads = sources.map(|(moved, next)| self.live.get(next).map_or((u64::MAX, 0), |live| (live.index + moved, live.slot)));
+            let heads = sources.map(|(moved, next)| {
+                self.live.get(next).map_or((u64::MAX, 0), |live| (live.index + moved, live.slot))
+            });
             let index = heads[0].0.min(heads[1].0).min(heads[2].0);
             if index > last {
                 break;
@@ -125,7 +141,13 @@ impl<'a> Tiles<'a> {
 
     /// Applies an item and prunes. Returns the decisions, and a state that surely reaches the
     /// target with the denser undecided items, if one was seen.
-    pub fn update(&mut self, item: &Item, bounds: &Bounds<'_>, pivot: u64, context: &Context<'_>) -> Flow<(Decisions, Option<State>)> {
+    pub fn update(
+        &mut self,
+        item: &Item,
+        bounds: &Bounds<'_>,
+        pivot: u64,
+        context: &Context<'_>,
+    ) -> Flow<(Decisions, Option<State>)> {
         self.plan(item.weight)?;
         let shear = self.shear;
         let gain = shear.excess(item.value, item.weight) as i32;
@@ -137,7 +159,8 @@ impl<'a> Tiles<'a> {
         let taken_bytes = (self.jobs.len() * size_of::<(u64, Summary)>()) as u64;
         let _taken = context.budget.lease(taken_bytes)?;
         taken.try_reserve_exact(self.jobs.len()).map_err(|_| refused(taken_bytes))?;
-        let (mut cursor, mut profile) = (Cursor::new(bounds.segments, self.capacity), bounds.profile);
+        let (mut cursor, mut profile) =
+            (Cursor::new(bounds.segments, self.capacity), bounds.profile);
         let (mut lighter, mut promising) = (-1, None);
         for (slot, (&index, summary)) in (1..).zip(self.indices.iter().zip(&self.summaries)) {
             let ((lightest, heaviest), excess) = (self.span(index), i64::from(summary.peak));
@@ -148,9 +171,19 @@ impl<'a> Tiles<'a> {
             lighter = lighter.max(least);
             let weight = pivot.clamp(lightest, heaviest);
             let within_profile = profile.as_mut().is_none_or(|profile| {
-                profile.bound(self.capacity - lightest).is_some_and(|rest| most as u64 + rest >= bounds.target)
+                profile
+                    .bound(self.capacity - lightest)
+                    .is_some_and(|rest| most as u64 + rest >= bounds.target)
             });
-            if !within_profile || !shear.reaches(excess, weight, self.capacity - weight, &mut cursor, bounds.target) {
+            if !within_profile
+                || !shear.reaches(
+                    excess,
+                    weight,
+                    self.capacity - weight,
+                    &mut cursor,
+                    bounds.target,
+                )
+            {
                 continue;
             }
             self.live.push(Live { index, slot });
@@ -176,11 +209,17 @@ impl<'a> Tiles<'a> {
 
     fn visit(&mut self, tiles: &[Live], mut visit: impl FnMut(State, i32) -> Flow<()>) -> Flow<()> {
         let slots: Vec<u32> = tiles.iter().map(|live| live.slot).collect();
-        let (mut starts, shear, padding) = (tiles.iter().map(|live| live.index * CELLS), self.shear, self.padding);
+        let (mut starts, shear, padding) =
+            (tiles.iter().map(|live| live.index * CELLS), self.shear, self.padding);
         self.engine.read(&slots, &mut |tile| {
-            for (cell, &excess) in (starts.next().unwrap_or(0)..).zip(tile).filter(|cell| *cell.1 > -LIVE) {
+            for (cell, &excess) in
+                (starts.next().unwrap_or(0)..).zip(tile).filter(|cell| *cell.1 > -LIVE)
+            {
                 let weight = cell.saturating_sub(padding);
-                visit(State { weight, packed: shear.value(excess.into(), weight).max(0) as u64 }, excess)?;
+                visit(
+                    State { weight, packed: shear.value(excess.into(), weight).max(0) as u64 },
+                    excess,
+                )?;
             }
             Ok(())
         })

@@ -33,9 +33,12 @@ impl Decisions {
 
     fn took(&self, weight: u64) -> bool {
         match self {
-            Self::Weights { usually, exceptions } => *usually != exceptions.binary_search(&weight).is_ok(),
+            Self::Weights { usually, exceptions } => {
+                *usually != exceptions.binary_search(&weight).is_ok()
+            }
             Self::Tiles { padding, taken } => {
-                let (tile, cell) = ((weight + padding) / TILE as u64, (weight + padding) as usize % TILE);
+                let (tile, cell) =
+                    ((weight + padding) / TILE as u64, (weight + padding) as usize % TILE);
                 let found = taken.binary_search_by_key(&tile, |entry| entry.0);
                 found.is_ok_and(|index| taken[index].1[cell / 32] >> (cell % 32) & 1 == 1)
             }
@@ -53,7 +56,13 @@ pub(super) struct Trail<'a> {
 
 impl<'a> Trail<'a> {
     pub fn new(most_bytes: u64, budget: &'a Budget) -> Self {
-        Self { steps: VecDeque::new(), forgotten: Vec::new(), most_bytes, budget, lease: budget.empty_lease() }
+        Self {
+            steps: VecDeque::new(),
+            forgotten: Vec::new(),
+            most_bytes,
+            budget,
+            lease: budget.empty_lease(),
+        }
     }
 
     pub fn push(&mut self, item: Item, decisions: Decisions) -> Result<()> {
@@ -85,7 +94,11 @@ impl<'a> Trail<'a> {
                 ids.push(item.id);
             }
         }
-        let rest = (left > 0).then(|| Rest { items: self.forgotten.clone(), capacity: weight, value: left });
+        let rest = (left > 0).then(|| Rest {
+            items: self.forgotten.clone(),
+            capacity: weight,
+            value: left,
+        });
         Found { value, ids, rest }
     }
 }

@@ -28,18 +28,25 @@ impl Unpruned {
             let cells = context.rows.dense_cost(&frame, passes > 2)?;
             Some(Self { work: cells.saturating_mul(passes) / CELLS_PER_WORK, axis: axis(frame) })
         };
-        let by_weights = costed(Frame::new(items, capacity, instance.plain.bound()), 2, Axis::Weights);
+        let by_weights =
+            costed(Frame::new(items, capacity, instance.plain.bound()), 2, Axis::Weights);
 
         let by_values = u64::try_from(total_weight(items)).ok().and_then(|total| {
-            let swapped: Vec<Item> = items.iter().map(|item| Item { weight: item.value, value: item.weight, ..*item }).collect();
+            let swapped: Vec<Item> = items
+                .iter()
+                .map(|item| Item { weight: item.value, value: item.weight, ..*item })
+                .collect();
             let frame = Frame::new(&swapped, total_value(items).checked_sub(goal.target)?, total);
             costed(frame, 3, Axis::Values)
         });
 
-        let one_density = items.first().zip(items.last()).is_some_and(|(a, b)| a.by_density(b).is_eq());
+        let one_density =
+            items.first().zip(items.last()).is_some_and(|(a, b)| a.by_density(b).is_eq());
         let bytes = bitset::bytes(capacity);
-        let by_bits = (one_density && context.budget.room(bytes) == bytes)
-            .then(|| Self { axis: Axis::Bits, work: (capacity / 512).saturating_mul(items.len() as u64).saturating_add(capacity / 4) });
+        let by_bits = (one_density && context.budget.room(bytes) == bytes).then(|| Self {
+            axis: Axis::Bits,
+            work: (capacity / 512).saturating_mul(items.len() as u64).saturating_add(capacity / 4),
+        });
         [by_bits, by_weights, by_values].into_iter().flatten().min_by_key(|method| method.work)
     }
 
@@ -59,7 +66,9 @@ impl Unpruned {
             Axis::Values(frame) => {
                 let excess = total_weight(items).saturating_sub(capacity.into()) as u64;
                 let given_up = context.rows.least_capacity(&frame, excess)?;
-                let left = given_up.map(|least| context.rows.dense(&Frame::new(frame.items(), least, frame.bound)));
+                let left = given_up.map(|least| {
+                    context.rows.dense(&Frame::new(frame.items(), least, frame.bound))
+                });
                 left.transpose()?.map(|left| {
                     let mut kept = vec![true; items.len()];
                     left.iter().for_each(|item| kept[item.id as usize] = false);

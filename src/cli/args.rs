@@ -1,0 +1,219 @@
+//! The command line, and the flags that several commands share.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+
+use super::failure::{Failure, Outcome};
+use super::{bench, check, devices, generate, plan, solve, sweep};
+use crate::decimal::Round;
+use crate::formats::{Capacity, DecimalMark, Format, Instance, Reader, Totals};
+use crate::{Algorithm, Backend, Error, Solver, SolverBuilder};
+
+const EXAMPLES: &str = "Examples:
+  haversack solve items.csv --capacity 40%
+  haversack generate activations -n 100 --capacity 1e7 | haversack solve - --algorithm hirschberg
+  haversack sweep items.csv --output budgets.svg
+  haversack bench
+
+Exit codes: 0 an answer, 2 bad usage or input, 3 too little memory or no device, 1 anything else.";
+
+/// Solves 0/1 knapsack problems exactly, on the CPU or a GPU.
+#[derive(Parser)]
+#[command(name = "haversack", bin_name = "haversack", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find the most valuable selection within the capacity
+    Solve(solve::SolveArgs),
+    /// Show the best value at many budgets
+    Sweep(sweep::SweepArgs),
+    /// Show the method, device, memory and time that a solve would take
+    Plan(plan::PlanArgs),
+    /// Check a selection from any solver, and show how far it is from the optimum
+    Check(check::CheckArgs),
+    /// Write a seeded instance
+    Generate(generate::GenerateArgs),
+    /// List the CPU path and the GPU adapters
+    Devices(devices::DevicesArgs),
+    /// Measure this machine's back ends, and any other solvers beside them
+    Bench(bench::BenchArgs),
+    /// One of bench's runs, in a process of its own
+    #[command(hide = true)]
+    BenchRun(bench::RunArgs),
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  haversack completions bash > ~/.local/share/bash-completion/completions/haversack"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Parses one of the library's named choices, and lists them in help and completions.
+pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+where
+    T: std::str::FromStr<Err = Error> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
+}
+
+/// A whole amount such as `8GiB` or `1e7`.
+pub fn parse_amount(text: &str) -> Result<u64, String> {
+    match text.parse().map_err(|error: Error| error.to_string())? {
+        Capacity::Amount(amount) => amount
+            .units(0, Round::Down)
+            .and_then(|units| units.try_into().ok())
+            .ok_or("that is beyond 2^64 - 1".into()),
+        Capacity::Percent(_) => Err("give an amount such as 1e7 or 8GiB, not a share".into()),
+    }
+}
+
+pub fn parse_seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok();
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("give a number of seconds, such as 0.5".into())
+}
+
+pub fn parse_gap(text: &str) -> Result<f64, String> {
+    let (number, scale) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    number
+        .parse::<f64>()
+        .map(|gap| gap / scale)
+        .map_err(|_| "give a share such as 0.01 or 1%".into())
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading")]
+pub struct InputArgs {
+    /// The problem, or - for standard input
+    #[arg(help_heading = None)]
+    pub file: PathBuf,
+    /// The file's layout
+    #[arg(long, default_value = "auto", value_parser = one_of::<Format>(Format::NAMES))]
+    format: Format,
+    /// The values' column: its name, or its number from 1
+    #[arg(long, value_name = "COLUMN")]
+    value_column: Option<String>,
+    /// The weights' column: its name, or its number from 1
+    #[arg(long, value_name = "COLUMN")]
+    weight_column: Option<String>,
+    /// The decimal mark, where 1,234 or 1.234 could be read two ways
+    #[arg(long, value_name = "MARK", value_parser = one_of::<DecimalMark>(DecimalMark::NAMES))]
+    decimal: Option<DecimalMark>,
+    /// What to do with a row that looks like totals
+    #[arg(long, value_parser = one_of::<Totals>(Totals::NAMES))]
+    totals: Option<Totals>,
+    /// One of a file's several instances or sheets: its name, or its number from 1
+    #[arg(long, value_name = "NAME|NUMBER")]
+    instance: Option<String>,
+}
+
+pub fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+impl InputArgs {
+    pub fn name(&self) -> String {
+        if is_standard_stream(&self.file) {
+            "standard input".into()
+        } else {
+            self.file.display().to_string()
+        }
+    }
+
+    pub fn read_all(&self, solver: &SolverArgs) -> Outcome<Vec<Instance>> {
+        let mut reader = Reader::new().format(self.format);
+        reader = self.value_column.iter().fold(reader, Reader::value_column);
+        reader = self.weight_column.iter().fold(reader, Reader::weight_column);
+        reader = self.decimal.into_iter().fold(reader, Reader::decimal_mark);
+        reader = self.totals.into_iter().fold(reader, Reader::totals);
+        reader = solver.memory_limit.into_iter().fold(reader, Reader::process_memory_limit);
+        let mut instances = match is_standard_stream(&self.file) {
+            true => reader.read_from(&self.name(), std::io::stdin().lock())?,
+            false => reader.read(&self.file)?,
+        };
+        let Some(wanted) = &self.instance else { return Ok(instances) };
+        let by_number = || {
+            wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&index| index < instances.len())
+        };
+        match instances
+            .iter()
+            .position(|instance| instance.name() == Some(wanted))
+            .or_else(by_number)
+        {
+            Some(index) => Ok(vec![instances.swap_remove(index)]),
+            None => Err(Failure::Usage(format!(
+                "{} has no instance {wanted:?}; give a name, or a number from 1 to {}",
+                self.name(),
+                instances.len()
+            ))),
+        }
+    }
+
+    pub fn read_one(&self, solver: &SolverArgs) -> Outcome<Instance> {
+        <[Instance; 1]>::try_from(self.read_all(solver)?).map(|[only]| only).map_err(|all| {
+            Failure::Usage(format!(
+                "{} holds {} instances; pick one with --instance",
+                self.name(),
+                all.len()
+            ))
+        })
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Solving")]
+pub struct SolverArgs {
+    /// How to solve
+    #[arg(long, default_value = "auto", value_parser = one_of::<Algorithm>(Algorithm::NAMES))]
+    algorithm: Algorithm,
+    /// Where to compute rows
+    #[arg(long, default_value = "auto", value_parser = one_of::<Backend>(Backend::NAMES))]
+    backend: Backend,
+    /// The GPU adapter, as `haversack devices` lists it
+    #[arg(long, value_name = "NAME|INDEX")]
+    adapter: Option<String>,
+    /// CPU threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<usize>,
+    /// The most memory for the whole process, such as 8GiB [default: what is available]
+    #[arg(long, value_name = "BYTES", value_parser = parse_amount)]
+    memory_limit: Option<u64>,
+    /// The most GPU memory for rows; the rest is parked on the host
+    #[arg(long, value_name = "BYTES", value_parser = parse_amount)]
+    device_memory_limit: Option<u64>,
+    /// Stop after this long, with the best solution found and a true upper bound
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    time_limit: Option<Duration>,
+    /// Say what the solver chooses, and why
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+impl SolverArgs {
+    pub fn builder(&self) -> SolverBuilder {
+        let mut builder = Solver::builder()
+            .algorithm(self.algorithm)
+            .backend(self.backend)
+            .count_process_memory(true);
+        builder = self.adapter.iter().fold(builder, SolverBuilder::adapter);
+        builder = self.threads.into_iter().fold(builder, SolverBuilder::threads);
+        builder = self.memory_limit.into_iter().fold(builder, SolverBuilder::memory_limit);
+        builder =
+            self.device_memory_limit.into_iter().fold(builder, SolverBuilder::device_memory_limit);
+        self.time_limit.into_iter().fold(builder, SolverBuilder::time_limit)
+    }
+}
+
+#[derive(Args)]
+pub struct CapacityArg {
+    /// The budget, such as 1000, 1.5e9, 8GiB or 40% (of the total weight) [default: the file's]
+    #[arg(short, long, allow_hyphen_values = true)]
+    pub capacity: Option<Capacity>,
+}

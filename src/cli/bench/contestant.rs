@@ -1,0 +1,312 @@
+//! The solvers in a benchmark, ours and others', and one's measurement on one instance.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::BenchArgs;
+use super::process::{self, Caps, Ending};
+use super::suite::{Files, Suite};
+use crate::cli::failure::{Failure, Outcome};
+use crate::{Adapter, AdapterKind, Algorithm, Backend, Decimal, Solver};
+
+/// What a run may take beyond the cap to start: an interpreter's imports, or a device's tuning.
+const PEER_GRACE: Duration = Duration::from_secs(3);
+const OWN_GRACE: Duration = Duration::from_secs(30);
+
+/// One of our own configurations.
+#[derive(Clone)]
+pub struct Setup {
+    pub algorithm: Algorithm,
+    pub backend: Backend,
+    pub adapter: Option<Adapter>,
+    pub threads: Option<usize>,
+    memory_limit: Option<u64>,
+}
+
+impl Setup {
+    pub fn solver(&self) -> crate::Result<Solver> {
+        let builder = self
+            .threads
+            .into_iter()
+            .fold(Solver::builder().backend(self.backend), crate::SolverBuilder::threads);
+        self.adapter
+            .iter()
+            .fold(builder, |builder, adapter| builder.adapter(adapter.index.to_string()))
+            .build()
+    }
+}
+
+pub struct Contestant {
+    pub name: String,
+    pub setup: Option<Setup>,
+    /// Whether its proved values are the ones that the others are checked against.
+    pub is_arbiter: bool,
+    command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Optimal,
+    /// It finished, but there is no proved optimum to hold it against.
+    #[default]
+    Unchecked,
+    BelowOptimum,
+    /// Above the optimum, or one of ours that claims another optimum.
+    Wrong,
+    OverTime,
+    OverMemory,
+    Failed,
+}
+
+/// The counts that our own runs report.
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct Counts {
+    pub startup_seconds: f64,
+    pub cells: u64,
+    pub device_cells: u64,
+    pub device_bytes: u64,
+    pub dispatches: u64,
+    pub round_trips: u64,
+}
+
+#[derive(Deserialize)]
+struct Printed<'a> {
+    #[serde(borrow)]
+    value: &'a RawValue,
+    seconds: Option<f64>,
+    peak_bytes: Option<u64>,
+    status: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Measurement {
+    pub value: Option<Decimal>,
+    /// `None` unless it finished within the caps; `verdict` then says why.
+    pub seconds: Option<f64>,
+    pub peak_bytes: u64,
+    pub verdict: Verdict,
+    pub counts: Counts,
+    pub complaint: String,
+}
+
+pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Outcome<Vec<Contestant>> {
+    let is_scaling = args.files.is_empty() && args.suite == Suite::Scaling;
+    let algorithms = match (&args.algorithm[..], args.files.is_empty()) {
+        ([], true) => args.suite.algorithms(),
+        ([], false) => vec![Algorithm::Auto],
+        (chosen, _) => chosen.to_vec(),
+    };
+    let mut backends = args.backend.clone();
+    if backends.is_empty() {
+        backends.push(Backend::Cpu);
+        backends.extend(
+            (args.adapter.is_some() || (is_scaling && !crate::adapters().is_empty()))
+                .then_some(Backend::Gpu),
+        );
+    }
+    let mut contestants = Vec::new();
+    for (algorithm, backend) in algorithms
+        .into_iter()
+        .flat_map(|algorithm| backends.iter().map(move |&backend| (algorithm, backend)))
+    {
+        let setup = Setup {
+            algorithm,
+            backend,
+            adapter: None,
+            threads: None,
+            memory_limit: args.memory_limit,
+        };
+        let setups: Vec<Setup> = match backend {
+            Backend::Gpu => adapters(args.adapter.as_deref())?
+                .into_iter()
+                .map(|adapter| Setup { adapter: Some(adapter), ..setup.clone() })
+                .collect(),
+            Backend::Cpu if !args.threads.is_empty() => args
+                .threads
+                .iter()
+                .map(|&threads| Setup { threads: Some(threads), ..setup.clone() })
+                .collect(),
+            _ => vec![setup],
+        };
+        contestants.extend(setups.into_iter().map(|setup| Contestant::ours(setup, relaunch)));
+    }
+    for peer in &args.peer {
+        let parsed =
+            peer.split_once('=').and_then(|(name, command)| Some((name, shlex::split(command)?)));
+        let Some((name, command)) =
+            parsed.filter(|(name, command)| !name.is_empty() && !command.is_empty())
+        else {
+            return Err(Failure::Usage(format!("--peer takes NAME=COMMAND, not {peer:?}")));
+        };
+        contestants.push(Contestant {
+            name: name.into(),
+            setup: None,
+            is_arbiter: false,
+            command: command.into_iter().map(Into::into).collect(),
+        });
+    }
+    Ok(contestants)
+}
+
+/// Every adapter, or the one that the solver would take for `wanted`.
+fn adapters(wanted: Option<&str>) -> Outcome<Vec<Adapter>> {
+    let solver = wanted
+        .into_iter()
+        .fold(Solver::builder().backend(Backend::Gpu), crate::SolverBuilder::adapter)
+        .build()?;
+    let chosen = solver.plan(&crate::Problem::new([], [], 0)?)?.device;
+    let index = wanted.and_then(|wanted| wanted.parse::<usize>().ok());
+    let mut all = crate::adapters();
+    if wanted.is_some() {
+        all.retain(|adapter| adapter.name == chosen);
+        all.sort_by_key(|adapter| Some(adapter.index) != index);
+        all.truncate(1);
+    }
+    Ok(all)
+}
+
+impl Contestant {
+    /// `auto` on the CPU.
+    pub fn arbiter(relaunch: &[OsString]) -> Self {
+        Self::ours(
+            Setup {
+                algorithm: Algorithm::Auto,
+                backend: Backend::Cpu,
+                adapter: None,
+                threads: None,
+                memory_limit: None,
+            },
+            relaunch,
+        )
+    }
+
+    fn ours(setup: Setup, relaunch: &[OsString]) -> Self {
+        let Setup { algorithm, backend, .. } = setup;
+        let mut name = format!("{algorithm} {backend}");
+        let mut arguments = vec![
+            "bench-run".into(),
+            format!("--algorithm={algorithm}"),
+            format!("--backend={backend}"),
+        ];
+        if let Some(adapter) = &setup.adapter {
+            name += &format!(
+                " {}{}",
+                adapter.index,
+                if adapter.kind == AdapterKind::Software { " (software)" } else { "" }
+            );
+            arguments.extend(["--warm".into(), format!("--adapter={}", adapter.index)]);
+        }
+        if let Some(threads) = setup.threads {
+            name += &format!(" ×{threads}");
+            arguments.push(format!("--threads={threads}"));
+        }
+        arguments.extend(setup.memory_limit.map(|bytes| format!("--memory-limit={bytes}")));
+        let command =
+            relaunch.iter().cloned().chain(arguments.into_iter().map(Into::into)).collect();
+        Self {
+            name,
+            is_arbiter: (algorithm, backend) == (Algorithm::Auto, Backend::Cpu),
+            setup: Some(setup),
+            command,
+        }
+    }
+
+    fn command_for(&self, files: &Files, caps: Caps) -> Vec<OsString> {
+        let mut command = self.command.clone();
+        if self.setup.is_some() {
+            command.extend([
+                format!("--time-limit={}", caps.time.as_secs_f64()).into(),
+                files.common.clone().into(),
+            ]);
+            return command;
+        }
+        let (original, common) = (files.original.to_string_lossy(), files.common.to_string_lossy());
+        let filled: Vec<OsString> = command
+            .iter()
+            .map(|word| {
+                word.to_string_lossy().replace("{}", &original).replace("{common}", &common).into()
+            })
+            .collect();
+        if filled == command {
+            command.push(files.original.clone().into());
+            return command;
+        }
+        filled
+    }
+
+    /// The run with the median time.
+    pub fn measure(&self, files: &Files, caps: Caps, repeat: u32) -> Outcome<Measurement> {
+        let mut runs = Vec::new();
+        while runs.len() < repeat as usize {
+            let started = std::time::Instant::now();
+            runs.push(self.measure_once(files, caps)?);
+            if started.elapsed() > Duration::from_secs(1) || runs[runs.len() - 1].seconds.is_none()
+            {
+                break;
+            }
+        }
+        runs.sort_by(|a, b| {
+            a.seconds.unwrap_or(f64::MAX).total_cmp(&b.seconds.unwrap_or(f64::MAX))
+        });
+        Ok(runs.swap_remove(runs.len() / 2))
+    }
+
+    fn measure_once(&self, files: &Files, caps: Caps) -> Outcome<Measurement> {
+        let grace = if self.setup.is_some() { OWN_GRACE } else { PEER_GRACE.min(caps.time) };
+        let run = || {
+            process::run(
+                &self.command_for(files, caps),
+                std::fs::File::open(&files.original)?.into(),
+                caps,
+                grace,
+            )
+        };
+        let finished =
+            run().map_err(|error| Failure::Usage(format!("cannot run {}: {error}", self.name)))?;
+        let printed = serde_json::from_str::<Printed<'_>>(&finished.last_output).ok();
+        let value = match &printed {
+            Some(printed) => printed.value.get().trim_matches('"').parse().ok(),
+            None => {
+                finished.last_output.split_whitespace().last().and_then(|word| word.parse().ok())
+            }
+        };
+        let seconds = printed
+            .as_ref()
+            .and_then(|printed| printed.seconds)
+            .filter(|seconds| *seconds >= 0.0)
+            .unwrap_or(finished.seconds);
+        let status = printed.as_ref().and_then(|printed| printed.status.as_deref());
+        let verdict = match finished.ending {
+            Ending::OverTime => Verdict::OverTime,
+            Ending::OverMemory => Verdict::OverMemory,
+            Ending::Exited(Some(3)) if self.setup.is_some() => Verdict::OverMemory,
+            Ending::Exited(Some(0)) if status == Some("memory_limit") => Verdict::OverMemory,
+            Ending::Exited(Some(0))
+                if status == Some("time_limit") || seconds > caps.time.as_secs_f64() =>
+            {
+                Verdict::OverTime
+            }
+            Ending::Exited(Some(0)) if value.is_some() => Verdict::Unchecked,
+            Ending::Exited(_) => Verdict::Failed,
+        };
+        Ok(Measurement {
+            value,
+            seconds: (verdict == Verdict::Unchecked).then_some(seconds),
+            peak_bytes: printed
+                .and_then(|printed| printed.peak_bytes)
+                .unwrap_or(finished.peak_bytes),
+            verdict,
+            counts: serde_json::from_str(&finished.last_output).unwrap_or_default(),
+            complaint: if verdict == Verdict::Failed {
+                finished.last_error.chars().take(200).collect()
+            } else {
+                String::new()
+            },
+        })
+    }
+}

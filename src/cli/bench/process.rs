@@ -1,0 +1,113 @@
+//! Runs a command under caps on its time and its resident memory.
+//!
+//! Memory is watched, not limited with `ulimit -v`, because solvers reserve far more address space
+//! than they use.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Seek};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::cli::terminal::INTERRUPT;
+
+/// Only the end of a command's output is of interest.
+const TAIL_BYTES: u64 = 64 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Caps {
+    pub time: Duration,
+    pub memory: u64,
+}
+
+pub enum Ending {
+    Exited(Option<i32>),
+    OverTime,
+    OverMemory,
+}
+
+pub struct Finished {
+    pub ending: Ending,
+    pub seconds: f64,
+    /// The most that was seen, so a very short run may show none.
+    pub peak_bytes: u64,
+    pub last_output: String,
+    pub last_error: String,
+}
+
+/// The peak resident bytes of a process and of all its descendants, where the system tells.
+fn resident_tree(pid: u32) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let own = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<u64>().ok()
+    });
+    let children =
+        std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
+    own.unwrap_or(0) * 1024
+        + children.split_whitespace().flat_map(str::parse).map(resident_tree).sum::<u64>()
+}
+
+fn kill(child: &mut Child) -> io::Result<()> {
+    #[cfg(unix)]
+    #[allow(unsafe_code, reason = "the standard library cannot signal a process group")]
+    // SAFETY: `killpg` takes no pointers, and the group is the child's own, which is not yet reaped.
+    unsafe {
+        libc::killpg(child.id() as libc::pid_t, libc::SIGKILL);
+    }
+    child.kill().and_then(|()| child.wait()).map(drop)
+}
+
+fn last_line(mut file: std::fs::File) -> io::Result<String> {
+    file.seek(io::SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).trim().lines().last().unwrap_or("").to_owned())
+}
+
+/// `grace` is allowed on top of the time cap, for start-up.
+pub fn run(
+    command: &[OsString],
+    input: Stdio,
+    caps: Caps,
+    grace: Duration,
+) -> io::Result<Finished> {
+    let (output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let mut builder = Command::new(&command[0]);
+    builder
+        .args(&command[1..])
+        .stdin(input)
+        .stdout(output.try_clone()?)
+        .stderr(errors.try_clone()?);
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut builder, 0);
+    let started = Instant::now();
+    let (mut child, mut peak_bytes) = (builder.spawn()?, 0);
+    let ending = loop {
+        if let Some(status) = child.try_wait()? {
+            break Ending::Exited(status.code());
+        }
+        let elapsed = started.elapsed();
+        // The first look waits until the child is no longer a copy of this process.
+        if elapsed > Duration::from_millis(2) {
+            peak_bytes = resident_tree(child.id()).max(peak_bytes);
+        }
+        if peak_bytes > caps.memory
+            || elapsed > caps.time.saturating_add(grace)
+            || INTERRUPT.is_cancelled()
+        {
+            kill(&mut child)?;
+            break if peak_bytes > caps.memory { Ending::OverMemory } else { Ending::OverTime };
+        }
+        // Often enough to time a short run to a few percent, and seldom enough not to slow a long one.
+        std::thread::sleep(
+            (elapsed / 30).clamp(Duration::from_micros(200), Duration::from_millis(20)),
+        );
+    };
+    let seconds = started.elapsed().as_secs_f64();
+    Ok(Finished {
+        ending,
+        seconds,
+        peak_bytes,
+        last_output: last_line(output)?,
+        last_error: last_line(errors)?,
+    })
+}

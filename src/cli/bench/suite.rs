@@ -1,0 +1,164 @@
+//! The instances that a benchmark runs.
+
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+
+use crate::cli::failure::{Failure, Outcome};
+use crate::cli::generate::{generate, write_common};
+use crate::cli::output::Destination;
+use crate::formats::{Capacity, Reader};
+use crate::generate::{Class, Generator};
+use crate::{Algorithm, Number, Problem};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Suite {
+    /// Dense rows on activations, as the capacity and then the items grow
+    Scaling,
+    /// Every algorithm on activations, as the items grow with 100,000 cells for each
+    Paper,
+    /// Pisinger's classes, from 50 to 10,000 items and ranges from 1e3 to 1e7
+    Pisinger,
+}
+
+/// What grows along a series of cases.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Growth {
+    Capacity,
+    Items,
+}
+
+enum Source {
+    File(PathBuf),
+    Generated(Generator, Class, Capacity),
+}
+
+pub struct Case {
+    pub name: String,
+    pub group: String,
+    pub growth: Option<Growth>,
+    source: Source,
+}
+
+/// A case on disk.
+pub struct Files {
+    pub original: PathBuf,
+    pub common: PathBuf,
+    pub items: usize,
+    pub capacity: f64,
+}
+
+fn activations(items: usize, capacity: u64, group: &str, growth: Growth) -> Case {
+    let generator = Generator::new(Class::Activations, items).seed(1);
+    let source =
+        Source::Generated(generator, Class::Activations, Capacity::Amount(capacity.into()));
+    Case {
+        name: format!("n={items} W={capacity:e}"),
+        group: group.into(),
+        growth: Some(growth),
+        source,
+    }
+}
+
+/// 1, 3, 10, 30, ... times `first`.
+fn ladder(first: u64, steps: u32) -> impl Iterator<Item = u64> {
+    (0..steps).map(move |step| first * 10u64.pow(step / 2) * if step % 2 == 1 { 3 } else { 1 })
+}
+
+impl Suite {
+    pub fn algorithms(self) -> Vec<Algorithm> {
+        match self {
+            Self::Scaling => vec![Algorithm::Hirschberg],
+            Self::Paper => {
+                vec![Algorithm::Auto, Algorithm::Hirschberg, Algorithm::Table, Algorithm::Greedy]
+            }
+            Self::Pisinger => vec![Algorithm::Auto],
+        }
+    }
+
+    pub fn cases(self) -> Vec<Case> {
+        match self {
+            Self::Scaling => {
+                let by_capacity = ladder(100_000, 10)
+                    .map(|capacity| activations(100, capacity, "n=100", Growth::Capacity));
+                let by_items = ladder(10, 8)
+                    .map(|items| activations(items as usize, 10_000_000, "W=1e7", Growth::Items));
+                by_capacity.chain(by_items).collect()
+            }
+            Self::Paper => {
+                let items = [10, 20, 50, 100, 200, 500, 1000, 2000];
+                items
+                    .map(|items| {
+                        activations(items, 100_000 * items as u64, "W=1e5 n", Growth::Items)
+                    })
+                    .into()
+            }
+            Self::Pisinger => {
+                let mut cases = Vec::new();
+                for &class in Class::ALL
+                    .iter()
+                    .filter(|class| !matches!(class, Class::Activations | Class::Jooken))
+                {
+                    for (items, range) in [50, 200, 1000, 10_000].into_iter().flat_map(|items| {
+                        [1000u64, 100_000, 10_000_000].map(|range| (items, range))
+                    }) {
+                        for percent in [20, 50, 80] {
+                            let generator =
+                                Generator::new(class, items).range(range).seed(cases.len() as u64);
+                            let source = Source::Generated(
+                                generator,
+                                class,
+                                Capacity::Percent(percent.into()),
+                            );
+                            let name = format!("{class} n={items} R={range:e} {percent}%");
+                            cases.push(Case {
+                                name,
+                                group: class.to_string(),
+                                growth: None,
+                                source,
+                            });
+                        }
+                    }
+                }
+                cases
+            }
+        }
+    }
+}
+
+impl Case {
+    pub fn from_file(path: &Path) -> Self {
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Self { name, group: "files".into(), growth: None, source: Source::File(path.into()) }
+    }
+
+    pub fn prepare(&self, scratch: &Path) -> Outcome<Files> {
+        fn write<N: Number>(
+            problem: &Problem<N>,
+            original: Option<&Path>,
+            common: PathBuf,
+        ) -> Outcome<Files> {
+            Destination::new(&common, None)?.write(|out| write_common(problem, out))?;
+            let (items, capacity) = (problem.len(), problem.capacity().into().to_f64());
+            Ok(Files {
+                original: original.map_or_else(|| common.clone(), Path::to_owned),
+                common,
+                items,
+                capacity,
+            })
+        }
+        let common = scratch.join("instance.txt");
+        match &self.source {
+            Source::Generated(generator, class, capacity) => {
+                write(&generate(generator.clone(), *class, Some(*capacity))?, None, common)
+            }
+            Source::File(path) => match &Reader::new().read(path)?[..] {
+                [only] if !only.has_quantities() => write(&only.problem(None)?, Some(path), common),
+                _ => Err(Failure::Usage(format!(
+                    "{}: bench takes files of one instance each, without quantities",
+                    path.display()
+                ))),
+            },
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! How the command ends when it has no answer.
+
+use super::terminal;
+use crate::Error;
+
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+#[derive(Debug)]
+pub enum Failure {
+    Library(Error),
+    Usage(String),
+    Other(String),
+    /// Whoever was reading has seen enough, as `head` does.
+    ClosedPipe,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Library(error)
+    }
+}
+
+impl Failure {
+    /// Prints the failure and returns the exit code.
+    pub fn report(self) -> u8 {
+        let (code, message) = match self {
+            Self::ClosedPipe => return 0,
+            Self::Usage(message) => (2, message),
+            Self::Other(message) => (1, message),
+            Self::Library(error @ (Error::OutOfMemory { .. } | Error::NoDevice(_))) => {
+                (3, error.to_string())
+            }
+            Self::Library(
+                error @ (Error::DeviceFailed(_) | Error::CheckFailed(_) | Error::Interrupted(_)),
+            ) => (1, error.to_string()),
+            Self::Library(error) => (2, error.to_string()),
+        };
+        terminal::note(&format!("error: {message}"));
+        code
+    }
+}

@@ -1,0 +1,49 @@
+//! The `haversack` command.
+
+mod args;
+mod bench;
+mod chart;
+mod check;
+mod devices;
+mod failure;
+mod generate;
+mod output;
+mod plan;
+mod selection;
+mod solve;
+mod sweep;
+mod terminal;
+
+use std::ffi::OsString;
+
+use args::{Cli, Command};
+use clap::{CommandFactory, Parser};
+use failure::{Failure, Outcome};
+
+/// Runs the command and returns its exit code. `relaunch` is the command line that starts it again.
+pub fn run(arguments: Vec<OsString>, relaunch: Vec<OsString>) -> u8 {
+    let outcome = match Cli::try_parse_from(arguments) {
+        Ok(cli) => dispatch(cli.command, &relaunch),
+        Err(error) => return error.print().map_or(1, |()| error.exit_code() as u8),
+    };
+    outcome.map_or_else(Failure::report, |()| 0)
+}
+
+fn dispatch(command: Command, relaunch: &[OsString]) -> Outcome {
+    terminal::catch_interrupts();
+    match command {
+        Command::Solve(args) => solve::run(&args),
+        Command::Sweep(args) => sweep::run(&args),
+        Command::Plan(args) => plan::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Generate(args) => generate::run(&args),
+        Command::Devices(args) => devices::run(&args),
+        Command::Bench(args) => bench::run(&args, relaunch),
+        Command::BenchRun(args) => bench::run_one(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "haversack", &mut script);
+            output::to_stdout(|out| out.write_all(&script))
+        }
+    }
+}

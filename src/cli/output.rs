@@ -1,0 +1,172 @@
+//! Standard output and files, and the pieces that tables, JSON and CSV are made of.
+
+use std::fmt::{Display, Write as _};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::args::is_standard_stream;
+use super::failure::{Failure, Outcome};
+use super::terminal::{is_unsafe, printable, winding_down};
+use crate::Decimal;
+
+fn buffered(
+    sink: impl Write,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut sink = BufWriter::new(sink);
+    write(&mut sink).and_then(|()| sink.flush())
+}
+
+fn failure(what: impl Display, error: &io::Error) -> Failure {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+        _ => Failure::Other(format!("cannot write {what}: {error}")),
+    }
+}
+
+pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+    buffered(io::stdout().lock(), write).map_err(|error| failure("to standard output", &error))
+}
+
+pub fn print(text: impl Display) -> Outcome {
+    to_stdout(|out| writeln!(out, "{text}"))
+}
+
+/// A file that appears whole or not at all.
+pub struct Destination(PathBuf);
+
+impl Destination {
+    /// Finds out now, rather than after a long solve, whether the file can be written.
+    pub fn new(path: &Path, input: Option<&Path>) -> Outcome<Self> {
+        let destination = Self(path.canonicalize().unwrap_or_else(|_| path.into()));
+        let refuse = |why: &dyn Display| {
+            Err(Failure::Usage(format!("cannot write {}: {why}", path.display())))
+        };
+        if input.and_then(|input| input.canonicalize().ok()).as_ref() == Some(&destination.0) {
+            return refuse(&"it is the input; choose another name");
+        }
+        if path.is_dir() {
+            return refuse(&"it is a folder; give a file's name");
+        }
+        if !destination.is_stream()
+            && let Err(error) = winding_down(|| destination.temporary().map(drop))
+        {
+            return refuse(&error.kind());
+        }
+        Ok(destination)
+    }
+
+    /// Standard output, a pipe or a device: these are written to, never replaced.
+    fn is_stream(&self) -> bool {
+        is_standard_stream(&self.0) || self.0.metadata().is_ok_and(|metadata| !metadata.is_file())
+    }
+
+    fn temporary(&self) -> io::Result<tempfile::NamedTempFile> {
+        let folder = self
+            .0
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
+        // Opened as an ordinary new file would be, so that it gets the usual permissions.
+        tempfile::Builder::new()
+            .prefix(".haversack-")
+            .make_in(folder, |path| std::fs::File::create_new(path))
+    }
+
+    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+        if is_standard_stream(&self.0) {
+            return to_stdout(write);
+        }
+        let written = match self.is_stream() {
+            true => std::fs::File::options()
+                .write(true)
+                .open(&self.0)
+                .and_then(|file| buffered(file, write)),
+            false => winding_down(|| {
+                let file = self.temporary()?;
+                if let Ok(old) = self.0.metadata() {
+                    file.as_file().set_permissions(old.permissions())?;
+                }
+                buffered(file.as_file(), write)?;
+                file.as_file().sync_all()?;
+                file.persist(&self.0).map(drop).map_err(|error| error.error)
+            }),
+        };
+        written.map_err(|error| failure(self.0.display(), &error))
+    }
+}
+
+/// A path's extension in lower case.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// A decimal as a JSON number, with all of its digits.
+pub fn number(decimal: Decimal) -> Box<RawValue> {
+    RawValue::from_string(decimal.to_string()).expect("a decimal prints as a JSON number")
+}
+
+/// One line of JSON, in which nothing that a terminal obeys is left unescaped.
+pub fn json(value: &impl Serialize) -> String {
+    let text = serde_json::to_string(value).expect("our reports have only string keys");
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) {
+            write!(safe, "\\u{:04x}", c as u32).expect("a String takes any write")
+        } else {
+            safe.push(c)
+        }
+    }
+    safe
+}
+
+/// A name for a CSV cell. The apostrophe keeps a spreadsheet from running it as a formula.
+pub fn spreadsheet_text(name: &str) -> String {
+    let guard = if name.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("{guard}{}", printable(name))
+}
+
+/// Rows in aligned columns. The first `text_columns` are flush left, and the others flush right.
+pub fn table(rows: &[Vec<String>], text_columns: usize) -> String {
+    let rows: Vec<Vec<String>> =
+        rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
+        .map(|column| width(column).min(200))
+        .collect();
+    let line = |row: &Vec<String>| {
+        let cell = |(column, (cell, &width)): (usize, (&String, &usize))| {
+            if column < text_columns {
+                format!("{cell:<width$}")
+            } else {
+                format!("{cell:>width$}")
+            }
+        };
+        row.iter()
+            .zip(&widths)
+            .enumerate()
+            .map(cell)
+            .collect::<Vec<_>>()
+            .join("  ")
+            .trim_end()
+            .to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Labelled lines, as the summaries are.
+pub fn fields(lines: &[(&str, String)]) -> String {
+    table(
+        &Vec::from_iter(lines.iter().map(|(label, text)| vec![(*label).to_owned(), text.clone()])),
+        2,
+    )
+}
