@@ -31,6 +31,12 @@ pub(crate) fn product(a: u64, b: u64) -> u128 {
     u128::from(a) * u128::from(b)
 }
 
+/// A one-to-one shuffle, for breaking ties in a way that is repeatable and has no pattern.
+pub(crate) fn scatter(number: u64) -> u64 {
+    let mixed = number.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
+}
+
 pub(crate) fn total_weight(items: &[Item]) -> u128 {
     items.iter().map(|item| u128::from(item.weight)).sum()
 }

@@ -1,7 +1,7 @@
 //! Merges equal items into bundles of 1, 2, 4, ... copies.
 
 use super::Open;
-use crate::item::Item;
+use crate::item::{Item, scatter};
 use crate::problem::bundle_sizes;
 
 /// The open items, densest first, with equal ones merged. A bundle's id is its index.
@@ -15,8 +15,9 @@ pub(crate) struct Merged {
 
 impl Merged {
     pub fn new(open: &mut Open) -> Self {
+        // Among equally dense items, neighbours of unlike weights reach more sums than neighbours in order.
         open.items.sort_unstable_by(|a, b| {
-            a.by_density(b).then(a.weight.cmp(&b.weight)).then(a.id.cmp(&b.id))
+            a.by_density(b).then_with(|| (scatter(a.weight), a.id).cmp(&(scatter(b.weight), b.id)))
         });
         let count = open.items.len();
         let (mut items, mut starts) = (Vec::with_capacity(count), Vec::with_capacity(count));

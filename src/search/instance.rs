@@ -17,6 +17,8 @@ pub(super) struct Instance {
     pub merged: Merged,
     pub plain: Prices,
     pub tolled: Option<Tolled>,
+    /// For each item, whether the fractional optimum (under the toll, if any) takes it whole.
+    preferred: Vec<bool>,
 }
 
 impl Instance {
@@ -29,7 +31,23 @@ impl Instance {
             net.sort_by(Item::by_density);
             Tolled { toll, prices: Prices::sorted(&net, merged.capacity, toll), net }
         });
-        Self { merged, plain, tolled }
+        let mut instance = Self { preferred: Vec::new(), merged, plain, tolled };
+        let mut preferred = vec![false; instance.merged.items.len()];
+        instance.around_break().0.iter().for_each(|item| preferred[item.id as usize] = true);
+        instance.preferred = preferred;
+        instance
+    }
+
+    /// The items before the break item, and the others, by density net of any toll.
+    fn around_break(&self) -> (&[Item], &[Item]) {
+        match &self.tolled {
+            Some(Tolled { net, prices, .. }) => net.split_at(prices.count as usize),
+            None => self.merged.items.split_at(self.plain.count as usize),
+        }
+    }
+
+    pub fn prefers(&self, item: &Item) -> bool {
+        self.preferred[item.id as usize]
     }
 
     fn all_prices(&self) -> impl Iterator<Item = &Prices> {
@@ -63,11 +81,7 @@ impl Instance {
     /// Outward from the break item, a step to each side in turn: the expanding core.
     pub fn core_order(&self) -> Vec<Item> {
         let items = &self.merged.items;
-        let (by_density, prices) = self
-            .tolled
-            .as_ref()
-            .map_or((items, &self.plain), |tolled| (&tolled.net, &tolled.prices));
-        let (denser, others) = by_density.split_at(prices.count as usize);
+        let (denser, others) = self.around_break();
         let mut order = Vec::with_capacity(items.len());
         for distance in 0..denser.len().max(others.len()) {
             let pair = [

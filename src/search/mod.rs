@@ -104,18 +104,21 @@ impl<T: Into<Halt>> From<T> for End {
 impl<'c, 'a> Search<'c, 'a> {
     /// With `known`, looks only for a selection of that value.
     fn run(
-        mut items: Vec<Item>,
+        items: Vec<Item>,
         capacity: u64,
         gap: f64,
         known: Option<u64>,
         context: &'c Context<'a>,
     ) -> Result<Answer> {
-        let fractional = Fractional::partition(&mut items, capacity);
-        let mut answer = greedy::complete(&items, &fractional);
-        answer.bound = known.unwrap_or(answer.bound);
-        answer.shortfall = Status::GapReached;
+        let mut open = Open::new(items, capacity);
+        open.divide();
+        let fractional = Fractional::partition(&mut open.items, open.capacity);
+        let Answer { ids, value, bound, .. } = greedy::complete(&open.items, &fractional);
+        let bound = known.unwrap_or(open.scale.whole(bound));
+        let answer =
+            Answer { ids, value: open.scale.whole(value), bound, shortfall: Status::GapReached };
         let mut search = Self { answer, gap, floor: known.unwrap_or(0), context };
-        match search.phases(Open::new(items, capacity), &fractional) {
+        match search.phases(open, &fractional) {
             Ok(()) => {}
             Err(End::Unreachable) => search.lower_bound_to(0),
             Err(End::Halt(Halt::Stopped(status))) => search.answer.shortfall = status,
@@ -192,7 +195,8 @@ impl<'c, 'a> Search<'c, 'a> {
         if last < others.len() {
             others.select_nth_unstable_by(last, Item::by_density);
         }
-        let mut core = Open::new(open.items[..fractional.whole + last].to_vec(), open.capacity);
+        let items = open.items[..fractional.whole + last].to_vec();
+        let mut core = Open { items, taken: Vec::new(), ..*open };
         let mut places = 0..;
         let settled = core
             .settle(|_| if places.next() < Some(first) { Verdict::Take } else { Verdict::Open });

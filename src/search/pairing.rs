@@ -3,17 +3,17 @@
 //! Pairing a list with a second one, over undecided items, tries the product of their sizes for the
 //! price of the sum. That finds the exact fills that close subset-sum and correlated instances.
 
-use super::Context;
 use super::list::{Packing, State};
+use super::{Context, Instance};
 use crate::item::Item;
-use crate::presolve::Prices;
+
 use crate::watch::Flow;
 
 /// Beyond this many lone changes, more add little.
 const MOST_SINGLES: usize = 4096;
 const NO_SINGLE: u32 = u32::MAX;
 
-/// The undecided items as the prices would have them, but for some changes.
+/// The undecided items as the fractional optimum has them, but for some changes.
 #[derive(Clone, Copy)]
 struct Variant {
     weight: i128,
@@ -35,11 +35,11 @@ pub(super) fn pair(
     states: &[State],
     packing: Packing,
     undecided: &[Item],
-    prices: &Prices,
+    instance: &Instance,
     capacity: u64,
     context: &Context<'_>,
 ) -> Flow<Pairing> {
-    let preferred = |item: &Item| prices.preference(item).0;
+    let preferred = |item: &Item| instance.prefers(item);
     let change = |variant: Variant, item: &Item| match preferred(item) {
         true => Variant {
             weight: variant.weight - i128::from(item.weight),

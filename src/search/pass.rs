@@ -9,7 +9,7 @@ use super::shear::Shear;
 use super::tiles::{Tiles, fits_cells, tile_count};
 use super::trail::Trail;
 use super::{Context, Instance, pairing};
-use crate::item::Item;
+use crate::item::{Item, scatter};
 use crate::presolve::Verdict;
 use crate::tile::TILE;
 use crate::watch::Flow;
@@ -214,7 +214,7 @@ impl<'p, 'a> Pass<'p, 'a> {
                 };
                 let reach =
                     (first.weight, last.weight.saturating_add(item.map_or(0, |item| item.weight)));
-                let usually = item.is_some_and(|item| instance.plain.preference(&item).0);
+                let usually = item.is_some_and(|item| instance.prefers(&item));
                 let update = Update { item, usually, capacity, packing: self.undecided.packing };
                 let patient = self.undecided.envelope.is_some();
                 let bounds = self.undecided.bounds(instance, reach, goal.target);
@@ -272,13 +272,12 @@ impl<'p, 'a> Pass<'p, 'a> {
             return Ok(false);
         }
         let Undecided { packing, capacity, .. } = self.undecided;
-        let prices =
-            self.instance.tolled.as_ref().map_or(&self.instance.plain, |tolled| &tolled.prices);
+
         let pairing = pairing::pair(
             &list.states,
             packing,
             self.undecided.items(),
-            prices,
+            self.instance,
             capacity,
             self.context,
         )?;
@@ -343,8 +342,9 @@ fn thin(
     }
     let _lease = context.budget.lease(2 * size_of_val(&states[..]) as u64)?;
     // Ties are broken by a hash, so that the survivors are spread along the row.
-    let scatter = |state: &State| state.weight.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let scores: Vec<(u64, u64)> = bounds.totals(states).zip(states.iter().map(scatter)).collect();
+
+    let scores: Vec<(u64, u64)> =
+        bounds.totals(states).zip(states.iter().map(|state| scatter(state.weight))).collect();
     let mut ranked = scores.clone();
     let cut = *ranked.select_nth_unstable(states.len() - most - 1).1;
     context.watch.add_states(2 * states.len() as u64)?;
