@@ -1,13 +1,30 @@
 //! Cardinality bounds (Martello and Toth), which close correlated instances.
 //!
-//! If no selection holds more than `k` items, charging each item a toll and paying `k` tolls back
-//! lowers no selection's value, yet may lower the fractional optimum. A negative toll does the
-//! same where every selection that reaches the target holds at least `k`.
+//! Among selections of at most `k` items, charging each item a toll and paying `k` tolls back
+//! lowers no value, yet may lower the fractional optimum. A negative toll does the same among
+//! selections of at least `k`. The fractional optimum holds `k` items and a part, so the two
+//! limits together cover every selection and both cut it off.
 
-use super::Prices;
+use super::{Open, Prices};
 use crate::item::{Item, total_value};
 
 const MOST_TRIALS: usize = 48;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Limit {
+    AtMost(u32),
+    AtLeast(u32),
+}
+
+impl Limit {
+    /// The limit on the other items once one is taken, unless that breaks it.
+    pub(super) fn less_one(self) -> Option<Self> {
+        match self {
+            Self::AtMost(count) => count.checked_sub(1).map(Self::AtMost),
+            Self::AtLeast(count) => Some(Self::AtLeast(count.saturating_sub(1))),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Toll {
@@ -32,97 +49,107 @@ impl Toll {
         let value = u64::try_from(self.net_value(item)).ok().filter(|&value| value > 0)?;
         Some(Item { value, ..*item })
     }
-
-    /// The toll with the lowest bound, if the fractional optimum breaks a limit on the count.
-    /// `items` are single, not merged. `go_on` is asked before each trial.
-    pub fn find(
-        items: &[Item],
-        capacity: u64,
-        target: u64,
-        plain: &Prices,
-        go_on: impl Fn() -> bool,
-    ) -> Option<Self> {
-        let most = fitting(items.iter().map(|item| item.weight).collect(), capacity);
-        let highest = items.iter().map(|item| item.value).max()?;
-        let (sign, count, limit) = if plain.count > most as f64 {
-            (1, most, highest)
-        } else {
-            // The best items that are worth less than the target are one too few.
-            let least = fitting_largest(items, target.checked_sub(1)?) + 1;
-            if plain.count >= least as f64 {
-                return None;
-            }
-            let headroom = (u64::MAX - total_value(items)) / items.len() as u64;
-            (-1, least, highest.saturating_mul(items.len() as u64).min(headroom))
-        };
-        let limit = limit.min(i64::MAX as u64 / 2) as i64;
-        let trial = |size: i64| {
-            let toll = Self { each: sign * size, count: count as u32 };
-            Trial::new(size, toll, &Prices::with_toll(items, capacity, toll), sign)
-        };
-
-        // The bound is convex in the toll. Bracket its minimum, then cut where the tangents cross.
-        let mut low = Trial::new(0, Self { each: 0, count: count as u32 }, plain, sign);
-        let mut high = trial(limit.min(highest as i64 & i64::MAX));
-        while high.slope < 0.0 && high.size < limit && go_on() {
-            (low, high) = (high, trial(high.size.saturating_mul(4).clamp(1, limit)));
-        }
-        for round in 0..MOST_TRIALS {
-            let span = high.size - low.size;
-            if span <= 1 || high.slope <= 0.0 || !go_on() {
-                break;
-            }
-            let rise = (high.bound.0 - low.bound.0) as f64 + (high.bound.1 - low.bound.1);
-            let crossing = (high.slope * span as f64 - rise) / (high.slope - low.slope);
-            let step = if round % 8 == 7 { span / 2 } else { crossing.round() as i64 };
-            let next = trial(low.size + step.clamp(1, span - 1));
-            *(if next.slope < 0.0 { &mut low } else { &mut high }) = next;
-        }
-        let best = if low.bound <= high.bound { low } else { high };
-        (best.size > 0).then_some(best.toll)
-    }
 }
 
 #[derive(Clone, Copy)]
 struct Trial {
     size: i64,
-    toll: Toll,
+    prices: Prices,
+    /// The bound's whole part and its fraction.
     bound: (i128, f64),
     slope: f64,
 }
 
-impl Trial {
-    fn new(size: i64, toll: Toll, prices: &Prices, sign: i64) -> Self {
-        let (whole, fraction) = prices.exact_bound();
-        let slope = sign as f64 * (f64::from(toll.count) - prices.count);
-        Self { size, toll, bound: (whole, fraction as f64 / prices.per_weight as f64), slope }
+impl Open {
+    /// Of the two limits either side of the fractional optimum, those that a selection worth
+    /// `target` might obey.
+    pub fn limits(&self, plain: &Prices, target: u64) -> Vec<Limit> {
+        let count = plain.whole;
+        let extreme =
+            |mut numbers: Vec<u64>, taken: usize, order: fn(&u64, &u64) -> std::cmp::Ordering| {
+                if taken < numbers.len() {
+                    numbers.select_nth_unstable_by(taken, order);
+                }
+                numbers
+                    .get(..taken)
+                    .map(|numbers| numbers.iter().map(|&number| u128::from(number)).sum::<u128>())
+            };
+        let best =
+            extreme(self.items.iter().map(|item| item.value).collect(), count, |a, b| b.cmp(a));
+        let lightest =
+            extreme(self.items.iter().map(|item| item.weight).collect(), count + 1, u64::cmp);
+        let few_suffice = best.is_some_and(|value| value >= self.scale.open_target(target).into());
+        let more_fit = lightest.is_some_and(|weight| weight <= self.capacity.into());
+        [
+            few_suffice.then_some(Limit::AtMost(count as u32)),
+            more_fit.then_some(Limit::AtLeast(count as u32 + 1)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
-}
 
-/// How many of the smallest `numbers` add up to at most `room`.
-fn fitting(numbers: Vec<u64>, room: u64) -> usize {
-    fitting_by(numbers, room, u64::cmp)
-}
+    /// The prices under the toll with the lowest bound for `limit`, which may be no toll.
+    /// The search ends early once the bound is below `target`, or when `go_on` says so.
+    pub fn best_prices(
+        &self,
+        limit: Limit,
+        plain: &Prices,
+        target: u64,
+        go_on: impl Fn() -> bool,
+    ) -> Prices {
+        let Some(highest) = self.items.iter().map(|item| item.value).max() else { return *plain };
+        let (sign, count, most) = match limit {
+            Limit::AtMost(count) => (1, count, highest),
+            Limit::AtLeast(count) => {
+                (-1, count, (u64::MAX - total_value(&self.items)) / self.items.len() as u64)
+            }
+        };
+        let (most, target) =
+            (most.min(i64::MAX as u64 / 4) as i64, i128::from(self.scale.open_target(target)));
+        let judge = |size: i64, prices: Prices| {
+            let (whole, fraction) = prices.exact_bound();
+            let slope = sign as f64 * (f64::from(count) - prices.whole as f64 - prices.part);
+            Trial {
+                size,
+                prices,
+                bound: (whole, fraction as f64 / prices.per_weight as f64),
+                slope,
+            }
+        };
+        let trial = |size: i64| {
+            judge(
+                size,
+                Prices::with_toll(&self.items, self.capacity, Toll { each: sign * size, count }),
+            )
+        };
 
-/// How many of the largest values add up to at most `room`.
-fn fitting_largest(items: &[Item], room: u64) -> usize {
-    fitting_by(items.iter().map(|item| item.value).collect(), room, |a, b| b.cmp(a))
-}
-
-fn fitting_by(
-    mut numbers: Vec<u64>,
-    room: u64,
-    order: impl Fn(&u64, &u64) -> std::cmp::Ordering,
-) -> usize {
-    let (mut low, mut high, mut room) = (0, numbers.len(), u128::from(room));
-    while low < high {
-        let middle = low + (high - low) / 2;
-        numbers[low..high].select_nth_unstable_by(middle - low, &order);
-        match room.checked_sub(numbers[low..=middle].iter().map(|&number| u128::from(number)).sum())
-        {
-            Some(left) => (low, room) = (middle + 1, left),
-            None => high = middle,
+        // The bound is convex in the toll. Bracket its minimum, then cut where the tangents cross.
+        let mut low = judge(0, *plain);
+        if low.slope >= 0.0 {
+            return *plain;
         }
+        let mut high = trial(highest.min(most as u64) as i64);
+        while high.slope < 0.0 && high.size < most && high.bound.0 >= target && go_on() {
+            (low, high) = (high, trial((4 * high.size).min(most)));
+        }
+        for round in 0..MOST_TRIALS {
+            let span = high.size - low.size;
+            if span <= 1 || high.slope <= 0.0 || low.bound.0.min(high.bound.0) < target || !go_on()
+            {
+                break;
+            }
+            let rise = (high.bound.0 - low.bound.0) as f64 + (high.bound.1 - low.bound.1);
+            let crossing = (high.slope * span as f64 - rise) / (high.slope - low.slope);
+            // No toll does better than the tangents' crossing, so stop when little is left to gain.
+            let to_gain = -low.slope * crossing + rise.min(0.0);
+            if to_gain < (low.bound.0.min(high.bound.0) - target) as f64 / 64.0 {
+                break;
+            }
+            let step = if round % 8 == 7 { span / 2 } else { crossing.round() as i64 };
+            let next = trial(low.size + step.clamp(1, span - 1));
+            *(if next.slope < 0.0 { &mut low } else { &mut high }) = next;
+        }
+        if low.bound <= high.bound { low.prices } else { high.prices }
     }
-    low
 }

@@ -10,7 +10,7 @@ mod prices;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use cardinality::Toll;
+pub(crate) use cardinality::{Limit, Toll};
 pub(crate) use merge::Merged;
 pub(crate) use prices::{Prices, Verdict};
 
@@ -25,6 +25,8 @@ pub(crate) struct Open {
     /// The ids of the items that are settled as taken.
     pub taken: Vec<u32>,
     pub scale: Scale,
+    /// Only selections with this many of the open items are sought.
+    pub limit: Option<Limit>,
 }
 
 /// Converts between the open items' values and the whole problem's.
@@ -52,7 +54,21 @@ pub(crate) struct Unreachable;
 
 impl Open {
     pub fn new(items: Vec<Item>, capacity: u64) -> Self {
-        Self { items, capacity, taken: Vec::new(), scale: Scale { taken_value: 0, unit: 1 } }
+        Self {
+            items,
+            capacity,
+            taken: Vec::new(),
+            scale: Scale { taken_value: 0, unit: 1 },
+            limit: None,
+        }
+    }
+
+    /// The toll of `prices`, for the items that are open now.
+    pub fn toll(&self, prices: &Prices) -> Toll {
+        match self.limit {
+            Some(Limit::AtMost(count) | Limit::AtLeast(count)) => Toll { count, ..prices.toll },
+            None => Toll::NONE,
+        }
     }
 
     /// Takes or drops each item on which `verdict` rules.
@@ -63,6 +79,10 @@ impl Open {
             Verdict::Drop => false,
             Verdict::Take => {
                 room = room.and_then(|room| room.checked_sub(item.weight));
+                if let Some(limit) = self.limit {
+                    self.limit = limit.less_one();
+                    room = room.filter(|_| self.limit.is_some());
+                }
                 self.scale.taken_value += item.value * self.scale.unit;
                 self.taken.push(item.id);
                 false

@@ -19,12 +19,14 @@ pub(crate) struct Prices {
     /// Weight costs `value / per_weight`: the break item's density.
     pub value: u64,
     pub per_weight: u64,
-    toll: Toll,
+    pub toll: Toll,
     /// The whole items' net value, plus the tolls paid back.
     base: i128,
     slack: u64,
-    /// How many items the fractional optimum holds. Only ever a guide, never part of a bound.
-    pub count: f64,
+    /// How many items the fractional optimum takes whole.
+    pub whole: usize,
+    /// How much it takes of the next. Only ever a guide, never part of a bound.
+    pub part: f64,
 }
 
 impl Prices {
@@ -55,7 +57,8 @@ impl Prices {
             toll,
             base,
             slack: fractional.slack,
-            count: fractional.whole as f64 + part,
+            whole: fractional.whole,
+            part,
         }
     }
 

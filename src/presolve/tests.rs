@@ -57,26 +57,30 @@ fn reduced_costs_keep_the_optimum() {
 }
 
 #[test]
-fn tolls_bound_every_selection_that_reaches_the_target() {
+fn limits_and_tolls_keep_every_selection_that_reaches_the_target() {
     let mut tightened = [0, 0];
-    for_cases(|_, mut open, optimum, target| {
+    for_cases(|_, mut open, _, target| {
         let plain = Prices::plain(&mut open.items, open.capacity);
-        let Some(toll) = Toll::find(&open.items, open.capacity, target, &plain, || true) else {
-            return;
-        };
-        let prices = Prices::with_toll(&open.items, open.capacity, toll);
-        for (members, _, value) in
-            subsets(&open.items, open.capacity).into_iter().filter(|subset| subset.2 >= target)
-        {
-            let count = members.count_ones();
-            assert!(
-                value <= prices.bound()
-                    && if toll.each > 0 { count <= toll.count } else { count >= toll.count }
-            );
+        let mut unclaimed = subsets(&open.items, open.capacity);
+        unclaimed.retain(|subset| subset.2 >= target);
+        for limit in open.limits(&plain, target) {
+            let prices = open.best_prices(limit, &plain, target, || true);
+            let obeys = |members: u32| match limit {
+                Limit::AtMost(count) => members.count_ones() <= count,
+                Limit::AtLeast(count) => members.count_ones() >= count,
+            };
+            for (members, _, value) in unclaimed.extract_if(.., |subset| obeys(subset.0)) {
+                assert!(value <= prices.bound());
+                for (index, item) in open.items.iter().enumerate() {
+                    let forbidden =
+                        if members >> index & 1 == 1 { Verdict::Drop } else { Verdict::Take };
+                    assert_ne!(prices.verdict(item, prices.spare(target).unwrap()), forbidden);
+                }
+            }
+            tightened[usize::from(prices.toll.each > 0)] +=
+                usize::from(prices.bound() < plain.bound());
         }
-        tightened[usize::from(toll.each > 0)] += usize::from(prices.bound() < plain.bound());
-        let outcome = open.fix_by_prices(&prices, target);
-        assert_keeps_optimum(&open, outcome, optimum, target);
+        assert_eq!(unclaimed, []);
     });
     assert!(tightened.iter().all(|&count| count > 100), "{tightened:?}");
 }

@@ -22,10 +22,10 @@ pub(super) struct Instance {
 }
 
 impl Instance {
-    pub fn new(open: &mut Open, toll: Option<Toll>) -> Self {
+    pub fn new(open: &mut Open, toll: Toll) -> Self {
         let merged = Merged::new(open);
         let plain = Prices::sorted(&merged.items, merged.capacity, Toll::NONE);
-        let tolled = toll.map(|toll| {
+        let tolled = (toll.each != 0).then(|| {
             let mut net: Vec<Item> =
                 merged.items.iter().filter_map(|item| toll.net(item)).collect();
             net.sort_by(Item::by_density);
@@ -41,8 +41,8 @@ impl Instance {
     /// The items before the break item, and the others, by density net of any toll.
     fn around_break(&self) -> (&[Item], &[Item]) {
         match &self.tolled {
-            Some(Tolled { net, prices, .. }) => net.split_at(prices.count as usize),
-            None => self.merged.items.split_at(self.plain.count as usize),
+            Some(Tolled { net, prices, .. }) => net.split_at(prices.whole),
+            None => self.merged.items.split_at(self.plain.whole),
         }
     }
 

@@ -4,6 +4,7 @@
 
 mod bitset;
 mod bounds;
+mod branch;
 mod envelope;
 mod goal;
 mod instance;
@@ -20,6 +21,7 @@ mod tiles;
 mod trail;
 mod unpruned;
 
+use branch::{Branch, Effort};
 pub(crate) use goal::target_above;
 use goal::{Found, Goal};
 use instance::Instance;
@@ -167,20 +169,59 @@ impl<'c, 'a> Search<'c, 'a> {
         let _lease = budget.lease(open.items.len() as u64 * BYTES_PER_OPEN_ITEM)?;
         watch.log(|| format!("reduced costs leave {} of {count} items open", open.items.len()));
         watch.note_method("expanding core");
-        let quick_work = knobs.quick_work + open.items.len() as u64;
-        self.attempt(&mut open, None, true, |instance, goal, context| {
-            quick_core(instance, goal, quick_work, context)
-        })?;
-
-        while !self.is_done() {
-            watch.note_method("presolve");
-            let toll = self.presolve(&mut open)?;
-            match self.attempt(&mut open, toll, true, race::run) {
-                Err(Halt::Failed(fault)) if self.context.rows.recover(&fault) => {}
-                outcome => outcome?,
+        if 2 * open.items.len() <= count.max(8 * knobs.small_core) {
+            let work = knobs.quick_work + open.items.len() as u64;
+            let (bound, outcome) =
+                self.attempt(&mut open, Toll::NONE, |instance, goal, context| {
+                    quick_core(instance, goal, work, context)
+                });
+            self.lower_bound_to(bound);
+            outcome?;
+            if self.is_done() {
+                return Ok(());
             }
         }
+
+        let mut branches = Branch::divide(open, self.target(), self.context)?;
+        for effort in [Effort::Brief, Effort::Full] {
+            for index in 0..branches.len() {
+                while branches[index].bound >= self.target() && !self.is_done() {
+                    let outcome = self.advance(&mut branches[index], effort);
+                    self.lower_bound_to(
+                        branches.iter().map(|branch| branch.bound).max().unwrap_or(0),
+                    );
+                    match outcome {
+                        Err(Halt::Failed(fault)) if self.context.rows.recover(&fault) => {}
+                        outcome => outcome?,
+                    }
+                    if effort == Effort::Brief {
+                        break;
+                    }
+                }
+            }
+        }
+        self.lower_bound_to(branches.iter().map(|branch| branch.bound).max().unwrap_or(0));
         Ok(())
+    }
+
+    /// Presolves a branch, and then searches it for a while or until it is worth presolving again.
+    fn advance(&mut self, branch: &mut Branch, effort: Effort) -> Flow<()> {
+        let Context { watch, knobs, .. } = *self.context;
+        watch.note_method("presolve");
+        let Some(toll) = branch.presolve(self.target(), effort, self.context)? else {
+            return Ok(());
+        };
+        let work = 16 * knobs.quick_work + 8 * branch.open.items.len() as u64;
+        let (bound, outcome) = self.attempt(&mut branch.open, toll, |instance, goal, context| {
+            watch.note_method("expanding core");
+            if effort == Effort::Full {
+                race::run(instance, goal, context)
+            } else {
+                quick_core(instance, goal, work.min(1000 * knobs.quick_work), context)
+            }
+        });
+        branch.bound = branch.bound.min(bound);
+        outcome
     }
 
     /// Finds a first selection among the items nearest the break item, with the rest as the
@@ -202,69 +243,26 @@ impl<'c, 'a> Search<'c, 'a> {
             .settle(|_| if places.next() < Some(first) { Verdict::Take } else { Verdict::Open });
         debug_assert!(settled.is_ok(), "the fractional optimum takes these items whole");
         core.divide();
-        let work = self.context.knobs.quick_work;
-        self.attempt(&mut core, None, false, |instance, goal, context| {
+        // Where all the items are equally dense, only an exact fill will do, and any core has one.
+        let is_flat = core.items.windows(2).all(|pair| pair[0].by_density(&pair[1]).is_eq());
+        let work = self.context.knobs.quick_work * if is_flat { 32 } else { 1 };
+        self.attempt(&mut core, Toll::NONE, |instance, goal, context| {
             quick_core(instance, goal, work, context)
         })
-    }
-
-    /// Settles what the costlier reductions can. Returns the toll that bounds the rest best.
-    fn presolve(&mut self, open: &mut Open) -> Result<Option<Toll>, End> {
-        let (watch, target) = (self.context.watch, self.target());
-        let plain = Prices::plain(&mut open.items, open.capacity);
-        open.fix_by_prices(&plain, target)?;
-        watch.poll()?;
-        open.fix_by_dominance(target)?;
-        loop {
-            open.divide();
-            let count = open.items.len();
-            let plain = Prices::plain(&mut open.items, open.capacity);
-            let toll = Toll::find(
-                &open.items,
-                open.capacity,
-                open.scale.open_target(target),
-                &plain,
-                || watch.poll().is_ok(),
-            );
-            let prices =
-                toll.map_or(plain, |toll| Prices::with_toll(&open.items, open.capacity, toll));
-            self.lower_bound_to(open.scale.whole(prices.bound()));
-            watch.add_states(count as u64)?;
-            let taken = open.taken.len();
-            open.fix_by_prices(&prices, target)?;
-            if 2 * open.items.len() >= count {
-                watch.log(|| {
-                    let limit = toll.map_or("no limit on the count helps".into(), |toll| {
-                        format!(
-                            "a selection holds at {} {} of them",
-                            if toll.each > 0 { "most" } else { "least" },
-                            toll.count
-                        )
-                    });
-                    format!("dominance and bounds leave {count} items open; {limit}")
-                });
-                // The items just taken come off the limit; more than it allows cannot happen.
-                let less_taken = |toll: Toll| {
-                    Some(Toll {
-                        count: toll.count.checked_sub((open.taken.len() - taken) as u32)?,
-                        ..toll
-                    })
-                };
-                return Ok(toll.and_then(less_taken));
-            }
-        }
+        .1
     }
 
     /// Runs `method` on the open items and takes in what it found, even if it was stopped.
-    /// Its bound counts only if `open` is the whole of what is undecided.
+    /// Returns a bound on the selections that `open` allows and that reach the target.
     fn attempt(
         &mut self,
         open: &mut Open,
-        toll: Option<Toll>,
-        is_whole: bool,
+        toll: Toll,
         method: impl FnOnce(&Instance, &mut Goal, &Context<'a>) -> Flow<()>,
-    ) -> Flow<()> {
-        self.context.watch.poll()?;
+    ) -> (u64, Flow<()>) {
+        if let Err(halt) = self.context.watch.poll() {
+            return (u64::MAX, Err(halt));
+        }
         let instance = Instance::new(open, toll);
         let scale = open.scale;
         let mut goal =
@@ -284,10 +282,8 @@ impl<'c, 'a> Search<'c, 'a> {
         let recovered = goal
             .partial
             .map(|found| self.recover_rest(found).map(|found| accept(&mut self.answer, &found)));
-        if is_whole {
-            self.lower_bound_to(scale.whole(goal.bound.max(goal.target.saturating_sub(1))));
-        }
-        outcome.and(recovered.unwrap_or(Ok(())))
+        let bound = scale.whole(goal.bound.max(goal.target.saturating_sub(1)));
+        (bound, outcome.and(recovered.unwrap_or(Ok(()))))
     }
 
     /// Completes a selection whose earliest decisions were forgotten, by a smaller search.

@@ -1,7 +1,7 @@
 //! Shares the work among the methods that can finish a hard instance.
 //!
 //! The expanding core suits weights of one scale; going heaviest first, within an envelope, suits
-//! weights that come in clusters. Shares follow the weights' spread, and are counted in states,
+//! weights that come in clusters. Shares follow the weights' spread and the progress made, and are counted in states,
 //! not seconds, so that every run makes the same choices. Once the two have cost as much as dense
 //! rows would, dense rows take over.
 
@@ -44,7 +44,7 @@ pub(super) fn run(instance: &Instance, goal: &mut Goal, context: &Context<'_>) -
     let watch = context.watch;
     let (core_order, heavy_order) = (instance.core_order(), instance.heaviest_first());
     let clustered = is_clustered(&heavy_order);
-    let (core_share, heavy_share) = if clustered { (1, FAVOUR) } else { (FAVOUR, 1) };
+    let (mut core_share, mut heavy_share) = if clustered { (1, FAVOUR) } else { (FAVOUR, 1) };
     watch.log(|| match clustered {
         true => format!("the weights come in clusters: most work goes {HEAVY}"),
         false => format!("the weights are evenly spread: most work goes to the {CORE}"),
@@ -90,12 +90,16 @@ pub(super) fn run(instance: &Instance, goal: &mut Goal, context: &Context<'_>) -
             core_spent += watch.work() - before;
         } else if let Some(rounds) = &mut heavy {
             watch.note_method(HEAVY);
+            let (bound, gap) = (goal.bound, goal.bound - goal.target);
             if unless_full(rounds.round(instance, goal, stop_at, context))?.is_none() {
                 watch.log(|| format!("going {HEAVY}, ran out of memory"));
                 // The core may be what fills the memory, and it is the less likely to finish.
                 if !clustered || core.take().is_none() {
                     heavy = None;
                 }
+            } else if !goal.is_met() && core_share > heavy_share && bound - goal.bound > gap / 3 {
+                watch.log(|| "the envelope is closing the gap, so it gets most of the work".into());
+                (core_share, heavy_share) = (1, FAVOUR / 4);
             }
         }
         if goal.target != checked_target && goal.target != first_target {

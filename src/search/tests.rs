@@ -64,8 +64,8 @@ fn every_route_matches_the_reference_and_every_route_is_taken() {
         "dense tiles",
         "recovering",
         "envelope of",
-        "at most",
-        "at least",
+        "AtMost",
+        "AtLeast",
         "over weights",
         "over values",
         "bitsets",
@@ -135,7 +135,7 @@ fn the_relaxation_bounds_the_undecided_items_at_every_room() {
     for_seeds(3000, |random| {
         let case = Case::small(random);
         let mut items =
-            Instance::new(&mut Open::new(case.items(), case.capacity), None).merged.items;
+            Instance::new(&mut Open::new(case.items(), case.capacity), Toll::NONE).merged.items;
         let mut relaxation = Relaxation::new(&items, items.len());
         while !items.is_empty() {
             relaxation.remove(items.remove(random.random_range(0..items.len())).id);
@@ -157,7 +157,7 @@ fn the_envelope_covers_every_selection_that_reaches_the_target() {
     for_seeds(4000, |random| {
         let case = Case::small(random);
         let mut open = Open::new(case.items(), case.capacity);
-        let instance = Instance::new(&mut open, None);
+        let instance = Instance::new(&mut open, Toll::NONE);
         let (order, capacity) = (instance.heaviest_first(), instance.merged.capacity);
         let optimum = brute_force(&order, capacity);
         let goal = Goal::new(
