@@ -23,34 +23,44 @@ pub(super) struct Branch {
 }
 
 impl Branch {
-    /// The branches that could reach `target`, most promising first.
-    pub fn divide(mut open: Open, target: u64, context: &Context<'_>) -> Flow<Vec<Self>> {
+    /// All of `open` as one branch, and its sides that could reach `target`, most promising first.
+    pub fn divide(mut open: Open, target: u64, context: &Context<'_>) -> Flow<(Self, Vec<Self>)> {
         let plain = Prices::plain(&mut open.items, open.capacity);
-        let whole = |prices: &Prices| open.scale.whole(prices.bound());
-        let priced = |limit| {
-            (limit, open.best_prices(limit, &plain, target, || context.watch.poll().is_ok()))
-        };
-        let mut sides: Vec<_> = open.limits(&plain, target).into_iter().map(priced).collect();
-        context.watch.add_states(open.items.len() as u64)?;
-        sides.retain(|(_, prices)| prices.spare(open.scale.open_target(target)).is_some());
-        sides.sort_by_key(|(_, prices)| std::cmp::Reverse(prices.bound()));
-
-        // Two searches cost more than one, unless the second has far less room.
-        let gap = |prices: &Prices| whole(prices).saturating_sub(target);
-        if sides.get(1).is_some_and(|(_, weaker)| gap(weaker) >= gap(&plain) / 2) {
-            return Ok(vec![Self { bound: whole(&sides[0].1), prices: Some(plain), open }]);
-        }
-        let branch = |(limit, prices)| {
-            context.watch.log(|| {
-                format!("a limit on the count, {limit:?}, lowers the bound to {}", whole(&prices))
-            });
-            Self {
-                bound: whole(&prices),
+        let side = |limit| {
+            let prices = open.best_prices(limit, &plain, target, || context.watch.poll().is_ok());
+            let bound = open.scale.whole(prices.bound());
+            context
+                .watch
+                .log(|| format!("under the limit {limit:?} on the count, the bound is {bound}"));
+            (bound >= target).then(|| Self {
+                bound,
                 prices: Some(prices),
                 open: Open { limit: Some(limit), ..open.clone() },
-            }
+            })
         };
-        Ok(sides.into_iter().map(branch).collect())
+        let mut sides: Vec<Self> =
+            open.limits(&plain, target).into_iter().filter_map(side).collect();
+        sides.sort_by_key(|side| std::cmp::Reverse(side.bound));
+        context.watch.add_states(open.items.len() as u64)?;
+        Ok((Self { bound: open.scale.whole(plain.bound()), prices: Some(plain), open }, sides))
+    }
+
+    /// The `most` items that cost the least to overrule, with the others as the toll's prices have
+    /// them. `None` without a toll, or where the prices are indifferent to many more than that.
+    pub fn small_core(&self, most: usize) -> Option<(Open, Toll)> {
+        let prices = self
+            .prices
+            .filter(|prices| prices.toll.each != 0 && self.open.items.len() > 2 * most)?;
+        let mut losses: Vec<u128> =
+            self.open.items.iter().map(|item| prices.preference(item).1).collect();
+        let spare = *losses.select_nth_unstable(most).1;
+        if losses.iter().filter(|&&loss| loss <= spare).count() > 16 * most {
+            return None;
+        }
+        let mut core = self.open.clone();
+        core.settle(|item| prices.verdict(item, spare)).ok()?;
+        let toll = core.toll(&prices);
+        Some((core, toll))
     }
 
     /// Settles what it can. Returns the toll to search under, or `None` if nothing is left to find.

@@ -121,8 +121,8 @@ impl<'c, 'a> Search<'c, 'a> {
             Answer { ids, value: open.scale.whole(value), bound, shortfall: Status::GapReached };
         let mut search = Self { answer, gap, floor: known.unwrap_or(0), context };
         match search.phases(open, &fractional) {
-            Ok(()) => {}
-            Err(End::Unreachable) => search.lower_bound_to(0),
+            // Every phase has run, so nothing reaches the target.
+            Ok(()) | Err(End::Unreachable) => search.lower_bound_to(0),
             Err(End::Halt(Halt::Stopped(status))) => search.answer.shortfall = status,
             Err(End::Halt(Halt::Failed(Error::OutOfMemory { .. }))) => {
                 search.answer.shortfall = Status::MemoryLimit
@@ -182,25 +182,53 @@ impl<'c, 'a> Search<'c, 'a> {
             }
         }
 
-        let mut branches = Branch::divide(open, self.target(), self.context)?;
-        for effort in [Effort::Brief, Effort::Full] {
-            for index in 0..branches.len() {
-                while branches[index].bound >= self.target() && !self.is_done() {
-                    let outcome = self.advance(&mut branches[index], effort);
-                    self.lower_bound_to(
-                        branches.iter().map(|branch| branch.bound).max().unwrap_or(0),
-                    );
-                    match outcome {
-                        Err(Halt::Failed(fault)) if self.context.rows.recover(&fault) => {}
-                        outcome => outcome?,
-                    }
-                    if effort == Effort::Brief {
-                        break;
-                    }
-                }
+        Ok(self.search_branches(open)?)
+    }
+
+    fn search_branches(&mut self, open: Open) -> Flow<()> {
+        let knobs = self.context.knobs;
+        let (whole, mut branches) = Branch::divide(open, self.target(), self.context)?;
+        let highest =
+            |branches: &[Branch]| branches.iter().map(|branch| branch.bound).max().unwrap_or(0);
+        self.lower_bound_to(highest(&branches));
+        if let Some((mut core, toll)) =
+            branches.first().and_then(|first| first.small_core(2 * knobs.small_core))
+        {
+            self.attempt(&mut core, toll, |instance, goal, context| {
+                quick_core(instance, goal, 2 * knobs.quick_work, context)
+            })
+            .1?;
+        }
+        if !branches.is_empty() {
+            self.pursue(&mut branches, 0, Effort::Brief)?;
+        }
+
+        // Two searches cost more than one, unless one of them has far less room.
+        let gap = |branch: &Branch| branch.bound.saturating_sub(self.target());
+        if branches.len() == 2 && branches.iter().all(|branch| gap(branch) > gap(&whole) / 2) {
+            self.context.watch.log(|| "neither limit cuts much, so the search drops them".into());
+            let bound = highest(&branches);
+            branches = vec![whole];
+            branches[0].bound = bound;
+        } else if branches.len() == 2 {
+            self.pursue(&mut branches, 1, Effort::Brief)?;
+        }
+        (0..branches.len()).try_for_each(|index| self.pursue(&mut branches, index, Effort::Full))
+    }
+
+    /// Works on one branch: once if briefly, or else until it is closed.
+    fn pursue(&mut self, branches: &mut [Branch], index: usize, effort: Effort) -> Flow<()> {
+        while branches[index].bound >= self.target() && !self.is_done() {
+            let outcome = self.advance(&mut branches[index], effort);
+            self.lower_bound_to(branches.iter().map(|branch| branch.bound).max().unwrap_or(0));
+            match outcome {
+                Err(Halt::Failed(fault)) if self.context.rows.recover(&fault) => {}
+                outcome => outcome?,
+            }
+            if effort == Effort::Brief {
+                break;
             }
         }
-        self.lower_bound_to(branches.iter().map(|branch| branch.bound).max().unwrap_or(0));
         Ok(())
     }
 

@@ -73,9 +73,14 @@ pub(super) fn pair(
     };
     let mut lease = context.budget.empty_lease();
     let (mut variants, mut next) = (Vec::new(), Vec::new());
-    lease.reserve(&mut next, 2 * singles + 1)?;
+    lease.reserve(&mut next, 2 * singles + 2)?;
     next.push(base);
-    let later = (combined..undecided.len()).step_by((undecided.len() / singles.max(1)).max(1) | 1);
+    // The next items in the order cost the least to change; a sample of the rest adds reach.
+    let near = (combined + singles / 2).min(undecided.len());
+    let later = (combined..near).chain(
+        (near..undecided.len())
+            .step_by(((undecided.len() - near) / singles.div_ceil(2).max(1)).max(1) | 1),
+    );
     next.extend(
         later.map(|index| Variant { single: index as u32, ..change(base, &undecided[index]) }),
     );
