@@ -35,12 +35,7 @@ impl Caches {
         let second = size(2).unwrap_or(512 << 10);
         // The last level is shared with other processes, and on a server with other machines.
         let share = size(3).unwrap_or(16 << 20) / 2 / threads.min(8) as u64;
-        let e = |k: &str, d: u64| std::env::var(k).map_or(d, |v| v.parse::<u64>().unwrap() << 10);
-        Self {
-            near: e("NEAR", second / 2),
-            far: e("FAR", share.clamp(second, (8 << 20).max(second))),
-            stride: e("STRIDE", 16 << 10),
-        }
+        Self { near: second / 2, far: share.min(4 << 20).max(second), stride: 32 << 10 }
     }
 }
 
@@ -94,7 +89,6 @@ pub(super) fn blocks(
                 if let Some((trips, candidate)) =
                     Fold::plan(&rest[..folded], cells(caches.far), reach)
                     && trips < least
-                    && std::env::var("NOFOLD").is_err()
                 {
                     (least, count, fold) = (trips, folded, Some(candidate));
                 }
