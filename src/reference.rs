@@ -28,14 +28,17 @@ pub(crate) fn table_bytes(frame: &Frame) -> u64 {
     row_bytes(frame, 2).saturating_add(bits)
 }
 
-fn zeros<T: Clone + Default>(count: usize) -> Flow<Vec<T>> {
-    let mut list = Vec::new();
-    list.try_reserve_exact(count).map_err(|_| refused((count * size_of::<T>()) as u64))?;
-    list.resize(count, T::default());
-    Ok(list)
-}
-
 impl Reference<'_> {
+    fn zeros<T: Clone + Default>(&self, count: usize) -> Flow<Vec<T>> {
+        let mut list = Vec::new();
+        list.try_reserve_exact(count).map_err(|_| refused((count * size_of::<T>()) as u64))?;
+        while list.len() < count {
+            list.resize(count.min(list.len() + POLL_CELLS), T::default());
+            self.watch.poll()?;
+        }
+        Ok(list)
+    }
+
     /// For each capacity up to `capacity`, the best value of `items`.
     /// Calls `on_take(item, x)` wherever taking an item is strictly better than leaving it.
     fn row(
@@ -45,7 +48,7 @@ impl Reference<'_> {
         mut on_take: impl FnMut(usize, usize),
     ) -> Flow<Vec<u64>> {
         let cells = capacity as usize + 1;
-        let (mut row, mut next) = (zeros::<u64>(cells)?, zeros::<u64>(cells)?);
+        let (mut row, mut next) = (self.zeros::<u64>(cells)?, self.zeros::<u64>(cells)?);
         for (index, item) in items.iter().enumerate() {
             let weight = item.weight as usize;
             for start in (0..cells).step_by(POLL_CELLS) {
@@ -144,7 +147,7 @@ impl Engine for Reference<'_> {
     fn tabulate(&mut self, frame: &Frame) -> Flow<Vec<Item>> {
         let _lease = self.budget.lease(table_bytes(frame))?;
         let line = frame.capacity as usize / 8 + 1;
-        let mut taken = zeros::<u8>(line * frame.items().len())?;
+        let mut taken = self.zeros::<u8>(line * frame.items().len())?;
         self.row(frame.items(), frame.capacity, |item, x| {
             taken[item * line + x / 8] |= 1 << (x % 8)
         })?;

@@ -1,0 +1,43 @@
+from collections.abc import Callable
+from typing import Any, TypeAlias, final
+
+__version__: str
+
+_Progress: TypeAlias = Callable[[float, int, float | None, float | None], object]
+_Report: TypeAlias = tuple[tuple[Any, ...], tuple[Any, ...], list[str]]
+
+class DeviceError(RuntimeError): ...
+
+@final
+class Problem:
+    def __new__(
+        cls,
+        values: list[Any],
+        weights: list[Any],
+        capacity: Any,
+        quantities: list[Any] | None = None,
+    ) -> Problem: ...
+
+@final
+class Solver:
+    def __new__(
+        cls,
+        algorithm: str,
+        backend: str,
+        adapter: str | int | None,
+        threads: int | None,
+        memory_limit: float | str | None,
+        device_memory_limit: float | str | None,
+        time_limit: float | None,
+        work_limit: int | None,
+        gap: float,
+        verify: bool,
+    ) -> Solver: ...
+    def solve(self, problem: Problem, progress: _Progress | None) -> _Report: ...
+    def select(self, problem: Problem) -> tuple[list[int], str]: ...
+    def solve_many(self, problems: list[Problem]) -> list[_Report]: ...
+    def sweep(
+        self, problem: Problem, budgets: list[Any], progress: _Progress | None
+    ) -> list[Any]: ...
+
+def run_command(arguments: list[str], relaunch: list[str]) -> int: ...

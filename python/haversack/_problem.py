@@ -1,0 +1,78 @@
+"""A validated problem."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+from . import _native
+
+Number: TypeAlias = int | float | Decimal
+Numbers: TypeAlias = Iterable[Any]
+
+
+def as_list(numbers: Numbers) -> list[Any]:
+    """A list of its own, from a list, a NumPy array, a tensor or any other iterable."""
+    if isinstance(numbers, (str, bytes, dict, set)):
+        raise TypeError(f"expected a list or an array of numbers, not a {type(numbers).__name__}")
+    if (dimensions := getattr(numbers, "ndim", 1)) != 1:
+        raise ValueError(f"expected an array of one dimension, not {dimensions}")
+    dtype: Any = getattr(numbers, "dtype", None)
+    if getattr(dtype, "kind", None) == "f" and dtype.itemsize < 8:
+        # Widening first would turn float32's 0.1 into 0.10000000149.
+        return [float(str(dtype.type(number))) for number in numbers]
+    return list(numbers.tolist() if hasattr(numbers, "tolist") else numbers)
+
+
+class Problem:
+    """Items and a capacity, checked once, to be solved here or in another process.
+
+    Numbers may be ints, floats or Decimals. A float is read as its shortest decimal, so weights
+    of 0.1 and 0.2 fit in 0.3. `quantities` allows up to that many copies of each item.
+
+    Raises ValueError, with the index, for NaN, infinity, a negative weight or unequal lengths.
+    """
+
+    __slots__ = ("_arguments", "_native")
+
+    def __init__(
+        self,
+        values: Numbers,
+        weights: Numbers,
+        capacity: Number,
+        quantities: Numbers | None = None,
+    ) -> None:
+        copies = None if quantities is None else as_list(quantities)
+        self._arguments = (as_list(values), as_list(weights), capacity, copies)
+        self._native = _native.Problem(*self._arguments)
+
+    @property
+    def values(self) -> list[Number]:
+        return list(self._arguments[0])
+
+    @property
+    def weights(self) -> list[Number]:
+        return list(self._arguments[1])
+
+    @property
+    def capacity(self) -> Number:
+        return self._arguments[2]
+
+    def with_capacity(self, capacity: Number) -> "Problem":
+        """The same items under another capacity."""
+        values, weights, _, quantities = self._arguments
+        return Problem(values, weights, capacity, quantities)
+
+    def __len__(self) -> int:
+        return len(self._arguments[0])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Problem) and self._arguments == other._arguments
+
+    def __hash__(self) -> int:
+        return hash((len(self), self.capacity))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, self._arguments
+
+    def __repr__(self) -> str:
+        return f"<haversack.Problem of {len(self)} items, capacity {self.capacity}>"

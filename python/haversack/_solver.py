@@ -1,0 +1,151 @@
+"""The solver, and the functions that make one for you."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, astuple, dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Literal, TypeAlias
+
+from . import _native
+from ._problem import Number, Numbers, Problem, as_list
+from ._results import Progress, Solution
+
+Algorithm: TypeAlias = Literal["auto", "hirschberg", "table", "greedy"]
+Backend: TypeAlias = Literal["auto", "cpu", "gpu", "reference"]
+OnProgress: TypeAlias = Callable[[Progress], object]
+ProblemLike: TypeAlias = Problem | tuple[Numbers, Numbers, Number]
+
+
+def _relay(progress: OnProgress | None) -> "_native._Progress | None":
+    if progress is not None and not callable(progress):
+        raise TypeError("progress must be a function that takes a haversack.Progress")
+    return None if progress is None else lambda *fields: progress(Progress(*fields))
+
+
+def _solution(report: "_native._Report") -> Solution:
+    answer, how, messages = report
+    for message in messages:
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return Solution(*answer, *how)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solver:
+    """Settings, and the threads, buffers and device that solves under them reuse.
+
+    Threads may share one. A pickle holds only the settings. Sizes are bytes, or text such as
+    "8GiB"; `time_limit` is in seconds; `work_limit` is in states, and so is repeatable.
+    """
+
+    algorithm: Algorithm = "auto"
+    backend: Backend = "auto"
+    adapter: str | int | None = None
+    threads: int | None = None
+    memory_limit: float | str | None = None
+    device_memory_limit: float | str | None = None
+    time_limit: float | None = None
+    work_limit: int | None = None
+    gap: float = 0.0
+    verify: bool = False
+
+    def __post_init__(self) -> None:
+        _ = self._native  # Refuses bad settings now, not at the first solve.
+
+    @cached_property
+    def _native(self) -> _native.Solver:
+        return _native.Solver(*astuple(self))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def solve(self, problem: Problem, *, progress: OnProgress | None = None) -> Solution:
+        """Solves without holding the GIL. `progress` is called about twenty times a second."""
+        return _solution(self._native.solve(problem._native, _relay(progress)))
+
+    def solve_many(self, problems: Iterable[ProblemLike]) -> list[Solution]:
+        """Solves a batch on all cores. Limits apply to each problem on its own."""
+        batch = []
+        for place, problem in enumerate(problems):
+            try:
+                batch.append((problem if isinstance(problem, Problem) else Problem(*problem))._native)
+            except ValueError as error:
+                raise ValueError(f"problem {place}: {error}") from None
+        return [_solution(report) for report in self._native.solve_many(batch)]
+
+    def sweep(
+        self, problem: Problem, budgets: Numbers, *, progress: OnProgress | None = None
+    ) -> "Sweep":
+        """The exact best value at each of `budgets`, whatever the problem's own capacity."""
+        budgets = as_list(budgets)
+        values = self._native.sweep(problem._native, budgets, _relay(progress))
+        return Sweep(budgets, values, problem, self)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The best value at each of several budgets."""
+
+    budgets: list[Number]
+    values: list[Number]
+    problem: Problem
+    solver: Solver
+
+    def solution(self, index: int) -> Solution:
+        """The selection at `budgets[index]`. A sweep keeps no table, so this solves."""
+        return self.solver.solve(self.problem.with_capacity(self.budgets[index]))
+
+
+_shared_solver = lru_cache(maxsize=4)(Solver)
+
+
+def solve(
+    values: Numbers,
+    weights: Numbers,
+    capacity: Number,
+    *,
+    quantities: Numbers | None = None,
+    algorithm: Algorithm = "auto",
+    backend: Backend = "auto",
+    adapter: str | int | None = None,
+    threads: int | None = None,
+    memory_limit: float | str | None = None,
+    time_limit: float | None = None,
+    gap: float = 0.0,
+    verify: bool = False,
+    progress: OnProgress | None = None,
+) -> Solution:
+    """The most valuable selection whose weight is within `capacity`.
+
+    See `Problem` for the numbers and `Solver` for the settings. Raises ValueError for bad input,
+    MemoryError if the algorithm does not fit, and DeviceError if a required GPU fails.
+    """
+    solver = _shared_solver(
+        algorithm=algorithm,
+        backend=backend,
+        adapter=adapter,
+        threads=threads,
+        memory_limit=memory_limit,
+        time_limit=time_limit,
+        gap=gap,
+        verify=verify,
+    )
+    return solver.solve(Problem(values, weights, capacity, quantities), progress=progress)
+
+
+def solve_many(problems: Iterable[ProblemLike], **settings: Any) -> list[Solution]:
+    """Solves `Problem`s or `(values, weights, capacity)` tuples on all cores, in order."""
+    return _shared_solver(**settings).solve_many(problems)
+
+
+def sweep(
+    values: Numbers,
+    weights: Numbers,
+    budgets: Numbers,
+    *,
+    quantities: Numbers | None = None,
+    progress: OnProgress | None = None,
+    **settings: Any,
+) -> Sweep:
+    """The exact best value at each of `budgets`, with the selection at any of them on request."""
+    problem = Problem(values, weights, 0, quantities)
+    return _shared_solver(**settings).sweep(problem, budgets, progress=progress)

@@ -1,0 +1,122 @@
+"""A knapsack solver for torch.compile's activation memory planner (PyTorch 2.10 and later).
+
+    torch._functorch.config.activation_memory_budget_solver = haversack.torch.Solver()
+    torch._functorch.config.activation_memory_budget = 0.5
+
+The four functions stand in for PyTorch's own. All solve the real-valued problem, with no grid, so
+none goes over the budget.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import torch
+from torch._functorch import partitioners
+from torch._inductor import custom_graph_pass
+
+from . import __version__
+from ._activations import DEFAULT_WORK_LIMIT, choose, others
+
+__all__ = [
+    "Solver",
+    "dp_knapsack",
+    "dp_knapsack_sliding_hirschberg",
+    "greedy_knapsack",
+    "ilp_knapsack",
+]
+
+Result: TypeAlias = tuple[float, list[int], list[int]]
+
+# Early releases take any callable, and later ones only this class.
+_Base: Any = getattr(custom_graph_pass, "CustomKnapsackSolver", object)
+
+
+def _estimate_runtimes(nodes: Iterable[Any]) -> list[float]:
+    """The values that PyTorch gives its own solvers but not its hook.
+
+    The hook runs inside `no_dispatch()`, where the FLOP counter and fake tensors do not work, so
+    this lifts that for as long as it needs.
+    """
+    keys, exclude = torch._C.DispatchKey, torch._C._SetExcludeDispatchKeyGuard
+    with exclude(keys.Python, False), exclude(keys.PythonTLSSnapshot, False):
+        return [partitioners.estimate_runtime(node) for node in nodes]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solver(_Base):  # type: ignore[misc]
+    """Chooses the activations to save, for `activation_memory_budget_solver`.
+
+    By default the plan is the exact optimum, and within the budget. `scale` rounds sizes to that
+    many cells for each whole instead; 10_000 is PyTorch's own grid, which can overshoot the budget.
+    Past `work_limit` states, it returns its best plan and warns. The same graph always gives the
+    same plan.
+    """
+
+    scale: int | None = None
+    work_limit: int = DEFAULT_WORK_LIMIT
+    # PyTorch 2.10 keys its cache on this object's pickle, so the version must be part of it.
+    _version: str = __version__
+
+    def __post_init__(self) -> None:
+        if self.scale is not None and not (isinstance(self.scale, int) and self.scale > 0):
+            raise ValueError(f"scale is {self.scale!r}; give a whole number such as 10_000")
+        if not (isinstance(self.work_limit, int) and self.work_limit >= 0):
+            raise ValueError(f"work_limit is {self.work_limit!r}; give a whole number from 0")
+
+    def __call__(
+        self,
+        memory: Sequence[float],
+        joint_graph: Any,
+        max_memory: float,
+        node_info: Any,
+        all_recomputable_banned_nodes: Sequence[Any],
+    ) -> tuple[list[int], list[int]]:
+        return self.solve(memory, _estimate_runtimes(all_recomputable_banned_nodes), max_memory)
+
+    def solve(
+        self, memory: Sequence[float], runtimes: Sequence[float], max_memory: float
+    ) -> tuple[list[int], list[int]]:
+        """The indices to save and those to recompute, both ascending."""
+        saved = choose(list(memory), list(runtimes), max_memory, self.scale, "auto", self.work_limit)
+        return saved, others(saved, len(memory))
+
+    def uuid(self) -> str:
+        """The key for PyTorch's compile caches: all that can change a plan."""
+        return f"haversack {self._version} scale={self.scale} work_limit={self.work_limit}"
+
+
+def _result(
+    memory: Sequence[float], runtimes: Sequence[float], max_memory: float, algorithm: str = "auto"
+) -> Result:
+    saved = choose(list(memory), list(runtimes), max_memory, algorithm=algorithm)
+    return math.fsum([runtimes[index] for index in saved]), saved, others(saved, len(memory))
+
+
+def dp_knapsack(memory: list[float], runtime: list[float], max_memory: float) -> Result:
+    """The runtime saved, the saved indices ascending, and the recomputable ones descending."""
+    total, saved, recomputable = _result(memory, runtime, max_memory)
+    return total, saved, recomputable[::-1]
+
+
+def dp_knapsack_sliding_hirschberg(
+    memory: list[float], runtime: list[float], max_memory: float
+) -> Result:
+    """As `dp_knapsack`."""
+    return dp_knapsack(memory, runtime, max_memory)
+
+
+def ilp_knapsack(memory: list[float], runtimes: list[float], max_memory: float) -> Result:
+    """As `dp_knapsack`, with both lists ascending. It needs no SciPy."""
+    return _result(memory, runtimes, max_memory)
+
+
+def greedy_knapsack(memory: list[float], runtimes: list[float], max_memory: float) -> Result:
+    """By runtime for each unit of memory, with both lists densest first. Not always optimal."""
+
+    def sparseness(index: int) -> float:
+        return -runtimes[index] / memory[index] if memory[index] else -math.inf
+
+    total, saved, recomputable = _result(memory, runtimes, max_memory, "greedy")
+    return total, sorted(saved, key=sparseness), sorted(recomputable, key=sparseness)

@@ -1,0 +1,233 @@
+//! `haversack._native`. The package's Python modules give it its public face.
+
+mod numbers;
+mod running;
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use haversack::formats::Capacity;
+use haversack::{Decimal, Solution, SolverBuilder};
+use numbers::Kind;
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyTuple};
+use running::{exception, in_parallel, interruptible};
+
+pyo3::create_exception!(
+    haversack,
+    DeviceError,
+    PyRuntimeError,
+    "The GPU that was asked for is missing, or failed."
+);
+
+#[pyclass(frozen, module = "haversack._native")]
+struct Problem {
+    problem: haversack::Problem<Decimal>,
+    values: Kind,
+    weights: Kind,
+}
+
+#[pymethods]
+impl Problem {
+    #[new]
+    #[pyo3(signature = (values, weights, capacity, quantities = None))]
+    fn new(
+        values: &Bound<'_, PyList>,
+        weights: &Bound<'_, PyList>,
+        capacity: &Bound<'_, PyAny>,
+        quantities: Option<&Bound<'_, PyList>>,
+    ) -> PyResult<Self> {
+        let py = values.py();
+        let ((values, value_kind), (weights, weight_kind)) =
+            (numbers::read_list(values, "value")?, numbers::read_list(weights, "weight")?);
+        let capacity = numbers::read(capacity, || "the capacity".into())?.0;
+        let whole = |(index, quantity): (usize, Decimal)| {
+            quantity.to_u64().ok_or_else(|| {
+                PyValueError::new_err(format!(
+                    "the quantity at index {index} is {quantity}, not a whole number from 0"
+                ))
+            })
+        };
+        let quantities = quantities.map(|list| {
+            numbers::read_list(list, "quantity")?.0.into_iter().enumerate().map(whole).collect()
+        });
+        let quantities: Option<Vec<u64>> =
+            quantities.map_or(Ok(None), |list: PyResult<_>| list.map(Some))?;
+        let problem = py.detach(|| {
+            let problem = haversack::Problem::from_decimals(values, weights, capacity)?;
+            quantities.map_or(Ok(problem.clone()), |quantities| problem.with_quantities(quantities))
+        });
+        Ok(Self { problem: problem.map_err(exception)?, values: value_kind, weights: weight_kind })
+    }
+}
+
+impl Problem {
+    /// The fields of Python's `Solution`, in order, and then the warnings.
+    fn report<'py>(
+        &self,
+        py: Python<'py>,
+        solution: &Solution<Decimal>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        let (value, weight) = (
+            |number| self.values.to_python(py, number),
+            |number| self.weights.to_python(py, number),
+        );
+        let stats = solution.stats();
+        let answer = (
+            value(solution.value())?,
+            weight(solution.weight())?,
+            solution.selected(),
+            solution.is_optimal(),
+            value(solution.upper_bound())?,
+            solution.counts(),
+            solution.status().to_string(),
+            value(solution.tolerance())?,
+            weight(solution.weight_tolerance())?,
+        );
+        let how = (
+            stats.verified,
+            stats.algorithm.to_string(),
+            stats.method,
+            stats.backend.to_string(),
+            &stats.device,
+            stats.elapsed.as_secs_f64(),
+            stats.cells,
+            stats.peak_bytes,
+        );
+        (answer, how, solution.warnings()).into_pyobject(py)
+    }
+}
+
+#[pyclass(frozen, module = "haversack._native")]
+struct Solver {
+    builder: SolverBuilder,
+    threads: Option<usize>,
+    solver: haversack::Solver,
+}
+
+/// A setting such as `8GiB`, `1e9` or `1000`.
+fn amount(name: &str, setting: Option<&Bound<'_, PyAny>>) -> PyResult<Option<u64>> {
+    let read = |setting: &Bound<'_, PyAny>| match setting.str()?.to_cow()?.parse() {
+        Ok(Capacity::Amount(amount)) => Ok(amount.to_u64().unwrap_or(amount.to_f64() as u64)),
+        _ => Err(PyValueError::new_err(format!(
+            "{name} is {setting:?}; give an amount from 0, such as 1000 or \"8GiB\""
+        ))),
+    };
+    setting.map(read).transpose()
+}
+
+#[pymethods]
+impl Solver {
+    #[new]
+    #[allow(clippy::too_many_arguments, reason = "they mirror the Python class's fields")]
+    fn new(
+        algorithm: &str,
+        backend: &str,
+        adapter: Option<&Bound<'_, PyAny>>,
+        threads: Option<i64>,
+        memory_limit: Option<&Bound<'_, PyAny>>,
+        device_memory_limit: Option<&Bound<'_, PyAny>>,
+        time_limit: Option<f64>,
+        work_limit: Option<&Bound<'_, PyAny>>,
+        gap: f64,
+        verify: bool,
+    ) -> PyResult<Self> {
+        let mut builder = haversack::Solver::builder()
+            .algorithm(algorithm.parse().map_err(exception)?)
+            .backend(backend.parse().map_err(exception)?)
+            .gap(gap)
+            .verify(verify);
+        let threads = threads.map(|threads| usize::try_from(threads).unwrap_or(0));
+        builder = threads.into_iter().fold(builder, SolverBuilder::threads);
+        builder =
+            adapter.map(ToString::to_string).into_iter().fold(builder, SolverBuilder::adapter);
+        builder = amount("memory_limit", memory_limit)?
+            .into_iter()
+            .fold(builder, SolverBuilder::memory_limit);
+        builder = amount("device_memory_limit", device_memory_limit)?
+            .into_iter()
+            .fold(builder, SolverBuilder::device_memory_limit);
+        builder =
+            amount("work_limit", work_limit)?.into_iter().fold(builder, SolverBuilder::work_limit);
+        if let Some(seconds) = time_limit.filter(|&seconds| seconds != f64::INFINITY) {
+            let invalid = |_| {
+                PyValueError::new_err(format!(
+                    "time_limit is {seconds}; give a number of seconds from 0"
+                ))
+            };
+            builder = builder.time_limit(Duration::try_from_secs_f64(seconds).map_err(invalid)?);
+        }
+        Ok(Self { solver: builder.clone().build().map_err(exception)?, builder, threads })
+    }
+
+    fn solve<'py>(
+        &self,
+        py: Python<'py>,
+        problem: &Problem,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Bound<'py, PyTuple>> {
+        problem.report(
+            py,
+            &interruptible(py, progress.as_ref(), |control| {
+                self.solver.solve_with(&problem.problem, control)
+            })?,
+        )
+    }
+
+    /// Only what the PyTorch plug-in needs, since on small graphs the call is most of the cost.
+    fn select(&self, py: Python<'_>, problem: &Problem) -> PyResult<(Vec<usize>, String)> {
+        let solution =
+            interruptible(py, None, |control| self.solver.solve_with(&problem.problem, control))?;
+        Ok((solution.selected().to_vec(), solution.status().to_string()))
+    }
+
+    fn solve_many<'py>(
+        &self,
+        py: Python<'py>,
+        problems: Vec<Py<Problem>>,
+    ) -> PyResult<Vec<Bound<'py, PyTuple>>> {
+        let threads = self
+            .threads
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        // A full batch keeps every core busy with a problem of its own.
+        let single = self.builder.clone().threads(1).build().map_err(exception)?;
+        let solver = if problems.len() >= threads { &single } else { &self.solver };
+        let solutions = in_parallel(py, problems.len(), threads, |index, control| {
+            solver.solve_with(&problems[index].get().problem, control)
+        })?;
+        problems
+            .iter()
+            .zip(&solutions)
+            .map(|(problem, solution)| problem.get().report(py, solution))
+            .collect()
+    }
+
+    fn sweep(
+        &self,
+        py: Python<'_>,
+        problem: &Problem,
+        budgets: &Bound<'_, PyList>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Vec<Py<PyAny>>> {
+        let budgets = numbers::read_list(budgets, "budget")?.0;
+        let sweep = interruptible(py, progress.as_ref(), |control| {
+            self.solver.sweep_with(&problem.problem, &budgets, control)
+        })?;
+        sweep.values().iter().map(|&value| problem.values.to_python(py, value)).collect()
+    }
+}
+
+#[pyfunction]
+fn run_command(py: Python<'_>, arguments: Vec<OsString>, relaunch: Vec<OsString>) -> u8 {
+    py.detach(|| haversack::cli::run(arguments, relaunch))
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("DeviceError", module.py().get_type::<DeviceError>())?;
+    module.add_class::<Problem>()?;
+    module.add_class::<Solver>()?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)
+}

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Installs what the tests need (on Debian or Ubuntu), then runs them.
+# Usage: scripts/test.sh [rust|python]    Without an argument, both.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+part=${1:-both}
+
+install_packages() {
+    command -v apt-get >/dev/null || { echo "make sure that you have the equivalents of: $*"; return; }
+    dpkg-query -W -f='${db:Status-Status}\n' "$@" 2>&1 | grep -qvx installed || return 0
+    local sudo=; [ "$(id -u)" = 0 ] || sudo=sudo
+    $sudo apt-get update -qq
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+}
+
+# Lavapipe, the software Vulkan driver, so that the GPU tests run with no card.
+install_packages mesa-vulkan-drivers libvulkan1 g++
+export NODEVICE_SELECT=1 # Keeps Mesa quiet where there is no display.
+
+if [ "$part" != python ]; then
+    cargo test --locked
+fi
+
+if [ "$part" != rust ]; then
+    venv=$PWD/.venv
+    if [ ! -x "$venv/bin/python" ]; then
+        # PyTorch's CPU build is a tenth of the size of PyPI's, which brings CUDA.
+        if command -v micromamba >/dev/null; then
+            micromamba create -y -q -p "$venv" -c conda-forge python=3.11 pip pytorch-cpu
+        else
+            install_packages python3-venv python3-dev
+            python3 -m venv "$venv"
+        fi
+    fi
+    "$venv/bin/python" -m pip install -q -r python/requirements-dev.txt
+    rm -rf target/wheels
+    "$venv/bin/maturin" build --locked --profile dev --interpreter "$venv/bin/python" --out target/wheels
+    "$venv/bin/python" -m pip install -q --force-reinstall --no-deps target/wheels/*.whl
+    "$venv/bin/python" -m pytest
+fi

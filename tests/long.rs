@@ -1,0 +1,65 @@
+//! Checks that take too long, or too much memory, for CI. See `docs/development.md`.
+
+use std::time::{Duration, Instant};
+
+use haversack::generate::{Class, Generator};
+use haversack::{Algorithm, Backend, Problem, Solver};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |number| number.parse().unwrap())
+}
+
+fn dense() -> Solver {
+    Solver::builder().algorithm(Algorithm::Hirschberg).backend(Backend::Cpu).build().unwrap()
+}
+
+fn random_problem(seed: u64) -> Problem {
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let mut spread = |least: f64, most: f64| least * (most / least).powf(random.random());
+    let class = Class::ALL[seed as usize % Class::ALL.len()];
+    let items = spread(5.0, 600.0) as usize;
+    let generator = Generator::new(class, items).seed(seed);
+    let generator = match class {
+        Class::Activations => generator.capacity(spread(1e2, 1e6) as u64),
+        Class::Jooken => {
+            let sized =
+                generator.capacity(spread(1e4, 3e6) as u64).range(spread(2.0, 300.0) as u64);
+            sized
+                .groups(spread(2.0, 12.0) as u32)
+                .small_share(spread(0.02, 0.4))
+                .epsilon(spread(1e-5, 0.1))
+        }
+        Class::SimilarWeights => generator.range(spread(10.0, 300.0) as u64),
+        _ => generator.range(spread(10.0, 2e6 / items as f64) as u64),
+    };
+    let problem = generator.generate().unwrap();
+    problem.with_capacity((problem.capacity() as f64 * spread(0.2, 1.9)) as u64).unwrap()
+}
+
+#[test]
+fn auto_agrees_with_dense_rows() {
+    let (first, time) =
+        (setting("HAVERSACK_SEED", 0), Duration::from_secs(setting("HAVERSACK_SECONDS", 600)));
+    let (auto, dense, started) = (Solver::new(), dense(), Instant::now());
+    let agrees = |seed: &u64| {
+        let problem = random_problem(*seed);
+        let solution = auto.solve(&problem).unwrap();
+        assert!(
+            solution.is_optimal() && solution.value() == dense.solve(&problem).unwrap().value(),
+            "seed {seed}"
+        );
+    };
+    let count = (first..).take_while(|_| started.elapsed() < time).inspect(agrees).count();
+    println!("{count} instances agree");
+}
+
+#[test]
+#[ignore = "needs 18 GB of memory"]
+fn a_row_of_more_than_two_to_the_32_cells() {
+    let weights =
+        [1_000_003, 700_000_001, 1_500_000_007, 2_200_000_009, 2_150_000_011, 4_300_000_013];
+    let problem = Problem::new([1, 75, 149, 222, 214, 445], weights, 4_360_000_000).unwrap();
+    assert_eq!(dense().solve(&problem).unwrap().selected(), [0, 5]);
+}
