@@ -14,6 +14,11 @@ fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_in
     // Tile cells below this lie before the row's start.
     let first = max(params.origin - start, 0);
 
+    // This kernel's workgroup memory starts with any contents.
+    if lane == 0u {
+        atomicStore(&group_balance, 0u);
+    }
+
     var cells: array<Cell, PER_THREAD>;
     for (var k = 0u; k < PER_THREAD; k++) {
         let i = k * GROUP + lane;

@@ -44,8 +44,8 @@ pub enum Error {
     #[error("{0}")]
     InvalidArgument(String),
 
-    /// Whole values add up to more than 64 bits hold.
-    #[error("the values add up to more than 2^64 - 1; divide them by a common factor")]
+    /// Whole values, or values in vast quantities, add up to more than 64 bits hold.
+    #[error("the values add up to more than 2^64 - 1; scale them down, or lower the quantities")]
     ValueOverflow,
 
     /// A file could not be read as a problem.

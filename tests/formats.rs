@@ -36,7 +36,8 @@ fn refusal(source: impl Read) -> String {
 }
 
 /// Each holds `60/10 1200.5/20 @50`.
-const SAME: [&str; 25] = [
+const SAME: [&str; 26] = [
+    "```csv\nvalue,weight,budget\n60,10,50\n1200.5,20\n```\n",
     "2 50\n60 10\n1200.5 20\n",
     "2 50\r\n60 10\r\n1200.5 20\r\n1 0\r\n",
     "My instance\n# a comment\n\n  2\t50 \r60   10\r\r1200,5 2e1",
@@ -178,7 +179,7 @@ fn an_ambiguity_names_the_flag_that_settles_it() {
         assert_eq!(contents(&read_with(&reader, text)[0]), expected);
     }
     assert_eq!(contents(&read("value;weight\n1.234;2,5\n")), "1234/2.5");
-    assert!(Reader::new().format(Format::Jooken).read_from("f", SAME[0].as_bytes()).is_err());
+    assert!(Reader::new().format(Format::Jooken).read_from("f", SAME[1].as_bytes()).is_err());
 }
 
 #[test]

@@ -138,7 +138,13 @@ fn a_seed_always_gives_the_same_instance() {
             (sum * 31 + problem.value(index) * 7 + problem.weight(index)) % 1_000_003
         })
     };
-    assert_eq!(Class::ALL.iter().map(fingerprint).collect::<Vec<_>>(), [0u64]);
+    assert_eq!(
+        Class::ALL.iter().map(fingerprint).collect::<Vec<_>>(),
+        [
+            649940, 325255, 878439, 300541, 303918, 143463, 606667, 586366, 464657, 760758, 503614,
+            657561, 697324, 87058
+        ]
+    );
 }
 
 #[test]
@@ -164,6 +170,36 @@ fn rounded_weights_never_go_over_and_are_optimal_only_with_proof() {
     );
     assert_eq!(solve(["1e-300", "1e300"], "1e299").selected(), [0]);
     assert_eq!(solve(["1e-300", "2e-300"], "2e-300").selected(), [0]);
+}
+
+#[test]
+fn what_rounding_leaves_unproved_is_never_claimed() {
+    let weights = ["0.500000000000000000000000000001", "0.500000000000000000000000000001", "0.3"]
+        .map(decimal);
+    let problem =
+        Problem::from_decimals([1000, 1000, 10].map(Decimal::from), weights, 1.into()).unwrap();
+    for builder in [Solver::builder().gap(0.05), Solver::builder().verify(true)] {
+        let solution = builder.build().unwrap().solve(&problem).unwrap();
+        assert_eq!(
+            (solution.value(), solution.status(), solution.stats().verified),
+            (1010.into(), Status::Rounded, false)
+        );
+    }
+    assert!(matches!(Solver::new().sweep(&problem, &[1.into()]), Err(Error::InvalidArgument(_))));
+    let vast = Problem::from_floats(&[1.5, 9.5], &[1.0, 1.0], 5e18)
+        .unwrap()
+        .with_quantities([u64::MAX; 2]);
+    assert!(matches!(vast, Err(Error::ValueOverflow)));
+}
+
+#[test]
+fn a_sweep_stops_even_if_greedy_proves_every_budget() {
+    let token = CancelToken::new();
+    token.cancel();
+    let problem = Problem::new([3, 2, 1], [1_000_000_000; 3], 0).unwrap();
+    let outcome =
+        Solver::new().sweep_with(&problem, &[2_000_000_000], &Control::new().cancel_token(&token));
+    assert!(matches!(outcome, Err(Error::Interrupted(Status::Cancelled))));
 }
 
 #[test]

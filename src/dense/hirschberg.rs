@@ -10,6 +10,8 @@ pub(crate) struct Offload<'a> {
     pub engine: Box<dyn Engine + 'a>,
     /// Below this many cell updates, a frame other than the root is not worth its dispatches.
     pub least_cells: u64,
+    /// A frame with a longer row than this is large however few its updates.
+    pub host_row_bytes: u64,
     /// Whether a fault ends the solve, rather than moving it to the host.
     pub required: bool,
 }
@@ -71,11 +73,15 @@ impl Descent<'_, '_> {
                 selected.extend(frame.items());
                 continue;
             }
-            let least_cells = self.device.as_ref().map(|device| device.least_cells);
+            let limits =
+                self.device.as_ref().map(|device| (device.least_cells, device.host_row_bytes));
             let is_large = |frame: &Frame| {
-                least_cells.is_some_and(|least| !frame.is_trivial() && frame.split_cells() >= least)
+                let row_bytes = frame.split_row_cells().saturating_mul(frame.width().bytes());
+                limits.is_some_and(|(cells, bytes)| {
+                    !frame.is_trivial() && (row_bytes > bytes || frame.split_cells() >= cells)
+                })
             };
-            let offload = least_cells.is_some() && (at_root || is_large(&frame));
+            let offload = limits.is_some() && (at_root || is_large(&frame));
             if self.recursion == Recursion::Table || (!offload && self.host.is_leaf(&frame)) {
                 let items = self.ask(offload, |engine| engine.tabulate(&frame))?;
                 check_selection(&frame, &items, at_root)?;

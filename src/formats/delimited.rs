@@ -1,5 +1,7 @@
 //! CSV and its relatives.
 
+use std::borrow::Cow;
+
 use super::numbers::Numbers;
 use super::table::{Cell, MOST_PREAMBLE_ROWS, Table, is_header};
 use super::{Format, Instance, Parsed, Reader, fault};
@@ -24,12 +26,29 @@ fn records(text: &[u8], delimiter: u8) -> csv::Reader<&[u8]> {
 }
 
 fn cells(record: &csv::StringRecord, delimiter: u8) -> impl Iterator<Item = &str> {
-    // A space before a quote hides it from the CSV parser.
-    fn unquote(cell: &str) -> &str {
-        let inner = cell.trim().strip_prefix('"').and_then(|cell| cell.strip_suffix('"'));
-        inner.filter(|_| cell.starts_with(' ')).unwrap_or(cell).trim()
+    record.iter().map(str::trim).filter(move |cell| delimiter != b' ' || !cell.is_empty())
+}
+
+/// Removes spaces between a delimiter and an opening quote, which would hide it from the parser.
+fn close_up_quotes(text: &[u8], delimiter: u8) -> Cow<'_, [u8]> {
+    if delimiter == b' ' || !text.contains(&b'"') {
+        return text.into();
     }
-    record.iter().map(unquote).filter(move |cell| delimiter != b' ' || !cell.is_empty())
+    let (mut closed, mut in_quotes) = (Vec::with_capacity(text.len()), false);
+    for &byte in text {
+        if byte == b'"' {
+            let before = closed.iter().rposition(|&earlier| earlier != b' ');
+            let opens =
+                !in_quotes && before.is_none_or(|at| [delimiter, b'\n'].contains(&closed[at]));
+            if opens {
+                closed.truncate(before.map_or(0, |at| at + 1));
+            }
+            // A quote straight after a closing one is an escaped quote; any other is just a character.
+            in_quotes = opens || (!in_quotes && closed.last() == Some(&b'"'));
+        }
+        closed.push(byte);
+    }
+    closed.into()
 }
 
 fn sample(text: &str) -> &[u8] {
@@ -80,11 +99,13 @@ pub(super) fn read(
     let kind = DELIMITERS.iter().find(|known| known.0 == delimiter).map_or("CSV", |known| known.1);
     let mut table = Table::new(reader, numbers, kind.into());
     table.cells_can_slip = true;
-    let (mut records, mut record) = (records(text.as_bytes(), delimiter), csv::StringRecord::new());
+    reader.require(if text.contains('"') { text.len() } else { 0 })?;
+    let text = close_up_quotes(text.as_bytes(), delimiter);
+    let (mut records, mut record) = (records(&text, delimiter), csv::StringRecord::new());
     loop {
         // The parser skips empty lines without counting them toward a record's position.
         let start = records.position().clone();
-        let rest = &text.as_bytes()[start.byte() as usize..];
+        let rest = &text[start.byte() as usize..];
         let line = start.line() + rest.iter().take_while(|&&byte| byte == b'\n').count() as u64;
         match records.read_record(&mut record) {
             Ok(false) => return table.finish(None),

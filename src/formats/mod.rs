@@ -236,6 +236,9 @@ impl Reader {
     }
 
     fn parse_text(&self, text: &str) -> Parsed<Vec<Instance>> {
+        // Pasted from Markdown. The opening line's end stays, so that line numbers do.
+        let fenced = text.trim_end().strip_prefix("```").and_then(|text| text.strip_suffix("```"));
+        let text = fenced.and_then(|inner| Some(&inner[inner.find('\n')?..])).unwrap_or(text);
         if text.trim_start().is_empty() {
             return fault(0, "the file is empty");
         }

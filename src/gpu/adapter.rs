@@ -29,6 +29,8 @@ pub(super) fn enumerate() -> Result<Vec<(Adapter, wgpu::Adapter)>> {
     let found = catch_unwind(|| {
         let instance = INSTANCE.get_or_init(|| {
             let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+            // Where the driver tells its budget, refuse a buffer beyond it rather than swap.
+            descriptor.memory_budget_thresholds.for_resource_creation = Some(90);
             descriptor.flags = wgpu::InstanceFlags::empty();
             wgpu::Instance::new(descriptor.with_env())
         });

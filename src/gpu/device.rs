@@ -79,6 +79,15 @@ impl Device {
         matches!(self.adapter.kind, AdapterKind::Software | AdapterKind::Integrated)
     }
 
+    /// The most bytes in one shard of a dense row.
+    pub(super) fn shard_limit(&self) -> u64 {
+        #[cfg(test)]
+        if let Some(bytes) = lock(&self.rig).shard_bytes {
+            return bytes;
+        }
+        self.most_shard_bytes
+    }
+
     pub(super) fn variants(&self) -> Variants {
         #[cfg(test)]
         if let Some(variants) = lock(&self.rig).variants {
@@ -126,7 +135,11 @@ impl Device {
                 layout: Some(&layout),
                 module: &module,
                 entry_point: Some(kernel.entry_point()),
-                compilation_options: wgpu::PipelineCompilationOptions::default(),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    // The light kernel fills its own tile, which Metal would clear with one lane.
+                    zero_initialize_workgroup_memory: !matches!(kernel, Kernel::Light { .. }),
+                    ..Default::default()
+                },
                 cache: None,
             })
         };

@@ -6,8 +6,9 @@ use bytemuck::{Pod, Zeroable};
 
 use super::device::{Device, STORAGE};
 use super::kernels::{GROUP, Kernel, PARTIALS, Variants};
-use super::pages::{Pages, Sharding};
+use super::pages::Pages;
 use super::recording::{Dispatch, Recorder};
+use super::sharding::Sharding;
 use super::stream::{Stream, TRANSFER_BYTES};
 use crate::dense::{Engine, Frame, Split, Stage, backtrack, stages};
 use crate::item::Item;
@@ -76,7 +77,8 @@ impl<'a> GpuEngine<'a> {
     }
 
     fn recorder(&self) -> Recorder {
-        Recorder::new(self.pages.shard_bytes(), self.variants, self.pages.depth())
+        let sharding = self.pages.sharding();
+        Recorder::new(sharding.shard_bytes, self.variants, sharding.depth())
     }
 
     fn open_account(&self, results: usize) -> Flow<Account> {

@@ -14,6 +14,8 @@ pub(crate) enum Fault {
     Panic,
     /// Refuses this allocation and all later ones.
     RefuseAllocation,
+    /// Refuses only this allocation, as a card does whose memory is then given back.
+    RefuseOnce,
 }
 
 #[derive(Default)]
@@ -26,7 +28,12 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub fn refuses_allocation(&mut self) -> bool {
-        let Some((Fault::RefuseAllocation, left)) = &mut self.fault else { return false };
+        if self.fault.take_if(|fault| *fault == (Fault::RefuseOnce, 0)).is_some() {
+            return true;
+        }
+        let Some((Fault::RefuseAllocation | Fault::RefuseOnce, left)) = &mut self.fault else {
+            return false;
+        };
         std::mem::replace(left, left.saturating_sub(1)) == 0
     }
 }
@@ -41,7 +48,9 @@ impl Device {
 pub(super) fn strike(stream: &mut Stream<'_>, bindings: &Bindings) -> Flow<bool> {
     let mut rig = lock(&stream.device.rig);
     let fault = match (&mut rig.fault, &bindings[0]) {
-        (None | Some((Fault::RefuseAllocation, _)), _) | (_, None) => return Ok(false),
+        (None | Some((Fault::RefuseAllocation | Fault::RefuseOnce, _)), _) | (_, None) => {
+            return Ok(false);
+        }
         (Some((_, left @ 1..)), _) => {
             *left -= 1;
             return Ok(false);

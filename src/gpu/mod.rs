@@ -8,6 +8,7 @@ pub(crate) mod faults;
 mod kernels;
 mod pages;
 mod recording;
+mod sharding;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -18,7 +19,7 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use device::Device;
 pub(crate) use engine::{GpuEngine, decision_bytes};
-pub(crate) use pages::Sharding;
+pub(crate) use sharding::Sharding;
 pub(crate) use tiles::GpuTiles;
 
 use crate::watch::lock;

@@ -8,76 +8,12 @@ use std::collections::HashMap;
 
 use super::device::{Device, STORAGE, out_of_device_memory};
 use super::recording::Page;
+use super::sharding::Sharding;
 use super::stream::Stream;
-use crate::dense::Frame;
 use crate::memory::{Budget, Lease};
 use crate::watch::{Flow, lock};
 
-/// A dispatch reads three pages and writes one.
-const LEAST_BUFFERS: u64 = 4;
-/// Where rows do not fit, the device's memory is cut into this many shards.
-const STREAMING_BUFFERS: u64 = 16;
 const MOST_KEPT_BYTES: u64 = 256 << 20;
-
-/// How a solve's rows are cut, and how many of the pieces fit the device.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Sharding {
-    pub shard_bytes: u64,
-    shards: u64,
-    rows: u64,
-    most_buffers: u64,
-}
-
-impl Sharding {
-    pub fn new(device: &Device, root: &Frame, whole_row: bool, device_limit: Option<u64>) -> Self {
-        let cells =
-            if whole_row { root.capacity.saturating_add(1) } else { root.split_row_cells() };
-        #[cfg(test)]
-        let most = lock(&device.rig).shard_bytes.unwrap_or(device.most_shard_bytes);
-        #[cfg(not(test))]
-        let most = device.most_shard_bytes;
-        Self::cut(
-            cells.saturating_mul(root.width().bytes()),
-            if whole_row { 1 } else { 2 },
-            most,
-            device_limit,
-        )
-    }
-
-    fn cut(row_bytes: u64, rows: u64, most_shard_bytes: u64, device_limit: Option<u64>) -> Self {
-        let limit = device_limit.unwrap_or(u64::MAX);
-        let with_most = |most: u64| {
-            let shard_bytes = row_bytes.div_ceil(row_bytes.div_ceil(most)).next_multiple_of(16);
-            Self {
-                shard_bytes,
-                shards: row_bytes.div_ceil(shard_bytes),
-                rows,
-                most_buffers: (limit / shard_bytes).max(LEAST_BUFFERS),
-            }
-        };
-        let whole = with_most(most_shard_bytes);
-        if whole.row_bytes() <= limit {
-            whole
-        } else {
-            with_most((limit / STREAMING_BUFFERS).clamp(16, most_shard_bytes.max(16)))
-        }
-    }
-
-    /// Bytes for the live pages, wherever they are. An update overlaps its source by two shards,
-    /// and by more for an item heavier than a shard, for which a third is allowed.
-    fn row_bytes(&self) -> u64 {
-        let pages = self.shards.saturating_mul(self.rows).saturating_add(self.shards.min(3));
-        pages.saturating_mul(self.shard_bytes)
-    }
-
-    pub fn device_bytes(&self) -> u64 {
-        self.row_bytes().min(self.most_buffers.saturating_mul(self.shard_bytes))
-    }
-
-    pub fn host_bytes(&self, device: &Device) -> u64 {
-        self.row_bytes() - if device.shares_memory() { 0 } else { self.device_bytes() }
-    }
-}
 
 pub(super) struct Pages<'a> {
     device: &'a Device,
@@ -110,18 +46,8 @@ impl<'a> Pages<'a> {
         }
     }
 
-    pub fn shard_bytes(&self) -> u64 {
-        self.sharding.shard_bytes
-    }
-
-    /// How many updates to give a shard while it is on the device.
-    pub fn depth(&self) -> usize {
-        let Sharding { shards, most_buffers, .. } = self.sharding;
-        if most_buffers > shards + 1 {
-            1
-        } else {
-            most_buffers.saturating_sub(LEAST_BUFFERS).clamp(1, 64) as usize
-        }
+    pub fn sharding(&self) -> Sharding {
+        self.sharding
     }
 
     /// Starts a dispatch: the pages asked for from now on stay put until the next.
@@ -158,7 +84,7 @@ impl<'a> Pages<'a> {
             if let Some(buffer) = self.device.try_buffer(size, STORAGE) {
                 return Ok(buffer);
             }
-            // No call tells a card's free memory; this is how its size is learned.
+            // Something else has taken memory since the probe.
             self.lease.release(host_share);
             self.sharding.most_buffers = self.resident.len() as u64;
         }

@@ -216,6 +216,34 @@ fn a_fault_moves_auto_to_the_cpu_and_is_an_error_otherwise() {
 }
 
 #[test]
+fn a_device_that_refuses_rows_has_them_cut_to_what_it_granted() {
+    let (solver, case) = (solver(Algorithm::Hirschberg, Backend::Gpu), stubborn_case());
+    device_of(&solver).set_rig(Rig {
+        shard_bytes: Some(40_000),
+        fault: Some((Fault::RefuseOnce, 3)),
+        variants: None,
+    });
+    assert!(case.assert_solved_by(&solver, case.reference()).stats().traffic.round_trips > 50);
+}
+
+#[test]
+fn a_small_frame_with_a_long_row_stays_on_the_device() {
+    let case = Case {
+        values: vec![5, 6, 7, 8],
+        weights: vec![700_001, 700_002, 700_003, 700_004],
+        capacity: 2_100_009,
+    };
+
+    assert_eq!(
+        case.assert_solved_by(&solver(Algorithm::Hirschberg, Backend::Gpu), 21)
+            .stats()
+            .traffic
+            .round_trips,
+        2
+    );
+}
+
+#[test]
 fn a_solver_opens_a_new_device_after_losing_one() {
     let (solver, case) = (solver(Algorithm::Hirschberg, Backend::Gpu), stubborn_case());
     device_of(&solver).set_rig(Rig { fault: Some((Fault::LoseDevice, 1)), ..Rig::default() });

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::device::{Device, STORAGE};
 use super::engine::GpuEngine;
 use super::kernels::{GROUP, Variants};
-use super::pages::Sharding;
+use super::sharding::Sharding;
 use super::stream::Stream;
 use crate::dense::{Engine, Frame, Split};
 use crate::item::{Item, total_value};
@@ -98,25 +98,32 @@ struct Tuner<'a> {
 }
 
 impl Tuner<'_> {
-    fn split(&self, frame: &Frame, variants: Variants) -> Flow<(Split, f64)> {
+    /// The split, and the least time of `runs` runs. The first also pays for the buffers.
+    fn split(&self, frame: &Frame, variants: Variants, runs: usize) -> Flow<(Split, f64)> {
         let sharding = Sharding::new(self.device, frame, false, self.device_limit);
         let mut engine = GpuEngine::new(self.device, sharding, self.budget, self.watch)?;
         engine.variants = variants;
-        let started = Instant::now();
-        Ok((engine.split(std::slice::from_ref(frame))?[0], started.elapsed().as_secs_f64()))
+        let mut run = || {
+            let started = Instant::now();
+            Flow::Ok((
+                engine.split(std::slice::from_ref(frame))?[0],
+                started.elapsed().as_secs_f64(),
+            ))
+        };
+        (1..runs).try_fold(run()?, |(split, least), _| Ok((split, least.min(run()?.1))))
     }
 
     /// The variants' time on `frame`, once they have matched the reference on `small`.
     fn time(&self, small: &Frame, frame: &Frame, variants: Variants) -> Flow<f64> {
         let expected = Reference { budget: self.budget, watch: self.watch }
             .split(std::slice::from_ref(small))?[0];
-        if total(self.split(small, variants)?.0) != total(expected) {
+        if total(self.split(small, variants, 1)?.0) != total(expected) {
             return Err(self
                 .device
                 .fail(format!("it failed the self-test of {variants:?}"))
                 .into());
         }
-        Ok(self.split(frame, variants)?.1.min(self.split(frame, variants)?.1))
+        Ok(self.split(frame, variants, 3)?.1)
     }
 
     fn run(&self) -> Flow<Tuning> {

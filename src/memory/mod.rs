@@ -13,6 +13,10 @@ const ASSUMED_FREE: u64 = 4 << 20;
 /// Thread stacks, the allocator's slack and whatever else is too small to lease.
 const UNLEASED: u64 = 2 << 20;
 
+const LEAST_REMEASURED: u64 = 64 << 10;
+/// glibc moves a larger list by remapping it.
+const MOST_COPIED: u64 = 32 << 20;
+
 const RAISE_LIMIT: &str = "raise the memory limit, or free some memory";
 
 /// Bytes leased by all the solves of this process, touched yet or not.
@@ -22,8 +26,8 @@ static LEASED: AtomicU64 = AtomicU64::new(0);
 #[derive(Debug, Default)]
 pub(crate) struct Budget {
     requested: Option<u64>,
-    /// What counts against `requested` before the solve allocates anything.
-    baseline: u64,
+    /// What counts against `requested` apart from leases; 0 if the process does not count.
+    baseline: AtomicU64,
     available: OnceLock<u64>,
     used: AtomicU64,
     peak: AtomicU64,
@@ -33,7 +37,19 @@ impl Budget {
     pub fn new(requested: Option<u64>, count_process: bool) -> Self {
         let counted = requested.is_some() && count_process;
         let baseline = if counted { system::resident() + UNLEASED } else { 0 };
-        Self { requested, baseline, ..Self::default() }
+        Self { requested, baseline: baseline.into(), ..Self::default() }
+    }
+
+    fn baseline(&self) -> u64 {
+        self.baseline.load(Relaxed)
+    }
+
+    /// Counts what the allocator has kept of freed lists, where the whole process is limited.
+    pub fn remeasure(&self) {
+        if self.baseline() > 0 {
+            self.baseline
+                .fetch_max(system::resident().saturating_sub(self.used()) + UNLEASED, Relaxed);
+        }
     }
 
     /// Whether the caller chose the limit, and so means it to be used.
@@ -50,7 +66,8 @@ impl Budget {
                 system::available().saturating_sub(others).max(ASSUMED_FREE)
             }),
         };
-        self.requested.map_or(available, |limit| limit.saturating_sub(self.baseline).min(available))
+        self.requested
+            .map_or(available, |limit| limit.saturating_sub(self.baseline()).min(available))
     }
 
     /// As much of `wanted` as can still be leased.
@@ -64,8 +81,8 @@ impl Budget {
         if self.room(bytes) == bytes {
             return Ok(());
         }
-        let need = self.used.load(Relaxed).saturating_add(bytes).saturating_add(self.baseline);
-        let limit = self.limit(u64::MAX).saturating_add(self.baseline);
+        let need = self.used.load(Relaxed).saturating_add(bytes).saturating_add(self.baseline());
+        let limit = self.limit(u64::MAX).saturating_add(self.baseline());
         Err(Error::OutOfMemory { need, limit: limit.min(self.requested.unwrap_or(limit)), advice })
     }
 
@@ -134,6 +151,14 @@ impl Lease<'_> {
         if needed > had {
             let capacity = needed.max(had + had / 4).max(16);
             let bytes = ((capacity - had) * size_of::<T>()) as u64;
+            if bytes >= LEAST_REMEASURED {
+                self.budget.remeasure();
+                // An allocator may copy a list of this size, and so hold it twice.
+                self.budget.require(
+                    bytes + ((had * size_of::<T>()) as u64).min(MOST_COPIED),
+                    RAISE_LIMIT,
+                )?;
+            }
             self.grow(bytes)?;
             list.try_reserve_exact(capacity - list.len()).map_err(|_| refused(bytes))?;
         }

@@ -117,7 +117,8 @@ impl Grid {
         });
         self.value_place = sum.place_above() - 18;
         match (total(self.value_place, Round::Up), total(self.value_place, Round::Down)) {
-            (Some(up), Some(down)) if up <= u64::MAX.into() => {
+            // Each copy is rounded, so vast quantities could round the values away.
+            (Some(up), Some(down)) if up <= u64::MAX.into() && up - down <= up >> 20 => {
                 self.value_error = (up - down) as u64
             }
             _ => return Err(Error::ValueOverflow),

@@ -70,19 +70,17 @@ impl<'a> Run<'a> {
                 "that selection fits only when weights round down; rounding them up".into()
             });
             let safe = self.pick(problem, Round::Up)?;
-            let shortfall =
-                [picked.status, safe.status].into_iter().find(|&status| status != Status::Optimal);
+            let is_limit =
+                |status: &Status| !matches!(status, Status::Optimal | Status::GapReached);
             let status = if safe.value >= picked.bound {
                 Status::Optimal
+            } else if search::target_above(safe.value, self.solver.options.gap) > picked.bound {
+                Status::GapReached
             } else {
-                shortfall.unwrap_or(Status::Rounded)
+                [picked.status, safe.status].into_iter().find(is_limit).unwrap_or(Status::Rounded)
             };
-            picked = Picked {
-                bound: picked.bound,
-                status,
-                verified: picked.verified && safe.verified,
-                ..safe
-            };
+            let verified = picked.verified && status == Status::Optimal;
+            picked = Picked { bound: picked.bound, status, verified, ..safe };
             (value, weight) = problem.totals(&picked.indices, &picked.counts);
         }
         verify::check_answer(problem, &picked, value, weight)?;

@@ -138,14 +138,27 @@ impl Run<'_> {
             || self.or_host(self.is_device_sooner(on_cpu.cells, effort).map(Some))? == Some(true);
         let Some(device) = is_wanted.then(|| self.device()).flatten() else { return Ok(None) };
 
-        let sharding = Sharding::new(device, root, is_table, options.device_memory_limit);
-        let decisions = if is_table { gpu::decision_bytes(root, &sharding) } else { 0 };
         let overhead =
             on_cpu.overhead + if options.count_process_memory { DRIVER_BYTES } else { 0 };
-        let bytes = [decisions, overhead, LEAF_BYTES.min(on_cpu.bytes)]
-            .into_iter()
-            .fold(sharding.host_bytes(device), u64::saturating_add);
-        if !self.is_device_required() && !self.fits(bytes) {
+        let host_bytes = |sharding: &Sharding| {
+            let decisions = if is_table { gpu::decision_bytes(root, sharding) } else { 0 };
+            // A small frame on the CPU takes its table, or its row and that row's steps.
+            let small_frames = (2 * LEAF_BYTES).min(on_cpu.bytes);
+            [decisions, overhead, small_frames]
+                .into_iter()
+                .fold(sharding.host_bytes(device), u64::saturating_add)
+        };
+        let mut sharding = Sharding::new(device, root, is_table, options.device_memory_limit);
+        if self.fits(host_bytes(&sharding))
+            && let Some(limit) = self.or_host(sharding.probe(device))?
+        {
+            self.watch
+                .log(|| format!("the device has room for only {}", crate::memory::Bytes(limit)));
+            sharding = Sharding::new(device, root, is_table, Some(limit));
+        }
+        let bytes = host_bytes(&sharding);
+        // A row that is streamed moves at the speed of the bus, which the measured rate leaves out.
+        if !self.is_device_required() && (!self.fits(bytes) || sharding.is_streamed()) {
             return Ok(None);
         }
         self.budget.require(bytes, advice(recursion))?;
@@ -179,6 +192,7 @@ impl Run<'_> {
             Ok(Some(Offload {
                 engine,
                 least_cells: solver.least_device_cells,
+                host_row_bytes: LEAF_BYTES / 2,
                 required: self.is_device_required(),
             }))
         })())

@@ -36,7 +36,7 @@ impl<N: Number> Sweep<N> {
         &self.budgets
     }
 
-    /// The best value at each budget.
+    /// The best value at each budget, to within the [tolerance](Solution::tolerance) of its solution.
     pub fn values(&self) -> &[N] {
         &self.values
     }
@@ -74,7 +74,7 @@ impl Run<'_> {
         problem.with_capacity(least)?;
         let widest = problem.with_capacity(most)?;
         let grid = widest.grid();
-        let lease = self.budget.lease(widest.bundle_count() * BYTES_PER_ITEM)?;
+        let mut lease = self.budget.lease(widest.bundle_count() * BYTES_PER_ITEM)?;
         let mut all = widest.items(Round::Down);
         let bound = greedy::solve(&mut all.items, grid.capacity).bound;
         let frame = Frame::new(&all.items, grid.capacity, bound);
@@ -88,13 +88,20 @@ impl Run<'_> {
         let search_cells = (budgets.len() as u64)
             .saturating_mul(SEARCH_CELLS_PER_ITEM * (frame.items().len() as u64 + 64));
         let prefers_row = options.algorithm != Algorithm::Auto || row_cells <= search_cells;
-        drop(lease);
+        lease.resize(2 * size_of_val(&all.items[..]) as u64)?;
         for &budget in budgets {
+            self.watch.poll()?;
             if has_row && (prefers_row || self.watch.work() > row_cells / CELLS_PER_WORK) {
                 break;
             }
             let solution = self.solve(&problem.with_capacity(budget)?)?;
-            if !solution.is_optimal() && solution.status() != Status::Rounded {
+            if solution.status() == Status::Rounded {
+                let advice = "round the weights to 17 digits of the budget, or solve at that budget for the best proved fit";
+                return Err(Error::InvalidArgument(format!(
+                    "the optimum at {budget} depends on digits that cannot be held; {advice}"
+                )));
+            }
+            if !solution.is_optimal() {
                 return Err(Error::Interrupted(solution.status()));
             }
             sweep.values.push(solution.value());

@@ -43,6 +43,47 @@ fn reachable(items: &[Item], capacity: u64, context: &Context<'_>) -> Flow<Vec<u
     Ok(words)
 }
 
+/// The greatest sum that is at most `limit`. There is one, since 0 is a sum.
+fn greatest_within(sums: &[u64], limit: u64) -> u64 {
+    let last = (limit / 64) as usize;
+    let masked = |index: usize| {
+        if index == last { sums[index] & u64::MAX >> (63 - limit % 64) } else { sums[index] }
+    };
+    let found = (0..=last)
+        .rev()
+        .find_map(|index| Some(64 * index as u64 + u64::from(masked(index).checked_ilog2()?)));
+    found.unwrap_or(0)
+}
+
+/// A sum from each side, together as close to `capacity` as can be.
+fn best_pair(
+    left: &[u64],
+    right: &[u64],
+    capacity: u64,
+    context: &Context<'_>,
+) -> Flow<(u64, u64)> {
+    let (mut best, mut right_sum) = ((0, 0), greatest_within(right, capacity));
+    for (index, mut word) in left.iter().copied().enumerate() {
+        if index % (POLL_WORDS / 64) == 0 {
+            context.watch.poll()?;
+        }
+        while word != 0 {
+            let left_sum = 64 * index as u64 + u64::from(word.trailing_zeros());
+            word &= word - 1;
+            if left_sum > capacity || best.0 + best.1 == capacity {
+                return Ok(best);
+            }
+            if right_sum > capacity - left_sum {
+                right_sum = greatest_within(right, capacity - left_sum);
+            }
+            if left_sum + right_sum > best.0 + best.1 {
+                best = (left_sum, right_sum);
+            }
+        }
+    }
+    Ok(best)
+}
+
 /// The heaviest subset within `capacity`, by Hirschberg's scheme.
 pub(super) fn solve(items: &[Item], capacity: u64, context: &Context<'_>) -> Flow<Vec<Item>> {
     let _lease = context.budget.lease(bytes(capacity))?;
@@ -54,23 +95,7 @@ pub(super) fn solve(items: &[Item], capacity: u64, context: &Context<'_>) -> Flo
             let (left, right) = items.split_at(items.len() / 2);
             let (left_sums, right_sums) =
                 (reachable(left, capacity, context)?, reachable(right, capacity, context)?);
-            let has = |sums: &[u64], sum: u64| sums[(sum / 64) as usize] >> (sum % 64) & 1 == 1;
-            let (mut best, mut right_sum) = ((0, 0), capacity);
-            for left_sum in (0..=capacity).filter(|&sum| has(&left_sums, sum)) {
-                right_sum = right_sum.min(capacity - left_sum);
-                while !has(&right_sums, right_sum) {
-                    right_sum -= 1;
-                }
-                if left_sum + right_sum > best.0 + best.1 {
-                    best = (left_sum, right_sum);
-                }
-                if left_sum + right_sum == capacity {
-                    break;
-                }
-                if left_sum % 4096 == 0 {
-                    context.watch.poll()?;
-                }
-            }
+            let best = best_pair(&left_sums, &right_sums, capacity, context)?;
             stack.extend([(left, best.0), (right, best.1)]);
         }
     }

@@ -75,6 +75,7 @@ impl<'a> Envelope<'a> {
             return Ok(None);
         };
         let row_bytes = (most_pieces * size_of::<Piece>()) as u64;
+        context.budget.remeasure();
         let _rows = context.budget.lease(4 * row_bytes)?;
         let allowance =
             context.budget.room(2 * context.knobs.envelope_bytes.max(64 * row_bytes)) / 2;

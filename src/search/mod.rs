@@ -296,48 +296,50 @@ impl<'c, 'a> Search<'c, 'a> {
         let mut goal =
             Goal::new(scale.open_target(self.target()), instance.bound(), scale, self.gap);
         goal.lower_bound_to(scale.open_target(self.answer.bound));
+        // The settled items may reach the target by themselves.
+        goal.offer(Found { value: 0, ids: Vec::new(), rest: None });
         let outcome =
             if goal.is_met() { Ok(()) } else { method(&instance, &mut goal, self.context) };
 
-        let accept = |answer: &mut Answer, found: &Found| {
-            let members = found.ids.iter().flat_map(|&bundle| instance.merged.members(bundle));
-            answer.ids = open.taken.iter().chain(members).copied().collect();
-            answer.value = scale.whole(found.value);
-        };
-        if let Some(found) = &goal.complete {
-            accept(&mut self.answer, found);
-        }
-        let recovered = goal
-            .partial
-            .map(|found| self.recover_rest(found).map(|found| accept(&mut self.answer, &found)));
         let bound = scale.whole(goal.bound.max(goal.target.saturating_sub(1)));
-        (bound, outcome.and(recovered.unwrap_or(Ok(()))))
+        let recovered = goal.partial.as_mut().map_or(Ok(()), |found| self.recover_rest(found));
+        for found in
+            [goal.complete, goal.partial].into_iter().flatten().filter(|found| found.rest.is_none())
+        {
+            if scale.whole(found.value) > self.answer.value {
+                let members = found.ids.iter().flat_map(|&bundle| instance.merged.members(bundle));
+                self.answer.ids = open.taken.iter().chain(members).copied().collect();
+                self.answer.value = scale.whole(found.value);
+            }
+        }
+        (bound, outcome.and(recovered))
     }
 
     /// Completes a selection whose earliest decisions were forgotten, by a smaller search.
-    fn recover_rest(&self, mut found: Found) -> Flow<Found> {
-        let Some(mut rest) = found.rest.take() else { return Ok(found) };
+    /// If that is stopped, the selection gets the best that it had found.
+    fn recover_rest(&self, found: &mut Found) -> Flow<()> {
+        let Some(rest) = &found.rest else { return Ok(()) };
         let watch = self.context.watch;
         watch.log(|| {
             format!("recovering the first {} decisions, whose value is known", rest.items.len())
         });
-        rest.items.retain(|item| item.weight <= rest.capacity);
-        rest.items.iter_mut().for_each(|item| item.copies = 1);
-        let (method, reachable) = (watch.method(), rest.value.min(total_value(&rest.items)));
-        let answer = Self::run(rest.items, rest.capacity, 0.0, Some(reachable), self.context)?;
+        let fitting = rest.items.iter().filter(|item| item.weight <= rest.capacity);
+        let items: Vec<Item> = fitting.map(|&item| Item { copies: 1, ..item }).collect();
+        let (method, wanted, reachable) =
+            (watch.method(), rest.value, rest.value.min(total_value(&items)));
+        let answer = Self::run(items, rest.capacity, 0.0, Some(reachable), self.context)?;
         watch.note_method(method);
-        if answer.value < rest.value {
-            return Err(match answer.shortfall {
-                Status::GapReached => {
-                    Error::CheckFailed("a pruned row held a state that no selection has".into())
-                        .into()
-                }
-                status => Halt::Stopped(status),
-            });
-        }
-        found.value += answer.value - rest.value;
+        found.rest = None;
+        found.value = found.value - wanted + answer.value;
         found.ids.extend(answer.ids);
-        Ok(found)
+        match answer.shortfall {
+            _ if answer.value >= wanted => Ok(()),
+            Status::GapReached => {
+                Err(Error::CheckFailed("a pruned row held a state that no selection has".into())
+                    .into())
+            }
+            status => Err(Halt::Stopped(status)),
+        }
     }
 }
 

@@ -174,7 +174,7 @@ pub fn run_one(args: &RunArgs) -> Outcome {
     let problem: crate::Problem<Decimal> = args.input.read_one(&args.solver)?.problem(None)?;
     let (solver, started) = (args.solver.builder().build()?, Instant::now());
     if args.warm {
-        solver.calibrate()?;
+        solver.plan(&problem)?;
     }
     let startup = started.elapsed();
     let solution = solver.solve(&problem)?;
