@@ -94,7 +94,9 @@ def peak_bytes(name: str, instance: Instance) -> int:
         return objects + haversack.solve(instance.runtimes, instance.memory, 0.5).peak_bytes
     with torch.profiler.profile(profile_memory=True) as profile:
         SOLVERS[name](*question)
-    changes = [event for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]
+    changes = [
+        event for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"
+    ]
     held = peak = 0
     for event in sorted(changes, key=lambda event: event.start_ns()):
         held += event.nbytes()
@@ -110,17 +112,25 @@ def report(title: str, instance: Instance) -> None:
         return sum(numbers[index] for index in saved)
 
     # Budget by budget, so that a slow spell of the machine falls on every solver.
-    times = [{name: seconds(solve, instance, b) for name, solve in SOLVERS.items()} for b in BUDGETS]
+    times = [
+        {name: seconds(solve, instance, b) for name, solve in SOLVERS.items()} for b in BUDGETS
+    ]
     best = [total(instance.runtimes, saved) for saved in plans(SOLVERS["haversack"])]
-    label = f"{title}, {len(instance.memory)} items; whole hook {instance.hook_seconds * 1e3:.0f} ms"
+    label = (
+        f"{title}, {len(instance.memory)} items; whole hook {instance.hook_seconds * 1e3:.0f} ms"
+    )
     for name, solve in SOLVERS.items():
         values = [total(instance.runtimes, saved) for saved in plans(solve)]
-        over = [total(instance.memory, s) > b * (1 + 1e-12) for s, b in zip(plans(solve), BUDGETS, strict=True)]
+        over = [
+            total(instance.memory, s) > b * (1 + 1e-12)
+            for s, b in zip(plans(solve), BUDGETS, strict=True)
+        ]
         better = sum(v > ours and not o for v, ours, o in zip(values, best, over, strict=True))
         mean = statistics.mean(row[name] for row in times)
         ratio = mean / statistics.mean(row["haversack"] for row in times)
         print(
-            f"| {label} | {name} | {mean * 1e3:.3f} | {ratio:.1f} | {peak_bytes(name, instance) / 1e3:.0f} "
+            f"| {label} | {name} | {mean * 1e3:.3f} | {ratio:.1f} "
+            f"| {peak_bytes(name, instance) / 1e3:.0f} "
             f"| {100 * sum(values) / sum(best):.2f}% | {sum(over)} | {better} |",
             flush=True,
         )

@@ -78,6 +78,7 @@ named_choices!("back end", Backend { Auto = "auto", Cpu = "cpu", Gpu = "gpu", Re
 pub(crate) struct Options {
     pub algorithm: Algorithm,
     pub backend: Backend,
+    #[cfg_attr(not(feature = "gpu"), allow(dead_code, reason = "there is no adapter to choose"))]
     pub adapter: Option<String>,
     pub threads: Option<usize>,
     pub memory_limit: Option<u64>,

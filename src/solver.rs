@@ -126,7 +126,7 @@ impl Solver {
     /// # Errors
     /// Those that [`Self::solve`] would give before it starts.
     pub fn plan<N: Number>(&self, problem: &Problem<N>) -> Result<Plan> {
-        Run::new(self, &Control::new())?.plan(problem)
+        Run::unhurried(self, &Control::new())?.plan(problem)
     }
 
     /// Measures the back end, which under [`Backend::Auto`](crate::Backend::Auto) is the CPU.
@@ -140,7 +140,7 @@ impl Solver {
     /// # Errors
     /// As [`Self::solve`].
     pub fn calibrate(&self) -> Result<Calibration> {
-        Run::new(self, &Control::new())?.calibrate()
+        Run::unhurried(self, &Control::new())?.calibrate()
     }
 }
 

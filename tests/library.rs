@@ -38,7 +38,9 @@ fn decimal(text: &str) -> Decimal {
 #[test]
 fn edge_cases_are_right_with_every_algorithm_and_back_end() {
     const MAX: u64 = u64::MAX;
-    let cases: [(&[u64], &[u64], u64, u64, usize); 10] = [
+    /// Values, weights, capacity, optimum, and the number of items selected.
+    type Case = (&'static [u64], &'static [u64], u64, u64, usize);
+    let cases: [Case; 10] = [
         (&[], &[], 5, 0, 0),
         (&[4, 5], &[1, 1], 0, 0, 0),
         (&[4, 5], &[0, 1], 0, 4, 1),

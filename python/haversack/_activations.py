@@ -52,7 +52,7 @@ def choose(
     if status in ("work_limit", "memory_limit"):
         warnings.warn(
             f"haversack reached its {status.replace('_', ' ')} on {len(memory)} activations; the "
-            "plan is within the budget but may not be the best. A higher work_limit searches longer.",
+            "plan is within the budget but may not be the best. Raise work_limit to search longer.",
             RuntimeWarning,
             stacklevel=3,
         )

@@ -67,7 +67,9 @@ class Solver:
         batch = []
         for place, problem in enumerate(problems):
             try:
-                batch.append((problem if isinstance(problem, Problem) else Problem(*problem))._native)
+                batch.append(
+                    (problem if isinstance(problem, Problem) else Problem(*problem))._native
+                )
             except ValueError as error:
                 raise ValueError(f"problem {place}: {error}") from None
         return [_solution(report) for report in self._native.solve_many(batch)]

@@ -9,7 +9,7 @@ none goes over the budget.
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import torch
@@ -44,8 +44,7 @@ def _estimate_runtimes(nodes: Iterable[Any]) -> list[float]:
         return [partitioners.estimate_runtime(node) for node in nodes]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Solver(_Base):  # type: ignore[misc]
+class Solver(str, _Base):  # type: ignore[misc]
     """Chooses the activations to save, for `activation_memory_budget_solver`.
 
     By default the plan is the exact optimum, and within the budget. `scale` rounds sizes to that
@@ -54,16 +53,26 @@ class Solver(_Base):  # type: ignore[misc]
     same plan.
     """
 
-    scale: int | None = None
-    work_limit: int = DEFAULT_WORK_LIMIT
-    # PyTorch 2.10 keys its cache on this object's pickle, so the version must be part of it.
-    _version: str = __version__
+    # It is a string that spells out the version and the options, because PyTorch 2.10 keys its
+    # cache on this object's pickle, and writes it as JSON whenever compiles are traced.
+    _scale: int | None
+    _work_limit: int
 
-    def __post_init__(self) -> None:
-        if self.scale is not None and not (isinstance(self.scale, int) and self.scale > 0):
-            raise ValueError(f"scale is {self.scale!r}; give a whole number such as 10_000")
-        if not (isinstance(self.work_limit, int) and self.work_limit >= 0):
-            raise ValueError(f"work_limit is {self.work_limit!r}; give a whole number from 0")
+    def __new__(cls, *, scale: int | None = None, work_limit: int = DEFAULT_WORK_LIMIT) -> "Solver":
+        if scale is not None and not (isinstance(scale, int) and scale > 0):
+            raise ValueError(f"scale is {scale!r}; give a whole number such as 10_000")
+        if not (isinstance(work_limit, int) and work_limit >= 0):
+            raise ValueError(f"work_limit is {work_limit!r}; give a whole number from 0")
+        self = str.__new__(cls, f"haversack {__version__} scale={scale} work_limit={work_limit}")
+        self._scale, self._work_limit = scale, work_limit
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        options: dict[str, Any] = {"scale": self._scale, "work_limit": self._work_limit}
+        return partial(type(self), **options), (), {"_pickled_by": __version__}
+
+    def __repr__(self) -> str:
+        return f"haversack.torch.Solver(scale={self._scale}, work_limit={self._work_limit})"
 
     def __call__(
         self,
@@ -79,12 +88,14 @@ class Solver(_Base):  # type: ignore[misc]
         self, memory: Sequence[float], runtimes: Sequence[float], max_memory: float
     ) -> tuple[list[int], list[int]]:
         """The indices to save and those to recompute, both ascending."""
-        saved = choose(list(memory), list(runtimes), max_memory, self.scale, "auto", self.work_limit)
+        saved = choose(
+            list(memory), list(runtimes), max_memory, self._scale, "auto", self._work_limit
+        )
         return saved, others(saved, len(memory))
 
     def uuid(self) -> str:
         """The key for PyTorch's compile caches: all that can change a plan."""
-        return f"haversack {self._version} scale={self.scale} work_limit={self.work_limit}"
+        return str(self)
 
 
 def _result(

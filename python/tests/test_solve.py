@@ -66,7 +66,9 @@ def test_integers_keep_all_their_digits():
 def test_floats_match_exact_brute_force():
     draw = random.Random(1)
     for _ in range(300):
-        values, weights = ([draw.random() * 10 ** draw.randint(-9, 3) for _ in range(8)] for _ in "vw")
+        values, weights = (
+            [draw.random() * 10 ** draw.randint(-9, 3) for _ in range(8)] for _ in "vw"
+        )
         capacity = sum(draw.sample(weights, 4))
 
         def total(numbers, subset):
@@ -102,7 +104,12 @@ def test_bad_numbers_raise_value_error(values, weights, capacity, message):
 def test_other_mistakes_have_their_own_errors():
     with pytest.raises(TypeError, match="index 1 is a str"):
         haversack.solve([1, "2"], [1, 1], 1)
-    for setting in [{"algorithm": "x"}, {"threads": -1}, {"memory_limit": "lots"}, {"time_limit": -1}]:
+    for setting in [
+        {"algorithm": "x"},
+        {"threads": -1},
+        {"memory_limit": "lots"},
+        {"time_limit": -1},
+    ]:
         with pytest.raises(ValueError):
             haversack.solve(*SMALL, **setting)
     with pytest.raises(MemoryError, match=r"limit is 1\.00 MiB"):

@@ -1,4 +1,6 @@
+import copy
 import inspect
+import json
 import os
 import pickle
 import random
@@ -40,7 +42,9 @@ def train(model, forward, batch):
             output = forward(batch)
         (output * batch).sum().backward()
         optimizer.step()
-    return [p.grad for p in model.parameters()], sum(v for k, v in saved.items() if k not in weights)
+    return [p.grad for p in model.parameters()], sum(
+        v for k, v in saved.items() if k not in weights
+    )
 
 
 def compile_and_train(solver, budget, backend):
@@ -71,7 +75,7 @@ def test_a_transformer_trains_at_several_budgets(questions):
     model, batch = transformer()
     expected, _ = train(model, model, batch)
     saved_bytes = []
-    for budget in [0.7, 0.4, 0.1]:
+    for budget in [0.5, 0.3, 0.1]:
         gradients, saved = compile_and_train(haversack.torch.Solver(), budget, "aot_eager")
         compile_and_train("dp", budget, "aot_eager")
         torch.testing.assert_close(gradients, expected, atol=1e-4, rtol=1e-4)
@@ -111,20 +115,31 @@ def test_inductor_caches_the_plan_until_an_option_changes(tmp_path):
     assert [run(""), run(""), run("scale=10_000")] == [["1", "0"], ["0", "1"], ["1", "0"]]
 
 
-def test_the_cache_key_follows_the_version_and_every_option():
-    options = [{}, {"scale": 10}, {"work_limit": 10}, {"_version": "0.0.0"}]
-    solvers = [haversack.torch.Solver(**option) for option in options]
-    assert len({solver.uuid() for solver in solvers}) == len({pickle.dumps(s) for s in solvers}) == 4
-    assert haversack.__version__.encode() in pickle.dumps(solvers[0])
-    assert pickle.loads(pickle.dumps(solvers[1])).uuid() == solvers[1].uuid()
+def test_the_cache_key_follows_the_version_and_every_option(monkeypatch):
+    def keys(**options):
+        solver = haversack.torch.Solver(**options)
+        assert pickle.dumps(copy.deepcopy(solver)) == pickle.dumps(solver)
+        assert pickle.loads(pickle.dumps(solver)).uuid() == solver.uuid()
+        return solver.uuid(), pickle.dumps(solver), json.dumps(solver)
+
+    found = [keys(), keys(scale=10), keys(work_limit=10)]
+    monkeypatch.setattr(haversack.torch, "__version__", "0.0.0")
+    assert [len(set(kind)) for kind in zip(*found, keys(), strict=True)] == [4, 4, 4]
 
 
 def layered(draw):
     """A few kinds of tensor, repeated for each layer, largest first."""
-    kinds = [(draw.choice([1, 2, 3, 4, 12]), draw.choice([1, 3, 7]) * 10 ** draw.choice([0, 9, 12])) for _ in range(5)]
+    kinds = [
+        (draw.choice([1, 2, 3, 4, 12]), draw.choice([1, 3, 7]) * 10 ** draw.choice([0, 9, 12]))
+        for _ in range(5)
+    ]
     items = sorted(kinds * draw.randint(1, 8), reverse=True)
     total = sum(size for size, _ in items)
-    return [size / total for size, _ in items], [flops for _, flops in items], draw.randint(0, 10) / 10
+    return (
+        [size / total for size, _ in items],
+        [flops for _, flops in items],
+        draw.randint(0, 10) / 10,
+    )
 
 
 def test_no_answer_of_pytorch_that_fits_is_better():
@@ -143,11 +158,16 @@ def test_no_answer_of_pytorch_that_fits_is_better():
 def test_pytorchs_grid_gives_its_value():
     draw = random.Random(1)
     for _ in range(30):
-        memory, runtimes = [draw.random() / 8 for _ in range(20)], [draw.randint(1, 999) for _ in range(20)]
+        memory, runtimes = (
+            [draw.random() / 8 for _ in range(20)],
+            [draw.randint(1, 999) for _ in range(20)],
+        )
         saved, _ = haversack.torch.Solver(scale=10_000).solve(memory, runtimes, 0.5)
         assert sum(runtimes[i] for i in saved) == knapsack.dp_knapsack(memory, runtimes, 0.5)[0]
         fine = haversack.torch.Solver(scale=10**15).solve(memory, runtimes, 0.5)[0]
-        assert sum(runtimes[i] for i in fine) == haversack.torch.ilp_knapsack(memory, runtimes, 0.5)[0]
+        assert (
+            sum(runtimes[i] for i in fine) == haversack.torch.ilp_knapsack(memory, runtimes, 0.5)[0]
+        )
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -3,6 +3,14 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    // With no display to choose a device for, Mesa's layer for that only prints errors.
+    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        #[allow(unsafe_code, reason = "Mesa reads this setting only from the environment")]
+        // SAFETY: no other thread has started yet.
+        unsafe {
+            std::env::set_var("NODEVICE_SELECT", "1");
+        }
+    }
     let program = std::env::current_exe().map_or_else(|_| "haversack".into(), Into::into);
     ExitCode::from(haversack::cli::run(std::env::args_os().collect(), vec![program]))
 }

@@ -43,6 +43,8 @@ struct Object<'a> {
 
 /// An entry of the list: its line, its text, and the copies that it takes.
 type Token = (Option<u64>, String, u64);
+/// The list's entries, the notation if the file states it, and the value if it claims one.
+type Listing = (Vec<Token>, Option<Notation>, Option<Decimal>);
 /// What is wrong, and on which line.
 type Complaint = (Option<u64>, String);
 
@@ -75,11 +77,7 @@ pub fn read(
     Ok(Selection { picks, claimed, reading })
 }
 
-/// The list's entries, the notation if the file states it, and the value if it claims one.
-fn tokenize(
-    text: &str,
-    notation: Option<Notation>,
-) -> Result<(Vec<Token>, Option<Notation>, Option<Decimal>), Complaint> {
+fn tokenize(text: &str, notation: Option<Notation>) -> Result<Listing, Complaint> {
     let bad_json = |error: serde_json::Error| {
         (
             Some(error.line() as u64),

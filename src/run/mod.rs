@@ -58,6 +58,11 @@ impl<'a> Run<'a> {
         })
     }
 
+    /// A run that only measures, to which the limits on time and work do not apply.
+    pub fn unhurried(solver: &'a Solver, control: &'a Control<'a>) -> Result<Self> {
+        Ok(Self { watch: Watch::new(control, None, None), ..Self::new(solver, control)? })
+    }
+
     pub fn solve<N: Number>(&self, problem: &Problem<N>) -> Result<Solution<N>> {
         let _lease = self.budget.lease(problem.bundle_count() * BYTES_PER_ITEM)?;
         let grid = problem.grid();

@@ -133,7 +133,7 @@ impl<'p, 'a> Pass<'p, 'a> {
     }
 
     /// Keeps only the `width` most promising states, to find a good selection soon.
-    pub fn as_beam(mut self, width: usize) -> Self {
+    pub fn narrowed_to(mut self, width: usize) -> Self {
         (self.beam, self.tiles_at) = (Some((width, 0)), usize::MAX);
         self
     }
@@ -294,7 +294,7 @@ impl<'p, 'a> Pass<'p, 'a> {
         let capacity = self.undecided.capacity;
         match &mut self.row {
             Row::Tiles(tiles) if finishing || !tiles.has_room() => {
-                self.row = Row::List(tiles.to_list(context)?);
+                self.row = Row::List(tiles.take_list(context)?);
                 self.tiles_at = usize::MAX;
             }
             Row::List(list)

@@ -154,7 +154,7 @@ impl Heavy<'_> {
         let built = watch.work();
         let pass =
             || Pass::new(instance, self.order, context).map(|pass| pass.within(envelope.as_ref()));
-        pass()?.as_beam(self.pieces.div_ceil(4)).run(goal, u64::MAX)?;
+        pass()?.narrowed_to(self.pieces.div_ceil(4)).run(goal, u64::MAX)?;
         let beamed = watch.work();
 
         let allowed = if is_last { u64::MAX } else { 2 * (beamed - before) };

@@ -225,7 +225,7 @@ impl<'a> Tiles<'a> {
         })
     }
 
-    pub fn to_list(&mut self, context: &Context<'a>) -> Flow<List<'a>> {
+    pub fn take_list(&mut self, context: &Context<'a>) -> Flow<List<'a>> {
         let mut list = List::empty(context);
         let live = std::mem::take(&mut self.live);
         self.visit(&live, |state, _| {
