@@ -63,7 +63,8 @@ impl DensePlan {
             );
         }
 
-        let (table, cells) = (cpu::table_bytes(root), root.split_cells());
+        let (cost, cells) = (cpu::TableCost::new(root), root.split_cells());
+        let table = cost.bytes();
         let (row, steps) = cpu::split_bytes(root, threads);
         let split = row.saturating_add(steps);
         let room = allowance.bytes.saturating_sub(overhead);
@@ -75,14 +76,14 @@ impl DensePlan {
             ),
         };
         if recursion == Recursion::Table {
-            return plan(table, table, table, cells);
+            return plan(table, table, table, cost.cells);
         }
         if table <= for_one_table.max(split) {
-            return plan(table.min(split), table, table, cells);
+            return plan(table.min(split), table, table, cost.cells);
         }
         // Each level has twice the frames of the one above, each with a quarter of the bits.
         let leaf_bytes = for_leaves.max(row).min(table - 1);
-        let bits = table - cpu::whole_row_bytes(root);
+        let bits = cost.bit_bytes;
         let levels = (1..32)
             .find(|level| (bits >> (2 * level)).saturating_add(row >> level) <= leaf_bytes)
             .unwrap_or(32);

@@ -241,7 +241,7 @@ fn sweep_and_plan_answer_in_each_shape() {
     assert!(shell.out("haversack sweep small.txt").contains("the file's capacity"));
     let plan = shell.json("haversack generate activations -n 100 -c 1e8 | haversack plan - --algorithm hirschberg --backend cpu --json");
     assert!(
-        plan["memory_bytes"].as_u64() > Some(400_000_000)
+        plan["memory_bytes"].as_u64() > Some(200_000_000)
             && plan["seconds"].as_f64() > Some(0.0)
             && plan["backend"] == "cpu"
     );

@@ -58,8 +58,13 @@ fn auto_agrees_with_dense_rows() {
 #[test]
 #[ignore = "needs 18 GB of memory"]
 fn a_row_of_more_than_two_to_the_32_cells() {
-    let weights =
-        [1_000_003, 700_000_001, 1_500_000_007, 2_200_000_009, 2_150_000_011, 4_300_000_013];
-    let problem = Problem::new([1, 75, 149, 222, 214, 445], weights, 4_360_000_000).unwrap();
-    assert_eq!(dense().solve(&problem).unwrap().selected(), [0, 5]);
+    // The heaviest items need no row, so there are many, and none is worth taking.
+    let weights: Vec<u64> = [1_000_003, 700_000_001, 1_500_000_007, 2_150_000_011]
+        .into_iter()
+        .chain([4_000_000_000; 26])
+        .collect();
+    let values: Vec<u64> = [1, 75, 149, 214].into_iter().chain([9; 26]).collect();
+    let solution = dense().solve(&Problem::new(values, weights, 4_350_000_019).unwrap()).unwrap();
+    assert_eq!(solution.selected(), [1, 2, 3]);
+    assert!(solution.stats().peak_bytes > 4 << 32);
 }

@@ -2,10 +2,10 @@
 
 use super::arena::Arena;
 use super::cell::Cell;
-use super::kernel::Pass;
 use super::steps::{self, Steps};
+use super::table::{Ending, Layout};
 use super::{Cpu, row};
-use crate::dense::{Engine, Frame, HostEngine, Split, Stage, Width, stages};
+use crate::dense::{Engine, Frame, HostEngine, Split, Stage, Width, backtrack, stages};
 use crate::item::{Item, total_weight};
 use crate::memory::Budget;
 use crate::watch::{Flow, Watch};
@@ -25,11 +25,29 @@ pub(crate) fn split_bytes(frame: &Frame, threads: usize) -> (u64, u64) {
     (row_bytes(frame.split_row_cells(), frame.width()), steps::most_bytes(frame, threads))
 }
 
-/// Bytes to tabulate a frame: the row and its decision bits.
-pub(crate) fn table_bytes(frame: &Frame) -> u64 {
-    let order = frame.table_order();
-    let bits = stages(&order, &[], frame.capacity).map(|stage| Pass::words(&stage) * 8);
-    bits.fold(whole_row_bytes(frame), u64::saturating_add)
+/// What tabulating a frame takes.
+pub(crate) struct TableCost {
+    pub row_bytes: u64,
+    pub bit_bytes: u64,
+    pub cells: u64,
+}
+
+impl TableCost {
+    pub fn new(frame: &Frame) -> Self {
+        Self::of(&Layout::new(frame), frame.width())
+    }
+
+    fn of(layout: &Layout, width: Width) -> Self {
+        Self {
+            row_bytes: row_bytes(layout.row_cells(), width),
+            bit_bytes: layout.bit_bytes(),
+            cells: layout.cells(),
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.row_bytes.saturating_add(self.bit_bytes)
+    }
 }
 
 pub(crate) struct CpuEngine<'a> {
@@ -93,15 +111,19 @@ impl<'a> CpuEngine<'a> {
     }
 
     fn tabulate_as<C: Cell>(&mut self, frame: &Frame) -> Flow<Vec<Item>> {
-        let memory = self.arena.take(table_bytes(frame))?;
-        let (cells, bits) = memory.split_at_mut(whole_row_bytes(frame) as usize);
+        let Self { cpu, watch, .. } = *self;
+        let layout = Layout::new(frame);
+        let cost = TableCost::of(&layout, frame.width());
+        let (cells, bits) = self.arena.take(cost.bytes())?.split_at_mut(cost.row_bytes as usize);
         let (cells, bits) =
             (bytemuck::cast_slice_mut::<_, C>(cells), bytemuck::cast_slice_mut(bits));
-        let order = frame.table_order();
-        let stages: Vec<Stage> = stages(&order, &[], frame.capacity).collect();
-        let passes = row::compute(self.cpu, &stages, cells, Some(bits), self.watch)?;
-        let value = cells[frame.capacity as usize].decode();
-        Ok(crate::dense::backtrack(&order, &stages, value, |index, x| passes[index].took(bits, x))?)
+        let passes = row::compute(cpu, &layout.stages, cells, Some(bits), watch)?;
+        let Ending { mut taken, cell, value } =
+            layout.best_ending(cells, frame.capacity, cpu, watch)?;
+        taken.extend(backtrack(&layout.swept, &layout.stages, cell, value, |index, x| {
+            passes[index].took(bits, x)
+        })?);
+        Ok(taken)
     }
 }
 
@@ -124,7 +146,7 @@ impl Engine for CpuEngine<'_> {
 
 impl HostEngine for CpuEngine<'_> {
     fn is_leaf(&self, frame: &Frame) -> bool {
-        table_bytes(frame) <= self.leaf_bytes
+        TableCost::new(frame).bytes() <= self.leaf_bytes
     }
 }
 

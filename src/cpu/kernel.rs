@@ -19,7 +19,7 @@ use crate::dense::Stage;
 /// Positions for each word of decision bits. Sweeps are cut only at multiples of this.
 pub(super) const WORD: i64 = 64;
 /// Items in a chain. More streams than this conflict in the first-level cache.
-const CHAIN: usize = 4;
+pub(super) const CHAIN: usize = 4;
 /// A lighter item would load what its chain has only just stored, which stalls the CPU.
 const LEAST_CHAINED_WEIGHT: i64 = 2 * WORD;
 

@@ -7,6 +7,7 @@ mod kernel;
 mod row;
 mod schedule;
 mod steps;
+mod table;
 #[cfg(test)]
 mod tests;
 mod tiles;
@@ -17,7 +18,7 @@ use fearless_simd::Level;
 
 #[cfg(test)]
 pub(crate) use cell::all_levels;
-pub(crate) use engine::{CpuEngine, split_bytes, table_bytes, whole_row_bytes};
+pub(crate) use engine::{CpuEngine, TableCost, split_bytes, whole_row_bytes};
 use schedule::Caches;
 pub(crate) use tiles::CpuTiles;
 

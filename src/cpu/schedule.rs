@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use super::kernel::{Pass, WORD, round_up};
+use super::kernel::{CHAIN, Pass, WORD, round_up};
 
 const MOST_ITEMS: usize = 64;
 const MOST_FOLDED_ITEMS: usize = 16;
@@ -83,8 +83,12 @@ pub(super) fn blocks(
             count = within(cells(caches.far));
         }
         if count < ENOUGH_ITEMS {
-            // Trips to memory for each update: one for the block, and one for a lone item's source.
-            let mut least = if pass.weight > cells(caches.far) { 1.5 } else { 1.0 / count as f64 };
+            // Trips to memory for each update. Out of cache, a chain still shares its source.
+            let mut least = 1.0 / count as f64;
+            if count == 1 {
+                count = within(i64::MAX).min(CHAIN);
+                least += 0.5 / count as f64;
+            }
             for folded in 2..=rest.len().min(MOST_FOLDED_ITEMS) {
                 if let Some((trips, candidate)) =
                     Fold::plan(&rest[..folded], cells(caches.far), reach)

@@ -48,16 +48,17 @@ pub(crate) fn cell_count(stages: impl IntoIterator<Item = Stage>) -> u64 {
     stages.into_iter().fold(0, |sum, stage| sum.saturating_add(stage.cells()))
 }
 
-/// Reads a table backward. `took(item, x)` is asked only about cells that the item can change,
-/// and what it says must add up to `value`, the table's last cell.
+/// Reads a table backward from cell `x`. `took(item, x)` is asked only about cells that the item can change,
+/// and what it says must add up to `value`, that cell's.
 pub(crate) fn backtrack(
     items: &[Item],
     stages: &[Stage],
+    mut x: u64,
     value: u64,
     took: impl Fn(usize, u64) -> bool,
 ) -> Result<Vec<Item>> {
     let mut selected = Vec::new();
-    let mut x = u64::MAX;
+
     for (index, stage) in stages.iter().enumerate().rev() {
         x = x.min(stage.high);
         if x >= stage.first() && took(index, x) {

@@ -228,7 +228,7 @@ impl Engine for GpuEngine<'_> {
                     spans.partition_point(|span| (span.stage, span.cells.start) <= (stage, x));
                 spans[after - 1].took(&decisions.words, x)
             };
-            Ok(backtrack(&order, &stages, value, took)?)
+            Ok(backtrack(&order, &stages, frame.capacity, value, took)?)
         })
     }
 }

@@ -20,7 +20,7 @@ use crate::{Algorithm, Backend, Number, Problem, Result};
 /// use haversack::{Algorithm, Problem, Solver};
 /// let problem = Problem::new([3, 4, 5], [2_000_000, 3_000_001, 4_000_000], 5_000_001)?;
 /// let plan = Solver::builder().algorithm(Algorithm::Hirschberg).build()?.plan(&problem)?;
-/// assert!(plan.memory_bytes > 16_000_000 && plan.time.is_some());
+/// assert!(plan.memory_bytes > 1_000_000 && plan.time.is_some());
 /// # Ok::<(), haversack::Error>(())
 /// ```
 #[derive(Clone, Debug)]
