@@ -61,6 +61,10 @@ fn item_count(text: &str, line: u64) -> Parsed<u64> {
     }
 }
 
+fn entry(value: &str, weight: &str, line: u64, numbers: &mut Numbers) -> Parsed<Entry<'static>> {
+    Ok(Entry::plain(numbers.read(value, "value", line)?, numbers.read(weight, "weight", line)?))
+}
+
 fn too_few<T>(line: u64, count: u64, found: usize) -> Parsed<T> {
     let advice = "correct the count or, if this line is an item too, pass --value-column 1 --weight-column 2";
     fault(line, format!("this line announces {count} items, but {found} follow; {advice}"))
@@ -124,13 +128,7 @@ pub(super) fn read(text: &str, reader: &Reader, numbers: &mut Numbers) -> Parsed
             }
             pair => pair?,
         };
-        items.push(
-            Entry::plain(
-                numbers.read(value, "value", line.0)?,
-                numbers.read(weight, "weight", line.0)?,
-            ),
-            line.0,
-        )?;
+        items.push(entry(value, weight, line.0, numbers)?, line.0)?;
         last_line = line.0;
     }
 
@@ -205,13 +203,7 @@ pub(super) fn read_pisinger(
         while let Some(line) = lines.next().filter(|line| !line.1.starts_with("--")) {
             let parts = line.1.split(if line.1.contains(';') { ';' } else { ',' }).map(str::trim);
             let [_, value, weight, _] = fields(parts, line, "index,value,weight,selected")?;
-            items.push(
-                Entry::plain(
-                    numbers.read(value, "value", line.0)?,
-                    numbers.read(weight, "weight", line.0)?,
-                ),
-                line.0,
-            )?;
+            items.push(entry(value, weight, line.0, numbers)?, line.0)?;
         }
         if items.len() as u64 != count {
             return fault(

@@ -76,9 +76,14 @@ impl Budget {
         self.limit(used.saturating_add(wanted)).saturating_sub(used).min(wanted)
     }
 
+    /// Whether `bytes` more can be leased.
+    pub fn fits(&self, bytes: u64) -> bool {
+        self.room(bytes) == bytes
+    }
+
     /// Fails, with `advice`, unless `bytes` more can be leased.
     pub fn require(&self, bytes: u64, advice: &'static str) -> Result<()> {
-        if self.room(bytes) == bytes {
+        if self.fits(bytes) {
             return Ok(());
         }
         let need = self.used.load(Relaxed).saturating_add(bytes).saturating_add(self.baseline());

@@ -89,7 +89,7 @@ impl Run<'_> {
         let root = Frame::new(&open.items, open.capacity, bound);
         plan.open_items = root.items().len();
         let mut dense = self.dense_plan(&root, recursion, self.solver.options.backend);
-        if plan.is_ceiling && !self.fits(dense.least_bytes) {
+        if plan.is_ceiling && !self.budget.fits(dense.least_bytes) {
             return Ok(Plan {
                 method: "pruned search",
                 memory_bytes: plan.memory_limit,

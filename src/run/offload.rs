@@ -149,7 +149,7 @@ impl Run<'_> {
                 .fold(sharding.host_bytes(device), u64::saturating_add)
         };
         let mut sharding = Sharding::new(device, root, is_table, options.device_memory_limit);
-        if self.fits(host_bytes(&sharding))
+        if self.budget.fits(host_bytes(&sharding))
             && let Some(limit) = self.or_host(sharding.probe(device))?
         {
             self.watch
@@ -158,7 +158,7 @@ impl Run<'_> {
         }
         let bytes = host_bytes(&sharding);
         // A row that is streamed moves at the speed of the bus, which the measured rate leaves out.
-        if !self.is_device_required() && (!self.fits(bytes) || sharding.is_streamed()) {
+        if !self.is_device_required() && (!self.budget.fits(bytes) || sharding.is_streamed()) {
             return Ok(None);
         }
         self.budget.require(bytes, advice(recursion))?;

@@ -86,10 +86,6 @@ impl Run<'_> {
         CpuEngine::new(&self.solver.cpu, cpu::whole_row_bytes(frame), &self.budget, &self.watch)
             .with_row(frame, least, read)
     }
-
-    pub(super) fn fits(&self, bytes: u64) -> bool {
-        self.budget.room(bytes) == bytes
-    }
 }
 
 impl Rows for Run<'_> {
@@ -98,7 +94,8 @@ impl Rows for Run<'_> {
         let row = if whole_row { cpu::whole_row_bytes(frame) } else { 0 };
         let widened = frame.split_cells().saturating_mul(frame.width().bytes() / 4);
         // Touching a row's memory for the first time costs about as much as a few updates.
-        self.fits(plan.least_bytes.max(row))
+        self.budget
+            .fits(plan.least_bytes.max(row))
             .then(|| widened.saturating_add(frame.capacity.saturating_mul(4)))
     }
 

@@ -83,7 +83,7 @@ impl Run<'_> {
         let has_row = is_exact
             && options.backend != Backend::Reference
             && !options.verify
-            && self.fits(cpu::whole_row_bytes(&frame));
+            && self.budget.fits(cpu::whole_row_bytes(&frame));
         let row_cells = frame.capacity.saturating_mul(frame.items().len() as u64 / 2 + 4);
         let search_cells = (budgets.len() as u64)
             .saturating_mul(SEARCH_CELLS_PER_ITEM * (frame.items().len() as u64 + 64));

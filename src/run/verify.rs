@@ -68,7 +68,7 @@ impl Run<'_> {
         let cells = frame.capacity.saturating_mul(frame.items().len() as u64);
         if backend != Backend::Reference
             && cells <= QUICK_CELLS
-            && self.fits(16 * (frame.capacity + 1))
+            && self.budget.fits(16 * (frame.capacity + 1))
         {
             self.watch.log(|| "verifying with the reference's dense row".into());
             return reference.optimum(frame);
@@ -81,12 +81,12 @@ impl Run<'_> {
         }
         let used_cpu_rows = self.watch.method().starts_with("dense")
             && !matches!(backend, Backend::Gpu | Backend::Reference);
-        if !used_cpu_rows && self.fits(cpu::whole_row_bytes(frame)) {
+        if !used_cpu_rows && self.budget.fits(cpu::whole_row_bytes(frame)) {
             self.watch.log(|| "that is slow here: verifying with a dense SIMD row".into());
             self.watch.expect_cells(frame.split_cells());
             return self.with_row(frame, frame.capacity, |best_at| best_at(frame.capacity));
         }
-        if self.fits(frame.capacity.saturating_mul(16)) {
+        if self.budget.fits(frame.capacity.saturating_mul(16)) {
             return reference.optimum(frame);
         }
         Ok(reference.optimum_from(frame, value, u64::MAX)?.unwrap_or(0))

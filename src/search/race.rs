@@ -52,7 +52,7 @@ pub(super) fn run(instance: &Instance, goal: &mut Goal, context: &Context<'_>) -
     let mut core = Some(Pass::new(instance, &core_order, context)?).filter(|_| context.knobs.core);
     let mut heavy =
         Some(Heavy { order: &heavy_order, pieces: context.knobs.first_pieces, spent: 0, last: 0 });
-    let (started, first_target, mut checked_target) = (watch.work(), goal.target, goal.target);
+    let (started, mut checked_target) = (watch.work(), goal.target);
     let (mut core_spent, mut dense_at) = (0, context.knobs.least_dense_work);
 
     while !goal.is_met() {
@@ -102,7 +102,7 @@ pub(super) fn run(instance: &Instance, goal: &mut Goal, context: &Context<'_>) -
                 (core_share, heavy_share) = (1, FAVOUR / 4);
             }
         }
-        if goal.target != checked_target && goal.target != first_target {
+        if goal.target != checked_target {
             checked_target = goal.target;
             let items = &instance.merged.items;
             let open =

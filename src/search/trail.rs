@@ -70,7 +70,7 @@ impl<'a> Trail<'a> {
         while self.steps.len() >= LEAST_STEPS {
             // Leave the rows several times as much room as the trail takes.
             let wanted = self.lease.bytes() + bytes;
-            if wanted <= self.most_bytes && self.budget.room(4 * wanted) == 4 * wanted {
+            if wanted <= self.most_bytes && self.budget.fits(4 * wanted) {
                 break;
             }
             if let Some((item, oldest)) = self.steps.pop_front() {

@@ -43,7 +43,7 @@ impl Unpruned {
         let one_density =
             items.first().zip(items.last()).is_some_and(|(a, b)| a.by_density(b).is_eq());
         let bytes = bitset::bytes(capacity);
-        let by_bits = (one_density && context.budget.room(bytes) == bytes).then(|| Self {
+        let by_bits = (one_density && context.budget.fits(bytes)).then(|| Self {
             axis: Axis::Bits,
             work: (capacity / 512).saturating_mul(items.len() as u64).saturating_add(capacity / 4),
         });
