@@ -1,10 +1,12 @@
 """Runs another solver on a file in the common layout, as `haversack bench --peer` expects.
 
     haversack bench --suite paper --peer 'highs=python benches/peers.py highs {common}'
+    haversack bench --peer 'torch=python benches/peers.py torch-rows --device cuda {common}'
 
-Only the solve is timed: not the imports, and not reading the file.
+Only the solve is timed: not the imports, not opening a device, and not reading the file.
 """
 
+import argparse
 import json
 import sys
 import time
@@ -73,6 +75,24 @@ def pytorch(name: str) -> Solve:
     return solve
 
 
+def torch_rows(device: str) -> Callable[[list[int], list[int], int], int]:
+    """The dense row update as PyTorch writes it. One pass gives the optimum, but no selection."""
+    import torch
+
+    def optimum(values: list[int], weights: list[int], capacity: int) -> int:
+        cell = torch.int32 if sum(values) < 2**31 else torch.int64
+        row = torch.zeros(capacity + 1, dtype=cell, device=device)
+        for value, weight in zip(values, weights, strict=True):
+            if weight <= capacity:
+                torch.maximum(row[weight:], row[: capacity + 1 - weight] + value, out=row[weight:])
+        return int(row[-1])
+
+    # The device starts, and loads its kernels for both widths, before the clock does.
+    for value in (1, 2**31):
+        optimum([value], [1], 1 << 16)
+    return optimum
+
+
 PEERS: dict[str, Callable[[], Solve]] = {
     "ortools": branch_and_bound,
     "cp-sat": cp_sat,
@@ -85,11 +105,26 @@ PEERS: dict[str, Callable[[], Solve]] = {
 
 
 def main() -> None:
-    if len(sys.argv) != 3 or sys.argv[1] not in PEERS:
-        sys.exit(f"usage: peers.py {'|'.join(PEERS)} FILE")
-    solve = PEERS[sys.argv[1]]()
-    count, capacity, *numbers = map(int, Path(sys.argv[2]).read_text().split())
+    parser = argparse.ArgumentParser(description="Runs another solver for `haversack bench`.")
+    parser.add_argument("peer", choices=[*PEERS, "torch-rows"])
+    parser.add_argument("file", type=Path, help="an instance in the common layout")
+    parser.add_argument("--device", help="where torch-rows runs, such as cuda (default: cpu)")
+    arguments = parser.parse_args()
+    if arguments.device and arguments.peer != "torch-rows":
+        parser.error("only torch-rows takes --device")
+    count, capacity, *numbers = map(int, arguments.file.read_text().split())
     values, weights = numbers[0 : 2 * count : 2], numbers[1 : 2 * count : 2]
+
+    if arguments.peer == "torch-rows":
+        optimum = torch_rows(arguments.device or "cpu")
+        started = time.perf_counter()
+        value = optimum(values, weights, capacity)
+        seconds = time.perf_counter() - started
+        cells = sum(max(capacity + 1 - weight, 0) for weight in weights)
+        print(json.dumps({"value": value, "seconds": seconds, "cells": cells}))
+        return
+
+    solve = PEERS[arguments.peer]()
     started = time.perf_counter()
     selected = solve(values, weights, capacity)
     seconds = time.perf_counter() - started
