@@ -7,4 +7,4 @@ fn widen(cell: Cell) -> vec2<u32> { return vec2(cell, 0u); }
 fn add(a: Cell, b: Cell) -> Cell { return a + b; }
 fn greater(a: Cell, b: Cell) -> bool { return a > b; }
 fn best(a: Cell, b: Cell) -> Cell { return max(a, b); }
-fn digest(cell: Cell, x: i32) -> u32 { return cell * u32(2 * x + 1); }
+fn word_of(cell: Cell) -> u32 { return cell; }

@@ -7,4 +7,4 @@ fn widen(cell: Cell) -> vec2<u32> { return cell; }
 fn add(a: Cell, b: Cell) -> Cell { return add64(a, b); }
 fn greater(a: Cell, b: Cell) -> bool { return greater64(a, b); }
 fn best(a: Cell, b: Cell) -> Cell { return select(b, a, greater64(a, b)); }
-fn digest(cell: Cell, x: i32) -> u32 { return (cell.x + cell.y * 0x9e3779b1u) * u32(2 * x + 1); }
+fn word_of(cell: Cell) -> u32 { return cell.x + cell.y * 0x9e3779b1u; }

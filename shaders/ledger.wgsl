@@ -27,6 +27,10 @@ struct Ledger {
 var<private> balance: u32;
 var<workgroup> group_balance: atomic<u32>;
 
+fn digest(word: u32, x: i32) -> u32 {
+    return word * u32(2 * x + 1);
+}
+
 // Every invocation ends with this.
 fn settle(lane: u32) {
     atomicAdd(&group_balance, balance);
@@ -44,12 +48,4 @@ fn add64(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
 
 fn greater64(a: vec2<u32>, b: vec2<u32>) -> bool {
     return a.y > b.y || (a.y == b.y && a.x > b.x);
-}
-
-fn shift_of(item: u32) -> i32 {
-    return i32(params.items[item].x);
-}
-
-fn value_of(item: u32) -> Cell {
-    return to_cell(params.items[item].zw);
 }

@@ -3,51 +3,71 @@
 // A workgroup loads its part of the row and, below it, a halo as long as the items' total weight.
 // Each item spoils that much more of the halo, and none of the part.
 
-const TILE = GROUP * PER_THREAD;
+struct Job {
+    window: Window,
+    items: array<Step, MOST_LIGHT>,
+    count: u32,
+    halo: i32,
+}
 
-var<workgroup> tile: array<Cell, TILE>;
+const TILE = i32(GROUP) * PER_THREAD;
+
+// In lines of GROUP cells, so that an invocation's own places need one bounds check between them.
+var<workgroup> tile: array<array<Cell, GROUP>, PER_THREAD>;
+var<private> cells: array<Cell, PER_THREAD>;
+
+// Tile cells below `first` lie before the row's start.
+fn take_item(item: Step, lane: i32, first: i32, at_edge: bool) {
+    // GROUP is a power of two, so these are the floor and the remainder of a negative number too.
+    let line = (lane - item.shift) >> countTrailingZeros(GROUP);
+    let column = u32(lane - item.shift) % GROUP;
+    var offers: array<Cell, PER_THREAD>;
+    for (var k = 0; k < PER_THREAD; k++) {
+        // Only the halo reads below the tile, and any cell will do for that.
+        offers[k] = tile[min(u32(line + k), PER_THREAD - 1)][column];
+    }
+    for (var k = 0; k < PER_THREAD; k++) {
+        let is_outside = at_edge && lane - item.shift + k * i32(GROUP) < first;
+        cells[k] = best(cells[k], select(add(offers[k], to_cell(item.value)), Cell(), is_outside));
+    }
+}
+
+fn take_items(lane: i32, first: i32, at_edge: bool) {
+    for (var index = 0u; index < params.job.count; index++) {
+        for (var k = 0; k < PER_THREAD; k++) {
+            tile[k][lane] = cells[k];
+        }
+        workgroupBarrier();
+        take_item(params.job.items[index], lane, first, at_edge);
+        workgroupBarrier();
+    }
+}
 
 @compute @workgroup_size(GROUP)
 fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let halo = params.lines;
-    let start = params.begin + i32((group_id.x + params.first_group) * (TILE - halo)) - i32(halo);
-    // Tile cells below this lie before the row's start.
-    let first = max(params.origin - start, 0);
+    let window = params.job.window;
+    let halo = params.job.halo;
+    let start = window.begin + i32(group_id.x + params.first_group) * (TILE - halo) - halo;
 
     // This kernel's workgroup memory starts with any contents.
     if lane == 0u {
         atomicStore(&group_balance, 0u);
     }
 
-    var cells: array<Cell, PER_THREAD>;
-    for (var k = 0u; k < PER_THREAD; k++) {
-        let i = k * GROUP + lane;
-        let x = start + i32(i);
-        if i < halo {
-            if x < params.end {
-                cells[k] = tap(x, Cell());
-            }
-        } else if x < params.end {
-            cells[k] = read_own(x);
-        }
+    var old: array<Cell, PER_THREAD>;
+    for (var k = 0; k < PER_THREAD; k++) {
+        old[k] = read_shifted(start + k * i32(GROUP) + i32(lane));
     }
-    for (var item = 0u; item < params.count; item++) {
-        for (var k = 0u; k < PER_THREAD; k++) {
-            tile[k * GROUP + lane] = cells[k];
-        }
-        workgroupBarrier();
-        for (var k = 0u; k < PER_THREAD; k++) {
-            let source = i32(k * GROUP + lane) - shift_of(item);
-            if source >= first {
-                cells[k] = best(cells[k], add(tile[source], value_of(item)));
-            }
-        }
-        workgroupBarrier();
+    cells = old;
+    if start < window.origin {
+        take_items(i32(lane), window.origin - start, true);
+    } else {
+        take_items(i32(lane), 0, false);
     }
-    for (var k = 0u; k < PER_THREAD; k++) {
-        let i = k * GROUP + lane;
-        if i >= halo && start + i32(i) < params.end {
-            write_next(start + i32(i), cells[k]);
+    for (var k = 0; k < PER_THREAD; k++) {
+        let i = k * i32(GROUP) + i32(lane);
+        if i >= halo {
+            replace(start + i, old[k], cells[k], true);
         }
     }
     settle(lane);

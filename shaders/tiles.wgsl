@@ -4,6 +4,13 @@ const TILE = 128u;
 const SIGN = 0x80000000u;
 
 struct Job {
+    // The item's weight modulo a tile, and what it adds.
+    shift: u32,
+    gain: i32,
+}
+
+// The slots that one tile is made from.
+struct Sources {
     own: u32,
     lower: u32,
     upper: u32,
@@ -18,7 +25,7 @@ struct Report {
 }
 
 @group(0) @binding(1) var<storage, read> row: array<i32>;
-@group(0) @binding(2) var<storage, read> jobs: array<Job>;
+@group(0) @binding(2) var<storage, read> sources: array<Sources>;
 @group(0) @binding(4) var<storage, read_write> next: array<i32>;
 @group(0) @binding(6) var<storage, read_write> reports: array<Report>;
 
@@ -31,12 +38,12 @@ var<workgroup> written_digest: atomic<u32>;
 @compute @workgroup_size(TILE)
 fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let index = group_id.x + params.first_group;
-    let job = jobs[index];
-    let shift = params.items[0].x;
-    let source = select(job.upper * TILE, (job.lower + 1u) * TILE, lane < shift) + lane - shift;
+    let slots = sources[index];
+    let shift = params.job.shift;
+    let source = select(slots.upper * TILE, (slots.lower + 1u) * TILE, lane < shift) + lane - shift;
 
-    let without = row[job.own * TILE + lane];
-    let with_item = row[source] + bitcast<i32>(params.items[0].z);
+    let without = row[slots.own * TILE + lane];
+    let with_item = row[source] + params.job.gain;
     let cell = max(without, with_item);
     next[(index + 1u) * TILE + lane] = cell;
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Stops solves from any thread. Clones share one flag.
 ///
@@ -54,7 +54,7 @@ pub struct Progress {
 type OnProgress<'a> = Box<dyn Fn(&Progress) + Send + Sync + 'a>;
 type OnLog<'a> = Box<dyn Fn(&str) + Send + Sync + 'a>;
 
-/// Callbacks and a cancel token for one solve. Callbacks run on the thread that called it.
+/// Callbacks, a cancel token and a deadline for one solve. Callbacks run on the thread that called it.
 ///
 /// ```
 /// use haversack::{Control, Problem, Solver};
@@ -69,7 +69,10 @@ type OnLog<'a> = Box<dyn Fn(&str) + Send + Sync + 'a>;
 pub struct Control<'a> {
     pub(crate) progress: Option<OnProgress<'a>>,
     pub(crate) log: Option<OnLog<'a>>,
+    /// The command's, which prints each as it arises.
+    pub(crate) warning: Option<OnLog<'a>>,
     pub(crate) cancel: Option<CancelToken>,
+    pub(crate) deadline: Option<Instant>,
 }
 
 impl<'a> Control<'a> {
@@ -98,10 +101,36 @@ impl<'a> Control<'a> {
         self.cancel = Some(token.clone());
         self
     }
+
+    /// Ends the solve at `deadline`, as the solver's own [time limit](crate::SolverBuilder::time_limit)
+    /// does. Whichever comes first applies.
+    ///
+    /// ```
+    /// use std::time::Instant;
+    /// use haversack::{Control, Problem, Solver, Status};
+    /// let (solver, problem) = (Solver::new(), Problem::new([60, 100, 120], [10, 20, 30], 50)?);
+    /// let hurried = solver.solve_with(&problem, &Control::new().deadline(Instant::now()))?;
+    /// assert_eq!(hurried.status(), Status::TimeLimit);
+    /// assert!(solver.solve(&problem)?.is_optimal());
+    /// # Ok::<(), haversack::Error>(())
+    /// ```
+    #[must_use]
+    pub fn deadline(mut self, deadline: Instant) -> Self {
+        self.deadline = Some(deadline);
+        self
+    }
+
+    /// The same ways to stop, with no callbacks.
+    pub(crate) fn limits<'b>(&self) -> Control<'b> {
+        Control { cancel: self.cancel.clone(), deadline: self.deadline, ..Control::default() }
+    }
 }
 
 impl fmt::Debug for Control<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Control").field("cancel", &self.cancel).finish_non_exhaustive()
+        f.debug_struct("Control")
+            .field("cancel", &self.cancel)
+            .field("deadline", &self.deadline)
+            .finish_non_exhaustive()
     }
 }

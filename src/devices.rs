@@ -31,7 +31,7 @@ impl fmt::Display for AdapterKind {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Adapter {
-    /// Its place in [`adapters`].
+    /// Its place in [`adapters`](crate::adapters).
     pub index: usize,
     /// The name that its driver gives.
     pub name: String,
@@ -43,21 +43,9 @@ pub struct Adapter {
     pub driver: String,
     /// The largest storage binding. Longer rows are sharded.
     pub max_binding_bytes: u64,
-}
-
-/// Every adapter, best first. Empty without a driver, or without the `gpu` feature.
-///
-/// ```
-/// for (index, adapter) in haversack::adapters().iter().enumerate() {
-///     assert_eq!(adapter.index, index);
-///     println!("{} ({})", adapter.name, adapter.kind);
-/// }
-/// ```
-pub fn adapters() -> Vec<Adapter> {
-    #[cfg(feature = "gpu")]
-    return crate::gpu::adapters();
-    #[cfg(not(feature = "gpu"))]
-    Vec::new()
+    /// Why this job may not take it, or not without naming it: `CUDA_VISIBLE_DEVICES` leaves it
+    /// out, or may.
+    pub restriction: Option<String>,
 }
 
 /// What a short measurement of a back end found.
@@ -72,4 +60,16 @@ pub struct Calibration {
     pub copy_bytes_per_second: f64,
     /// The kernel variants that were fastest, for people to read.
     pub kernels: String,
+    /// Each variant that was tried on a GPU. The CPU has none.
+    pub variants: Vec<KernelRate>,
+}
+
+/// One kernel variant's speed on a trial row. Those for light items have a trial of their own.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KernelRate {
+    /// The variant, for people to read. Its wording may change.
+    pub kernel: String,
+    /// Dense 32-bit cell updates for each second.
+    pub cells_per_second: f64,
 }

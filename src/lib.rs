@@ -8,7 +8,7 @@
 //! ```
 //!
 //! State a [`Problem`] in whole numbers or in exact [`Decimal`]s. Configure a [`Solver`] once and
-//! reuse it. Watch or cancel a long solve with a [`Control`].
+//! reuse it. Watch a long solve, cancel it or give it a deadline with a [`Control`].
 //!
 //! | feature | default | adds |
 //! |---|---|---|
@@ -16,6 +16,7 @@
 //! | `cli` | yes | the `haversack` command, and the two below |
 //! | `formats` | with `cli` | `haversack::formats`, which reads files |
 //! | `generate` | with `cli` | `haversack::generate`, which makes seeded instances |
+//! | `wgpu-31` | no | `SolverBuilder::wgpu_31_device`, which lends the solver an application's device |
 //!
 //! wgpu reports a lost device by panicking, which the GPU back end catches, so do not build with
 //! `panic = "abort"`.
@@ -29,6 +30,7 @@ pub mod formats;
 #[cfg(feature = "generate")]
 pub mod generate;
 
+mod batch;
 mod control;
 mod cpu;
 mod decimal;
@@ -38,6 +40,7 @@ mod error;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod greedy;
+mod host;
 mod item;
 mod memory;
 mod options;
@@ -57,10 +60,10 @@ mod workers;
 
 pub use control::{CancelToken, Control, Progress};
 pub use decimal::Decimal;
-pub use devices::{Adapter, AdapterKind, Calibration, adapters};
+pub use devices::{Adapter, AdapterKind, Calibration, KernelRate};
 pub use error::{Error, Result};
 pub use options::{Algorithm, Backend, SolverBuilder};
 pub use problem::{Number, Problem};
 pub use run::{Plan, Sweep};
 pub use solution::{DeviceTraffic, Solution, Stats, Status};
-pub use solver::{Solver, solve};
+pub use solver::{Solver, adapters, solve};

@@ -78,8 +78,9 @@ named_choices!("back end", Backend { Auto = "auto", Cpu = "cpu", Gpu = "gpu", Re
 pub(crate) struct Options {
     pub algorithm: Algorithm,
     pub backend: Backend,
-    #[cfg_attr(not(feature = "gpu"), allow(dead_code, reason = "there is no adapter to choose"))]
     pub adapter: Option<String>,
+    #[cfg(feature = "wgpu-31")]
+    pub lent: Option<crate::gpu::Lent>,
     pub threads: Option<usize>,
     pub memory_limit: Option<u64>,
     pub count_process_memory: bool,
@@ -119,8 +120,21 @@ impl SolverBuilder {
     }
 
     /// The adapter with this index in [`adapters`](crate::adapters), or with this in its name.
+    /// Under any back end, a solve fails if none matches.
     pub fn adapter(self, index_or_name: impl Into<String>) -> Self {
         Self(Options { adapter: Some(index_or_name.into()), ..self.0 })
+    }
+
+    /// Lends the solver an application's own wgpu 31 device and its queue, in place of one that it
+    /// would open. `examples/lend.rs` shows it.
+    ///
+    /// The device keeps its error handlers, which hear of none of the solver's errors, and is
+    /// never destroyed. wgpu's default limits are enough; higher ones on buffer sizes mean fewer
+    /// shards. The solver polls the device, so the application's own callbacks may run on a
+    /// solving thread. Set a [limit](Self::device_memory_limit) to keep memory for yourself.
+    #[cfg(feature = "wgpu-31")]
+    pub fn wgpu_31_device(self, device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self(Options { lent: Some(crate::gpu::Lent { device, queue }), ..self.0 })
     }
 
     /// How many threads a solve may use. The default is one for each core.
@@ -142,7 +156,7 @@ impl SolverBuilder {
     }
 
     /// The most GPU memory for rows, in bytes. Rows beyond it are parked on the host. Without it,
-    /// that starts when the driver refuses an allocation; some drivers swap instead.
+    /// that starts at 90% of what the driver says is free, or when it refuses an allocation.
     pub fn device_memory_limit(self, bytes: u64) -> Self {
         Self(Options { device_memory_limit: Some(bytes), ..self.0 })
     }
@@ -191,6 +205,10 @@ impl SolverBuilder {
             return invalid(
                 "the device memory limit is too small to hold rows; give at least 64 KiB".into(),
             );
+        }
+        #[cfg(feature = "wgpu-31")]
+        if options.lent.is_some() && options.adapter.is_some() {
+            return invalid("a lent device has its adapter already; give one or the other".into());
         }
         Ok(Solver::from_options(options))
     }

@@ -1,7 +1,6 @@
 //! Works out what dense rows need, before anything is allocated. Nothing here has side effects.
 
-use crate::dense::Frame;
-use crate::dense::hirschberg::Recursion;
+use crate::dense::{Frame, Task, cell_count};
 use crate::{Backend, cpu, reference};
 
 /// Frames on the stack, their stages and their blocks.
@@ -34,7 +33,7 @@ impl DensePlan {
     /// The plan for the CPU or the reference back end.
     pub fn new(
         root: &Frame,
-        recursion: Recursion,
+        task: Task,
         backend: Backend,
         threads: usize,
         allowance: Allowance,
@@ -47,13 +46,17 @@ impl DensePlan {
             leaf_bytes,
             cells,
         };
+        if task == Task::Sweep {
+            let bytes = cpu::whole_row_bytes(root);
+            return plan(bytes, bytes, 0, cell_count(root.row_stages(0)));
+        }
         if root.is_trivial() {
             return plan(0, 0, 0, 0);
         }
         if backend == Backend::Reference {
-            let (bytes, passes) = match recursion {
-                Recursion::Table => (reference::table_bytes(root), 1),
-                Recursion::Divide => (reference::split_bytes(root), 2),
+            let (bytes, passes) = match task {
+                Task::Table => (reference::table_bytes(root), 1),
+                _ => (reference::split_bytes(root), 2),
             };
             return plan(
                 bytes,
@@ -75,7 +78,7 @@ impl DensePlan {
                 room.saturating_sub(steps).min(SMALL_TABLE),
             ),
         };
-        if recursion == Recursion::Table {
+        if task == Task::Table {
             return plan(table, table, table, cost.cells);
         }
         if table <= for_one_table.max(split) {
@@ -108,7 +111,7 @@ mod tests {
     }
 
     fn plan(frame: &Frame, bytes: u64, explicit: bool) -> DensePlan {
-        DensePlan::new(frame, Recursion::Divide, Backend::Cpu, 2, Allowance { bytes, explicit })
+        DensePlan::new(frame, Task::Divide, Backend::Cpu, 2, Allowance { bytes, explicit })
     }
 
     #[test]

@@ -162,6 +162,12 @@ impl Engine for Reference<'_> {
         }
         Ok(selected)
     }
+
+    fn values(&mut self, frame: &Frame, cells: &[u64]) -> Flow<Vec<u64>> {
+        let _lease = self.budget.lease(row_bytes(frame, 2))?;
+        let row = self.row(frame.items(), frame.capacity, |_, _| ())?;
+        Ok(cells.iter().map(|&cell| row[cell as usize]).collect())
+    }
 }
 
 impl HostEngine for Reference<'_> {

@@ -4,10 +4,14 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use crate::cpu::Cpu;
+use crate::dense::hirschberg::Cutoffs;
 use crate::options::Options;
 use crate::run::Run;
 use crate::search::Knobs;
-use crate::{Calibration, Control, Number, Plan, Problem, Result, Solution, SolverBuilder, Sweep};
+use crate::{
+    Adapter, Calibration, Control, Number, Plan, Problem, Result, Solution, SolverBuilder, Sweep,
+    batch,
+};
 
 /// Solves problems. It keeps its threads, buffers, device and pipelines from one solve to the
 /// next, and any number of threads may share it.
@@ -27,9 +31,7 @@ pub struct Solver {
     pub(crate) host_rate: OnceLock<f64>,
     #[cfg(feature = "gpu")]
     pub(crate) gpu: crate::gpu::Gpu,
-    /// A frame with fewer cell updates is done on the CPU before its dispatches are recorded.
-    #[cfg(feature = "gpu")]
-    pub(crate) least_device_cells: u64,
+    pub(crate) cutoffs: Cutoffs,
     #[cfg(test)]
     pub(crate) leaf_bytes: Option<u64>,
     #[cfg(all(test, feature = "gpu"))]
@@ -54,13 +56,16 @@ impl Solver {
             || *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
         Self {
             cpu: Cpu::new(options.threads.unwrap_or_else(cores)),
+            #[cfg(feature = "gpu")]
+            gpu: crate::gpu::Gpu::new(
+                options.adapter.clone(),
+                #[cfg(feature = "wgpu-31")]
+                options.lent.clone(),
+            ),
             options,
             knobs: Knobs::default(),
             host_rate: OnceLock::new(),
-            #[cfg(feature = "gpu")]
-            gpu: crate::gpu::Gpu::default(),
-            #[cfg(feature = "gpu")]
-            least_device_cells: 1 << 22,
+            cutoffs: Cutoffs::default(),
             #[cfg(test)]
             leaf_bytes: None,
             #[cfg(all(test, feature = "gpu"))]
@@ -68,13 +73,30 @@ impl Solver {
         }
     }
 
-    /// Whether `auto` takes any adapter for any work, as tests of its fallbacks need.
+    /// Whether `auto` considers any adapter for any work, as tests of its choices need.
     #[cfg(feature = "gpu")]
     pub(crate) fn trusts_software(&self) -> bool {
         #[cfg(test)]
         return self.trusts_software;
         #[cfg(not(test))]
         false
+    }
+
+    /// The adapter that the gpu back end would take.
+    #[cfg(feature = "cli")]
+    pub(crate) fn adapter(&self) -> Result<Adapter> {
+        #[cfg(feature = "gpu")]
+        return self.gpu.adapter().cloned();
+        #[cfg(not(feature = "gpu"))]
+        Err(crate::Error::NoDevice("haversack was built without its `gpu` feature".into()))
+    }
+
+    /// Opens the device and compiles its kernels, so that a benchmark can time that apart.
+    #[cfg(feature = "cli")]
+    pub(crate) fn warm_up(&self) -> Result<()> {
+        #[cfg(feature = "gpu")]
+        self.gpu.card()?.compile_kernels()?;
+        Ok(())
     }
 
     /// Solves `problem`. The solution is checked against it before it is returned.
@@ -98,6 +120,34 @@ impl Solver {
         control: &Control<'_>,
     ) -> Result<Solution<N>> {
         Run::new(self, control)?.solve(problem)
+    }
+
+    /// Solves each of `problems`, on all of the solver's threads, and returns the outcomes in
+    /// order. Limits on time and memory apply to each problem on its own.
+    ///
+    /// ```
+    /// use haversack::{Problem, Solver};
+    /// let problems = [Problem::new([60, 100], [10, 20], 25)?, Problem::new([3, 4], [2, 3], 5)?];
+    /// let solutions = Solver::new().solve_many(&problems).into_iter().collect::<Result<Vec<_>, _>>()?;
+    /// assert_eq!([solutions[0].value(), solutions[1].value()], [100, 7]);
+    /// # Ok::<(), haversack::Error>(())
+    /// ```
+    pub fn solve_many<'p, N: Number + 'p>(
+        &self,
+        problems: impl IntoIterator<Item = &'p Problem<N>>,
+    ) -> Vec<Result<Solution<N>>> {
+        self.solve_many_with(problems, &Control::new())
+    }
+
+    /// As [`Self::solve_many`], under one [`Control`]. Progress is the share of problems that are
+    /// done. After a deadline or a cancellation, the rest get their best quick selections.
+    pub fn solve_many_with<'p, N: Number + 'p>(
+        &self,
+        problems: impl IntoIterator<Item = &'p Problem<N>>,
+        control: &Control<'_>,
+    ) -> Vec<Result<Solution<N>>> {
+        let solve = |problem, control: &Control<'_>| self.solve_with(problem, control);
+        batch::solve_all(Vec::from_iter(problems), &self.cpu.workers, control, solve)
     }
 
     /// The exact best value at each of `budgets`, whatever the problem's capacity; see [`Sweep`].
@@ -126,7 +176,26 @@ impl Solver {
     /// # Errors
     /// Those that [`Self::solve`] would give before it starts.
     pub fn plan<N: Number>(&self, problem: &Problem<N>) -> Result<Plan> {
-        Run::unhurried(self, &Control::new())?.plan(problem)
+        let plan = self.forecast(problem)?;
+        plan.obstacle.clone().map_or(Ok(plan), Err)
+    }
+
+    /// As [`Self::plan`], but also where this machine has too little memory or no GPU, so that a
+    /// larger one can be sized. [`Plan::obstacle`] then says what is lacking.
+    ///
+    /// ```
+    /// use haversack::{Algorithm, Problem, Solver};
+    /// let problem = Problem::new([3, 4, 5], [200_000_000, 300_000_001, 400_000_000], 500_000_001)?;
+    /// let solver = Solver::builder().algorithm(Algorithm::Hirschberg).memory_limit(1 << 20).build()?;
+    /// let plan = solver.forecast(&problem)?;
+    /// assert!(plan.obstacle.is_some() && plan.host_bytes > plan.memory_limit);
+    /// # Ok::<(), haversack::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// There is not even memory for the items, or the GPU failed while it was timed.
+    pub fn forecast<N: Number>(&self, problem: &Problem<N>) -> Result<Plan> {
+        Run::unhurried(self, &Control::new()).plan(problem)
     }
 
     /// Measures the back end, which under [`Backend::Auto`](crate::Backend::Auto) is the CPU.
@@ -140,7 +209,7 @@ impl Solver {
     /// # Errors
     /// As [`Self::solve`].
     pub fn calibrate(&self) -> Result<Calibration> {
-        Run::unhurried(self, &Control::new())?.calibrate()
+        Run::unhurried(self, &Control::new()).calibrate()
     }
 }
 
@@ -162,4 +231,19 @@ impl fmt::Debug for Solver {
 /// As [`Solver::solve`].
 pub fn solve<N: Number>(problem: &Problem<N>) -> Result<Solution<N>> {
     Solver::new().solve(problem)
+}
+
+/// Every adapter, best first. Empty without a driver, or without the `gpu` feature.
+///
+/// ```
+/// for (index, adapter) in haversack::adapters().iter().enumerate() {
+///     assert_eq!(adapter.index, index);
+///     println!("{} ({})", adapter.name, adapter.kind);
+/// }
+/// ```
+pub fn adapters() -> Vec<Adapter> {
+    #[cfg(feature = "gpu")]
+    return crate::gpu::adapters();
+    #[cfg(not(feature = "gpu"))]
+    Vec::new()
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::{CancelToken, Control, DeviceTraffic, Error, Progress, Status};
 
-const REPORT_EVERY: Duration = Duration::from_millis(50);
+pub(crate) const REPORT_EVERY: Duration = Duration::from_millis(50);
 /// One unit of work is a state of a pruned row, which costs about as much as this many cells.
 pub(crate) const CELLS_PER_WORK: u64 = 32;
 
@@ -143,7 +143,10 @@ impl<'a> Watch<'a> {
     }
 
     pub fn time_left(&self) -> Option<Duration> {
-        self.time_limit.map(|limit| limit.saturating_sub(self.elapsed()))
+        let to_limit = self.time_limit.map(|limit| limit.saturating_sub(self.elapsed()));
+        let to_deadline =
+            self.control.deadline.map(|at| at.saturating_duration_since(Instant::now()));
+        to_limit.into_iter().chain(to_deadline).min()
     }
 
     pub fn cells(&self) -> u64 {
@@ -189,7 +192,11 @@ impl<'a> Watch<'a> {
     }
 
     pub fn warn(&self, warning: String) {
-        lock(&self.notes).warnings.push(warning);
+        let warnings = &mut lock(&self.notes).warnings;
+        if !warnings.contains(&warning) {
+            self.control.warning.iter().for_each(|callback| callback(&warning));
+            warnings.push(warning);
+        }
     }
 
     pub fn warnings(&self) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! The solver's threads.
 
+use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, TryLockError};
 
@@ -79,6 +80,16 @@ impl Workers {
             Ok(())
         })?;
         Ok(slots.iter().filter_map(|slot| lock(slot).1.take()).collect())
+    }
+
+    /// As [`Self::try_map`], for a job that cannot fail.
+    pub fn map<P: Send, T: Send>(
+        &self,
+        parts: impl IntoIterator<Item = P>,
+        job: impl Fn(P) -> T + Sync,
+    ) -> Vec<T> {
+        let Ok(results) = self.try_map(parts, |part| Ok::<T, Infallible>(job(part)));
+        results
     }
 }
 

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_haversack");
+const NO_DRIVER: &str = "VK_ICD_FILENAMES=/none VK_DRIVER_FILES=/none WGPU_BACKEND=vulkan";
 
 /// A folder to run shell lines in, with `haversack` on the path and `small.txt` at hand.
 struct Shell(tempfile::TempDir);
@@ -91,7 +92,6 @@ fn the_included_instances_solve_on_both_back_ends() {
 #[test]
 fn exit_codes_say_what_kind_of_trouble() {
     let shell = Shell::new();
-    let no_driver = "VK_ICD_FILENAMES=/none VK_DRIVER_FILES=/none WGPU_BACKEND=vulkan";
     let big = "haversack generate activations -n 100 --capacity 1e9";
     for (code, line, message) in [
         (2, "haversack solve".into(), "Usage"),
@@ -115,11 +115,33 @@ fn exit_codes_say_what_kind_of_trouble() {
         ),
         (3, "haversack generate uncorrelated -n 1e15".into(), "fewer items"),
         (3, "haversack solve small.txt --backend gpu --adapter 99".into(), "no adapter matches"),
-        (3, format!("{no_driver} haversack solve small.txt --backend gpu"), "driver"),
+        (3, "haversack solve small.txt --adapter nonesuch".into(), "no adapter matches"),
+        (
+            3,
+            "haversack sweep small.txt --backend cpu --adapter nonesuch".into(),
+            "no adapter matches",
+        ),
+        (3, "haversack plan small.txt --adapter nonesuch".into(), "no adapter matches"),
+        (
+            3,
+            "haversack bench small.txt --backend cpu --adapter nonesuch".into(),
+            "no adapter matches",
+        ),
+        (
+            0,
+            "haversack solve small.txt --backend cpu --adapter 0".into(),
+            "warning: the cpu back end does not use",
+        ),
+        (2, "haversack bench --suite paper --items 5".into(), "scaling suite"),
+        (
+            3,
+            format!("{NO_DRIVER} haversack solve small.txt --backend gpu"),
+            "VK_DRIVER_FILES limits",
+        ),
         (
             0,
             format!(
-                "{no_driver} haversack solve small.txt --algorithm hirschberg && {no_driver} haversack devices"
+                "{NO_DRIVER} haversack solve small.txt --algorithm hirschberg && {NO_DRIVER} haversack devices"
             ),
             "",
         ),
@@ -253,6 +275,59 @@ fn sweep_and_plan_answer_in_each_shape() {
 }
 
 #[test]
+fn a_sweep_says_where_it_ran() {
+    let shell = Shell::new();
+    let sweep = "haversack sweep $EXAMPLES/activations.txt --points 5 --json --backend";
+    let [cpu, gpu] = ["cpu", "gpu"].map(|backend| shell.json(&format!("{sweep} {backend}")));
+    assert_eq!(cpu["points"], gpu["points"]);
+    assert!(cpu["backend"] == "cpu" && cpu["device_cells"] == 0);
+    assert!(gpu["backend"] == "gpu" && gpu["device_cells"].as_u64() > Some(0));
+    assert_eq!(gpu["device"], shell.json("haversack devices --json")["adapters"][0]["name"]);
+
+    let vast = "haversack generate activations -n 50 -c 1e15 | haversack sweep - --backend gpu";
+    assert!(shell.exits(0, vast).1.contains("warning: the GPU did no work"));
+}
+
+#[test]
+fn a_plan_that_does_not_fit_is_still_printed() {
+    let shell = Shell::new();
+    shell.out("haversack generate activations -n 2000 -c 3e9 -o big.txt");
+    let plan = |flags: &str| -> Value {
+        let line = format!("{flags} big.txt --algorithm hirschberg --memory-limit 1GiB");
+        assert!(shell.exits(3, &line).0.contains("on the host"));
+        serde_json::from_str(&shell.exits(3, &format!("{line} --json")).0).unwrap()
+    };
+    let gigabytes = |plan: &Value| {
+        ["host_bytes", "device_bytes"].map(|key| plan[key].as_u64().unwrap() / 1_000_000_000)
+    };
+
+    let on_cpu = plan("haversack plan --backend cpu");
+    assert!(matches!(gigabytes(&on_cpu), [11..=13, 0]) && on_cpu["fits"] == false, "{on_cpu}");
+    let on_any_card = plan(&format!("{NO_DRIVER} haversack plan --backend gpu"));
+    assert!(matches!(gigabytes(&on_any_card), [0, 24..=27]) && on_any_card["seconds"].is_null());
+    let on_a_small_card =
+        plan(&format!("{NO_DRIVER} haversack plan --backend gpu --device-memory-limit 16e9"));
+    assert!(matches!(gigabytes(&on_a_small_card), [8..=12, 15 | 16]), "{on_a_small_card}");
+}
+
+#[test]
+fn auto_says_why_long_rows_run_on_the_cpu() {
+    let shell = Shell::new();
+    shell.out("haversack generate activations -n 200000 --capacity 2e7 -o long.txt");
+    let solve = format!("{NO_DRIVER} exec haversack solve --algorithm hirschberg");
+    let mut command = shell.command(&format!("{solve} long.txt"));
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut warning = String::new();
+    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut warning).unwrap();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(
+        warning.contains("no GPU could be opened") && warning.contains("VK_DRIVER_FILES"),
+        "{warning}"
+    );
+    assert_eq!(shell.exits(0, &format!("{solve} small.txt")).1, "");
+}
+
+#[test]
 fn check_reads_any_solvers_selection() {
     let shell = Shell::new();
     for selection in [
@@ -328,16 +403,41 @@ fn bench_checks_and_caps_its_peers() {
 fn bench_reports_each_back_end_and_labels_software() {
     let shell = Shell::new();
     let report =
-        shell.json("haversack bench --json --repeat 1 --time-limit 1.5 --memory-limit 400MiB");
+        shell.json("haversack bench --json --repeat 1 --total-time 15 --memory-limit 400MiB");
     let (backends, devices) =
         (report["backends"].as_array().unwrap(), shell.json("haversack devices --json"));
     assert_eq!(backends.len(), 1 + devices["adapters"].as_array().unwrap().len());
     assert_eq!(backends[1]["software"], devices["adapters"][0]["kind"] == "software");
     assert!(backends.iter().all(|backend| backend["cells_per_second"].as_f64() > Some(0.0)
         && backend["share_of_roofline"].as_f64() > Some(0.0)));
+    assert!(backends[1]["variants"][2]["cells_per_second"].as_f64() > Some(0.0));
+    assert!(backends[1]["startup_seconds"].as_f64() > Some(0.0));
+    assert!(shell.out("ls haversack-bench").contains("time-capacity.svg\n"));
+}
+
+#[test]
+fn bench_rates_no_idle_gpu_and_drops_only_the_point_that_timed_out() {
+    let shell = Shell::new();
+    let idle = "haversack bench -n 50 -c 1e6 --algorithm greedy --repeat 1 --adapter 0";
+    let report = shell.json(&format!("{idle} --json"));
+    assert_eq!(report["runs"][1]["verdict"], "not_on_device");
+    assert_eq!(report["comparisons"].as_array().unwrap().len(), 1);
+
+    shell.write(
+        "peer.sh",
+        "read n w < $1; [ $w != 2000 ] || sleep 99; exec haversack solve $1 --json",
+    );
+    let sizes = "-n 20 -c 1000,2000,3000 --time-limit 2 --repeat 1 --adapter 0";
+    let report = shell.json(&format!("haversack bench {sizes} --json --peer 'moody=sh peer.sh'"));
+    let runs = report["runs"].as_array().unwrap().iter().filter(|run| run["solver"] == "moody");
     assert_eq!(
-        shell.out("ls haversack-bench"),
-        "bench.json\nmemory-capacity.svg\nmemory-items.svg\ntime-capacity.svg\ntime-items.svg\n"
+        Vec::from_iter(runs.map(|run| &run["verdict"])),
+        ["optimal", "over_time", "optimal"]
+    );
+    let chart = shell.out("cat haversack-bench/time-capacity.svg");
+    assert!(
+        chart.contains("over the time cap")
+            && chart.contains(report["runs"][1]["device"].as_str().unwrap())
     );
 }
 

@@ -363,6 +363,63 @@ fn sixteen_threads_share_one_solver() {
 }
 
 #[test]
+fn a_batch_gives_each_problem_its_own_outcome_in_order() {
+    let mut problems: Vec<Problem> = (0..9).map(|index| activations(30 + index, 50_000)).collect();
+    problems[4] = activations(30, 1 << 40);
+    for (threads, backend) in
+        [(1, Backend::Cpu), (3, Backend::Cpu), (16, Backend::Cpu), (3, Backend::Gpu)]
+    {
+        let builder =
+            Solver::builder().algorithm(Algorithm::Hirschberg).backend(backend).threads(threads);
+        let outcomes = builder.memory_limit(1 << 30).build().unwrap().solve_many(&problems);
+        assert_eq!(outcomes.len(), problems.len());
+        for (index, (problem, outcome)) in problems.iter().zip(outcomes).enumerate() {
+            match outcome {
+                Ok(solution) => {
+                    assert_eq!(solution.value(), haversack::solve(problem).unwrap().value())
+                }
+                Err(error) => assert!(index == 4 && matches!(error, Error::OutOfMemory { .. })),
+            }
+        }
+    }
+    assert!(Solver::new().solve_many(&problems[..0]).is_empty());
+}
+
+#[test]
+fn a_batch_reports_on_the_callers_thread_and_is_cancelled_whole() {
+    let problems = vec![activations(20_000, 30_000_000); 5];
+    let (token, caller, lines) = (CancelToken::new(), std::thread::current().id(), Mutex::new(0));
+    let control = Control::new()
+        .cancel_token(&token)
+        .on_log(|_| {
+            assert_eq!(std::thread::current().id(), caller);
+            *lines.lock().unwrap() += 1;
+        })
+        .on_progress(|progress| {
+            assert!(std::thread::current().id() == caller && progress.fraction.is_some());
+            token.cancel();
+        });
+    let outcomes = solver(Algorithm::Hirschberg, Backend::Cpu).solve_many_with(&problems, &control);
+    assert!(outcomes.into_iter().all(|outcome| outcome.unwrap().status() == Status::Cancelled));
+    assert!(*lines.lock().unwrap() >= problems.len());
+}
+
+#[test]
+fn a_deadline_binds_one_solve_and_the_earlier_limit_wins() {
+    let (problem, now) = (activations(100, 100_000), std::time::Instant::now());
+    let solver = solver(Algorithm::Hirschberg, Backend::Cpu);
+    let by = |solver: &Solver, deadline| {
+        solver.solve_with(&problem, &Control::new().deadline(deadline)).unwrap().status()
+    };
+    let later = now + Duration::from_secs(3600);
+    assert_eq!([by(&solver, now), by(&solver, later)], [Status::TimeLimit, Status::Optimal]);
+    let hasty = Solver::builder().algorithm(Algorithm::Hirschberg).time_limit(Duration::ZERO);
+    assert_eq!(by(&hasty.build().unwrap(), later), Status::TimeLimit);
+    let sweep = solver.sweep_with(&problem, &[5], &Control::new().deadline(now));
+    assert!(matches!(sweep, Err(Error::Interrupted(Status::TimeLimit))));
+}
+
+#[test]
 fn auto_leaves_software_adapters_alone() {
     assert!(!haversack::adapters().is_empty(), "GPU tests need an adapter");
     let only_software = haversack::adapters()

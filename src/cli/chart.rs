@@ -16,13 +16,17 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0, 0, 0),
     RGBColor(140, 140, 140),
 ];
-const LEGEND_WIDTH: u32 = 250;
+/// The legend is as wide as its longest name needs, at about this many pixels for each letter.
+const LETTER_WIDTH: u32 = 8;
+const TIMED_OUT: &str = "over the time cap";
 /// A series with more points than this gets no markers.
 const MOST_MARKED: usize = 30;
 
 pub struct Series {
     pub name: String,
     pub points: Vec<(f64, f64)>,
+    /// Runs that were stopped here, which get a cross and are not part of the line.
+    pub timed_out: Vec<(f64, f64)>,
 }
 
 pub struct Chart {
@@ -68,18 +72,22 @@ impl Chart {
 
     fn draw(&self, text: &mut String) -> Result<(), Box<dyn std::error::Error>> {
         let place = |number: f64, is_log: bool| if is_log { number.log10() } else { number };
-        let placed = |series: &Series| -> Vec<(f64, f64)> {
-            let points =
-                series.points.iter().map(|&(x, y)| (place(x, self.log_x), place(y, self.log_y)));
+        let placed = |points: &[(f64, f64)]| -> Vec<(f64, f64)> {
+            let points = points.iter().map(|&(x, y)| (place(x, self.log_x), place(y, self.log_y)));
             points.filter(|(x, y)| x.abs() < 1e300 && y.abs() < 1e300).collect()
         };
-        let lines: Vec<Vec<(f64, f64)>> = self.series.iter().map(placed).collect();
-        let (x_range, x_ticks) = axis(lines.iter().flatten().map(|point| point.0), self.log_x);
-        let (y_range, y_ticks) = axis(lines.iter().flatten().map(|point| point.1), self.log_y);
+        let lines: Vec<_> = self.series.iter().map(|series| placed(&series.points)).collect();
+        let crosses: Vec<_> = self.series.iter().map(|series| placed(&series.timed_out)).collect();
+        let all = || lines.iter().chain(&crosses).flatten();
+        let (x_range, x_ticks) = axis(all().map(|point| point.0), self.log_x);
+        let (y_range, y_ticks) = axis(all().map(|point| point.1), self.log_y);
 
-        let has_legend = self.series.iter().any(|series| !series.name.is_empty());
-        let root = SVGBackend::with_string(text, (640 + u32::from(has_legend) * LEGEND_WIDTH, 420))
-            .into_drawing_area();
+        let legend_width = match self.series.iter().map(|series| series.name.chars().count()).max()
+        {
+            None | Some(0) => 0,
+            Some(letters) => 40 + LETTER_WIDTH * letters.clamp(TIMED_OUT.len(), 100) as u32,
+        };
+        let root = SVGBackend::with_string(text, (640 + legend_width, 420)).into_drawing_area();
         root.fill(&WHITE)?;
         let (plot, legend) = root.split_horizontally(640);
         let mut chart = ChartBuilder::on(&plot)
@@ -100,15 +108,24 @@ impl Chart {
             .x_desc(self.x_label)
             .y_desc(self.y_label)
             .draw()?;
+        let legend_line = |index: usize| 56 + 24 * index as i32;
         for (index, (series, points)) in self.series.iter().zip(lines).enumerate() {
             let (colour, marker) =
                 (COLOURS[index % COLOURS.len()], if points.len() <= MOST_MARKED { 3 } else { 0 });
             chart.draw_series(
                 LineSeries::new(points, colour.filled().stroke_width(2)).point_size(marker),
             )?;
-            let y = 56 + 24 * index as i32;
+            chart.draw_series(
+                crosses[index].iter().map(|&at| Cross::new(at, 5, colour.stroke_width(2))),
+            )?;
+            let y = legend_line(index);
             legend.draw(&PathElement::new([(0, y), (22, y)], colour.stroke_width(3)))?;
             legend.draw(&Text::new(printable(&series.name), (30, y - 6), ("sans-serif", 15)))?;
+        }
+        if crosses.iter().any(|crosses| !crosses.is_empty()) {
+            let y = legend_line(self.series.len());
+            legend.draw(&Cross::new((11, y), 5, BLACK.stroke_width(2)))?;
+            legend.draw(&Text::new(TIMED_OUT, (30, y - 6), ("sans-serif", 15)))?;
         }
         Ok(root.present()?)
     }

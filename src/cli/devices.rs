@@ -21,28 +21,35 @@ pub struct DevicesArgs {
 pub fn run(args: &DevicesArgs) -> Outcome {
     let (cpu, memory, adapters) =
         (Solver::new().cpu.name(), system::available(), crate::adapters());
+    let no_card =
+        adapters.iter().all(|adapter| adapter.kind == AdapterKind::Software).then(why_no_card);
     if args.json {
         let describe = |adapter: &Adapter| {
-            let Adapter { index, name, kind, api, driver, max_binding_bytes } = adapter;
-            json!({"index": index, "name": name, "kind": kind.to_string(), "api": api, "driver": driver, "max_binding_bytes": max_binding_bytes})
+            let Adapter { index, name, kind, api, driver, max_binding_bytes, restriction } =
+                adapter;
+            json!({"index": index, "name": name, "kind": kind.to_string(), "api": api, "driver": driver, "max_binding_bytes": max_binding_bytes, "restriction": restriction})
         };
         let adapters: Vec<_> = adapters.iter().map(describe).collect();
         return output::print(output::json(
-            &json!({"cpu": cpu, "available_bytes": memory, "adapters": adapters}),
+            &json!({"cpu": cpu, "available_bytes": memory, "adapters": adapters, "no_card": no_card}),
         ));
     }
     let mut rows = vec![vec!["cpu".to_owned(), format!("{cpu}, {} available", Bytes(memory))]];
-    for Adapter { index, name, kind, api, driver, .. } in &adapters {
-        let caveat = if *kind == AdapterKind::Software { "; auto never picks it" } else { "" };
+    for Adapter { index, name, kind, api, driver, restriction, .. } in &adapters {
+        let caveat = match restriction {
+            Some(why) => format!("; auto never picks it: {why}"),
+            None if *kind == AdapterKind::Software => "; auto never picks it".into(),
+            None => String::new(),
+        };
         rows.push(vec![format!("gpu {index}"), format!("{name}: {kind}, {api}, {driver}{caveat}")]);
     }
-    if adapters.is_empty() {
-        let why = if cfg!(feature = "gpu") {
-            "no Vulkan, Metal or DX12 driver has an adapter"
-        } else {
-            "built without the gpu feature"
-        };
-        rows.push(vec!["gpu".into(), format!("none: {why}")]);
-    }
+    rows.extend(no_card.map(|why| vec!["card".into(), format!("none: {why}")]));
     output::print(output::table(&rows, 2))
+}
+
+pub fn why_no_card() -> String {
+    #[cfg(feature = "gpu")]
+    return crate::gpu::why_no_card();
+    #[cfg(not(feature = "gpu"))]
+    "built without the gpu feature".into()
 }

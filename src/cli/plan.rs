@@ -10,7 +10,11 @@ use crate::memory::{Bytes, system};
 
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  haversack plan big.txt --algorithm hirschberg --memory-limit 8GiB"
+    after_help = "Examples:\n  haversack plan big.txt --algorithm hirschberg --memory-limit 8GiB
+  haversack plan big.txt --algorithm hirschberg --backend gpu --device-memory-limit 20GiB
+
+A plan that does not fit this machine is still printed, with exit code 3. With --backend gpu and no
+adapter, it is the plan for any card."
 )]
 pub struct PlanArgs {
     #[command(flatten)]
@@ -29,10 +33,12 @@ pub fn run(args: &PlanArgs) -> Outcome {
     let instance = args.input.read_one(&args.solver)?;
     let problem = instance.problem(args.capacity.capacity)?;
     let held = system::resident();
-    let plan = solver.plan(&problem)?;
-    let (memory, limit) = (plan.memory_bytes + held, plan.memory_limit + held);
+    let plan = solver.forecast(&problem)?;
+    let [memory, host, limit] = [plan.memory_bytes, plan.host_bytes, plan.memory_limit]
+        .map(|bytes| bytes.saturating_add(held));
+    let verdict = plan.obstacle.clone().map_or(Ok(()), |obstacle| Err(obstacle.into()));
     if args.json {
-        return output::print(output::json(&json!({
+        output::print(output::json(&json!({
             "method": plan.method,
             "backend": plan.backend.to_string(),
             "device": plan.device,
@@ -40,25 +46,37 @@ pub fn run(args: &PlanArgs) -> Outcome {
             "open_items": plan.open_items,
             "memory_bytes": memory,
             "memory_limit": limit,
+            "host_bytes": host,
             "device_bytes": plan.device_bytes,
+            "parked_bytes": plan.parked_bytes,
             "cells": plan.cells,
             "seconds": plan.time.map(|time| time.as_secs_f64()),
             "ceiling": plan.is_ceiling,
+            "fits": plan.obstacle.is_none(),
+            "obstacle": plan.obstacle.as_ref().map(ToString::to_string),
             "read_as": instance.reading(),
-        })));
+        })))?;
+        return verdict;
     }
     let about = if plan.is_ceiling { "at worst about" } else { "about" };
-    let on_device = if plan.device_bytes > 0 {
-        format!(", and {} on the device", Bytes(plan.device_bytes))
-    } else {
-        String::new()
-    };
-    let time = match plan.time.zip(plan.cells) {
-        Some((time, cells)) => {
+    let mut needs = format!("{about} {} on the host, of the {} allowed", Bytes(host), Bytes(limit));
+    if plan.device_bytes > 0 {
+        needs += &format!(", and {} on the device", Bytes(plan.device_bytes));
+    }
+    if memory > host {
+        needs += ", which shares the host's";
+    }
+    if plan.parked_bytes > 0 {
+        needs += &format!("; {} more there would park no rows", Bytes(plan.parked_bytes));
+    }
+    let updates = |cells: u64| format!("{} cell updates", terminal::count(cells as f64));
+    let time = match (plan.time, plan.cells) {
+        (Some(time), Some(cells)) => {
             let hope = if plan.is_ceiling { "; pruning usually takes a small part of that" } else { "" };
-            format!("{about} {} for {} cell updates{hope}", terminal::duration(time), terminal::count(cells as f64))
+            format!("{about} {} for {}{hope}", terminal::duration(time), updates(cells))
         }
-        None => "not known in advance: most instances take under a second, and --time-limit bounds the rest".into(),
+        (None, Some(cells)) => format!("{about} {}, at a rate that cannot be measured here", updates(cells)),
+        _ => "not known in advance: most instances take under a second, and --time-limit bounds the rest".into(),
     };
     output::print(output::fields(&[
         (
@@ -67,7 +85,9 @@ pub fn run(args: &PlanArgs) -> Outcome {
         ),
         ("Method", format!("{}, on {} open items", plan.method, plan.open_items)),
         ("Device", format!("{}: {}", plan.backend, plan.device)),
-        ("Memory", format!("{about} {} of the {} allowed{on_device}", Bytes(memory), Bytes(limit))),
+        ("Memory", needs),
         ("Time", time),
-    ]))
+        ("Fits", if verdict.is_ok() { "yes" } else { "not here" }.into()),
+    ]))?;
+    verdict
 }

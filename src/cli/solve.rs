@@ -102,10 +102,6 @@ pub fn run(args: &SolveArgs) -> Outcome {
         let problem = instance.problem(args.capacity.capacity)?;
         let solution =
             terminal::watched(args.solver.verbose, |control| solver.solve_with(&problem, control))?;
-        solution
-            .warnings()
-            .iter()
-            .for_each(|warning| terminal::note(&format!("warning: {warning}")));
         let peak_bytes = system::peak_resident().unwrap_or(solution.stats().peak_bytes);
         let solved = Solved { instance, problem, solution, peak_bytes };
 

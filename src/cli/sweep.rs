@@ -66,6 +66,12 @@ struct Point {
 struct Report {
     points: Vec<Point>,
     read_as: String,
+    backend: String,
+    device: String,
+    seconds: f64,
+    cells: u64,
+    device_cells: u64,
+    warnings: Vec<String>,
 }
 
 fn budgets(args: &SweepArgs, instance: &Instance) -> Vec<Decimal> {
@@ -98,6 +104,7 @@ pub fn run(args: &SweepArgs) -> Outcome {
         solver.sweep_with(&problem, &budgets, control)
     })?;
 
+    let stats = sweep.stats();
     let points = || sweep.budgets().iter().copied().zip(sweep.values().iter().copied());
     let by_flag =
         args.shape.or(args.json.then_some(Shape::Json)).or(args.csv.then_some(Shape::Csv));
@@ -106,10 +113,12 @@ pub fn run(args: &SweepArgs) -> Outcome {
         .unwrap_or(Shape::Table)
     {
         Shape::Table => format!(
-            "Read {}: {} items ({})\n\n{}",
+            "Read {}: {} items ({})\nDevice {}: {}\n\n{}",
             terminal::printable(&args.input.name()),
             problem.len(),
             instance.reading(),
+            stats.backend,
+            terminal::printable(&stats.device),
             table(&sweep, &instance)
         ),
         Shape::Csv => points().fold("budget,value".to_owned(), |text, (budget, value)| {
@@ -119,7 +128,16 @@ pub fn run(args: &SweepArgs) -> Outcome {
             let points = points()
                 .map(|(budget, value)| Point { budget: number(budget), value: number(value) })
                 .collect();
-            output::json(&Report { points, read_as: instance.reading() })
+            output::json(&Report {
+                points,
+                read_as: instance.reading(),
+                backend: stats.backend.to_string(),
+                device: stats.device.clone(),
+                seconds: stats.elapsed.as_secs_f64(),
+                cells: stats.cells,
+                device_cells: stats.traffic.cells,
+                warnings: sweep.warnings().to_vec(),
+            })
         }
         Shape::Svg => {
             let points =
@@ -128,7 +146,7 @@ pub fn run(args: &SweepArgs) -> Outcome {
                 "Best value by budget: {}",
                 instance.name().map_or_else(|| args.input.name(), str::to_owned)
             );
-            let series = vec![Series { name: String::new(), points }];
+            let series = vec![Series { name: String::new(), points, timed_out: Vec::new() }];
             Chart {
                 title,
                 x_label: "budget",

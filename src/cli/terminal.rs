@@ -67,10 +67,13 @@ pub fn count(number: f64) -> String {
     if number < 1e5 { format!("{number:.0}") } else { format!("{number:.2e}") }
 }
 
-/// Runs a solve with Ctrl-C, a progress bar where standard error is a terminal, and a log if asked.
+/// Runs a solve with Ctrl-C, warnings, a progress bar where standard error is a terminal, and a log if asked.
 pub fn watched<T>(verbose: bool, work: impl FnOnce(&Control<'_>) -> T) -> T {
     let bar = ProgressBar::with_draw_target(Some(1000), ProgressDrawTarget::hidden());
     let mut control = Control::new().cancel_token(&INTERRUPT);
+    // At once, since one may say that a long wait is avoidable.
+    control.warning =
+        Some(Box::new(|warning| bar.suspend(|| note(&format!("warning: {warning}")))));
     if std::io::stderr().is_terminal() {
         control = control.on_progress(|progress| draw(&bar, progress));
     }

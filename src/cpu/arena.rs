@@ -3,13 +3,10 @@
 use memmap2::MmapMut;
 
 use crate::Result;
-use crate::memory::{Budget, Lease, refused};
+use crate::memory::{Budget, Lease, map_anonymous};
 
 /// A solver keeps a mapping up to this size for its next solve.
 const MOST_KEPT: usize = 256 << 20;
-/// Rounding a mapping smaller than this up to huge pages would cost more than it saves.
-#[cfg(target_os = "linux")]
-const LEAST_HUGE: u64 = 4 << 20;
 
 pub(super) struct Arena<'a> {
     map: Option<MmapMut>,
@@ -31,17 +28,7 @@ impl<'a> Arena<'a> {
             self.map = None;
             self.lease.resize(0)?;
             self.lease.grow(bytes)?;
-            let map = usize::try_from(bytes).ok().and_then(|length| MmapMut::map_anon(length).ok());
-            let Some(map) = map else {
-                self.lease.resize(0)?;
-                return Err(refused(bytes));
-            };
-            #[cfg(target_os = "linux")]
-            if bytes >= LEAST_HUGE {
-                // Only advice: a kernel without huge pages gives small ones.
-                let _ = map.advise(memmap2::Advice::HugePage);
-            }
-            self.map = Some(map);
+            self.map = Some(map_anonymous(bytes).inspect_err(|_| self.lease.release(bytes))?);
         }
         Ok(self.map.as_mut().map_or(&mut [], |map| &mut map[..bytes as usize]))
     }

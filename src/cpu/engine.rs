@@ -5,8 +5,8 @@ use super::cell::Cell;
 use super::steps::{self, Steps};
 use super::table::{Ending, Layout};
 use super::{Cpu, row};
-use crate::dense::{Engine, Frame, HostEngine, Split, Stage, Width, backtrack, stages};
-use crate::item::{Item, total_weight};
+use crate::dense::{Engine, Frame, HostEngine, Split, Stage, Width, backtrack};
+use crate::item::Item;
 use crate::memory::Budget;
 use crate::watch::{Flow, Watch};
 
@@ -15,9 +15,9 @@ fn row_bytes(cells: u64, width: Width) -> u64 {
     cells.saturating_mul(width.bytes()).saturating_add(63) & !63
 }
 
-/// Bytes for one row over the frame's whole capacity.
+/// Bytes for one row over all the frame's items.
 pub(crate) fn whole_row_bytes(frame: &Frame) -> u64 {
-    row_bytes(frame.capacity.saturating_add(1), frame.width())
+    row_bytes(frame.row_cells(), frame.width())
 }
 
 /// Bytes to split a frame, or any frame below it: the row, and the other half's steps.
@@ -73,12 +73,7 @@ impl<'a> CpuEngine<'a> {
         least: u64,
         read: impl FnOnce(&dyn Fn(u64) -> u64) -> T,
     ) -> Flow<T> {
-        // Above the items' total weight the row is flat.
-        let top = total_weight(frame.items()).min(frame.capacity.into()) as u64;
-        let order = frame.table_order();
-        // A band is as wide as the weight that may go elsewhere.
-        let elsewhere = [Item::new(0, top.saturating_sub(least), 0)];
-        let stages: Vec<Stage> = stages(&order, &elsewhere, top).collect();
+        let (top, stages) = (frame.row_cells() - 1, frame.row_stages(least));
         let memory = self.arena.take(whole_row_bytes(frame))?;
         match frame.width() {
             Width::Narrow => {
@@ -141,6 +136,10 @@ impl Engine for CpuEngine<'_> {
             Width::Narrow => self.tabulate_as::<u32>(frame),
             Width::Wide => self.tabulate_as::<i64>(frame),
         }
+    }
+
+    fn values(&mut self, frame: &Frame, cells: &[u64]) -> Flow<Vec<u64>> {
+        self.with_row(frame, cells[0], |best_at| cells.iter().map(|&cell| best_at(cell)).collect())
     }
 }
 

@@ -91,6 +91,24 @@ impl Frame {
         left.iter().chain(right.iter().rev()).copied().collect()
     }
 
+    /// The cells of one row over all the items. Above their total weight it would be flat.
+    pub fn row_cells(&self) -> u64 {
+        (total_weight(&self.items).min(self.capacity.into()) as u64).saturating_add(1)
+    }
+
+    /// The stages of that row, where the cells from `least` up are wanted.
+    pub fn row_stages(&self, least: u64) -> Vec<Stage> {
+        let top = self.row_cells() - 1;
+        // A band is as wide as the weight that may go elsewhere.
+        let elsewhere = [Item::new(0, top.saturating_sub(least), 0)];
+        // With many cells wanted, the band never narrows again, so all the light items go first.
+        let mut lightest_first = self.items.clone();
+        lightest_first.sort_by_key(|item| item.weight);
+        let cost = |order: &[Item]| cell_count(stages(order, &elsewhere, top));
+        let order = std::cmp::min_by_key(self.table_order(), lightest_first, |order| cost(order));
+        stages(&order, &elsewhere, top).collect()
+    }
+
     /// No cell exceeds the optimum, so the bound decides.
     pub fn width(&self) -> Width {
         if self.bound <= u32::MAX.into() { Width::Narrow } else { Width::Wide }

@@ -1,40 +1,50 @@
-//! An open device: its pipelines, and the edge at which its failures become errors.
+//! An open device, and the edge at which its failures become errors.
 
-use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
-use super::adapter::{self, OPENING};
-use super::kernels::{Kernel, Params, Variants};
-use super::tuning::Tuning;
-use crate::watch::{Flow, lock};
+use super::adapter::OPENING;
+use super::kernels::{GROUP, LIGHT_BYTES};
+use super::pipelines::{Pipelines, STORAGE_BINDINGS};
+use super::sharding::MOST_SHARD_BYTES;
+use crate::memory::Bytes;
+use crate::watch::{Flow, Halt, lock};
 use crate::{Adapter, AdapterKind, Error, Result};
 
-/// Real cards allow about 2 GiB, but cell indices must stay well within an `i32`.
-const MOST_SHARD_BYTES: u64 = 1 << 30;
+/// A device that is still at work this long after its last solve is left open, not waited for.
+const CLOSING: Duration = Duration::from_secs(5);
+/// The first submission's traffic: a few milliseconds on a slow card, or on software.
+const FIRST_BURST: u64 = 256 << 20;
+const FIRST_SOFTWARE_BURST: u64 = 4 << 20;
 
-pub(crate) struct Device {
+/// What every buffer that a kernel binds may be used for.
+pub(super) const STORAGE: wgpu::BufferUsages = wgpu::BufferUsages::STORAGE
+    .union(wgpu::BufferUsages::COPY_SRC)
+    .union(wgpu::BufferUsages::COPY_DST);
+
+pub(super) struct Device {
     pub adapter: Adapter,
-    pub(super) device: wgpu::Device,
-    pub(super) queue: wgpu::Queue,
-    pub(super) layout: wgpu::BindGroupLayout,
-    pipelines: Mutex<HashMap<Kernel, wgpu::ComputePipeline>>,
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub pipelines: Pipelines,
     /// The first thing that went wrong. A device that has failed is not used again.
     failure: Arc<OnceLock<String>>,
-    pub(super) tuning: OnceLock<Tuning>,
+    /// Whether the application lent it, and so is the one to close it.
+    is_lent: bool,
+    pub is_hung: AtomicBool,
     /// Bytes of traffic for each submission, adjusted so that each is short.
-    pub(super) burst: AtomicU64,
-    pub(super) most_shard_bytes: u64,
+    pub burst: AtomicU64,
+    pub most_shard_bytes: u64,
     /// Row buffers from the last solve.
-    pub(super) kept: Mutex<Vec<wgpu::Buffer>>,
+    pub kept: Mutex<Vec<wgpu::Buffer>>,
     #[cfg(test)]
-    pub(super) rig: Mutex<super::faults::Rig>,
+    pub rig: Mutex<super::faults::Rig>,
 }
 
 impl Device {
-    pub fn open(wanted: Option<&str>, allow_software: bool) -> Result<Self> {
-        let (adapter, handle) = adapter::select(wanted, allow_software)?;
+    pub fn open(adapter: Adapter, handle: &wgpu::Adapter) -> Result<Self> {
         let _opening = lock(&OPENING);
         let unopened =
             |cause: String| Error::NoDevice(format!("{} would not open ({cause})", adapter.name));
@@ -43,31 +53,39 @@ impl Device {
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
-        let (device, queue) = catch_unwind(AssertUnwindSafe(|| {
-            pollster::block_on(handle.request_device(&descriptor))
-        }))
-        .map_err(|_| unopened("its driver failed".into()))?
-        .map_err(|error| unopened(error.to_string()))?;
-
-        let failure = Arc::new(OnceLock::new());
-        let (on_error, on_loss) = (failure.clone(), failure.clone());
-        device.on_uncaptured_error(Arc::new(move |error| {
-            drop(on_error.set(one_line(&error.to_string())))
-        }));
-        device.set_device_lost_callback(move |_, cause| {
-            drop(on_loss.set(format!("the device was lost {cause}").trim().into()))
+        let request = || pollster::block_on(handle.request_device(&descriptor));
+        let (device, queue) = catch_unwind(AssertUnwindSafe(request))
+            .map_err(|_| unopened("its driver failed".into()))?
+            .map_err(|error| unopened(error.to_string()))?;
+        let opened = Self::new(adapter, device, queue, false)?;
+        let failure = opened.failure.clone();
+        opened.device.set_device_lost_callback(move |_, cause| {
+            drop(failure.set(format!("the device was lost {cause}").trim().into()))
         });
+        Ok(opened)
+    }
+
+    /// A device has one callback of each kind, so a lent one keeps its owner's. We learn of its
+    /// loss when it refuses a submission.
+    pub fn new(
+        adapter: Adapter,
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        is_lent: bool,
+    ) -> Result<Self> {
+        check_limits(&device.limits())
+            .map_err(|lack| Error::NoDevice(format!("{} {lack}", adapter.name)))?;
         let is_software = adapter.kind == AdapterKind::Software;
         Ok(Self {
-            layout: bind_group_layout(&device),
+            pipelines: Pipelines::new(&device),
             most_shard_bytes: adapter.max_binding_bytes.min(MOST_SHARD_BYTES) / 256 * 256,
-            burst: AtomicU64::new(if is_software { 4 << 20 } else { 256 << 20 }),
+            burst: AtomicU64::new(if is_software { FIRST_SOFTWARE_BURST } else { FIRST_BURST }),
             adapter,
             device,
             queue,
-            failure,
-            pipelines: Mutex::default(),
-            tuning: OnceLock::new(),
+            failure: Arc::default(),
+            is_lent,
+            is_hung: AtomicBool::new(false),
             kept: Mutex::default(),
             #[cfg(test)]
             rig: Mutex::default(),
@@ -80,7 +98,7 @@ impl Device {
     }
 
     /// The most bytes in one shard of a dense row.
-    pub(super) fn shard_limit(&self) -> u64 {
+    pub fn shard_limit(&self) -> u64 {
         #[cfg(test)]
         if let Some(bytes) = lock(&self.rig).shard_bytes {
             return bytes;
@@ -88,66 +106,58 @@ impl Device {
         self.most_shard_bytes
     }
 
-    pub(super) fn variants(&self) -> Variants {
-        #[cfg(test)]
-        if let Some(variants) = lock(&self.rig).variants {
-            return variants;
-        }
-        self.tuning.get().map_or_else(Variants::default, |tuning| tuning.variants)
-    }
-
-    pub(super) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         self.failure.get().map_or(Ok(()), |cause| Err(Error::DeviceFailed(cause.clone())))
     }
 
     /// Records a failure, and returns the first one.
-    pub(super) fn fail(&self, cause: impl Into<String>) -> Error {
+    pub fn fail(&self, cause: impl Into<String>) -> Error {
         Error::DeviceFailed(self.failure.get_or_init(|| cause.into()).clone())
     }
 
-    /// Runs `work`, in which wgpu may panic if the device is lost.
-    pub(super) fn guard<T>(&self, work: impl FnOnce() -> Flow<T>) -> Flow<T> {
+    /// Runs `work`, in which wgpu may report errors or, if the device is lost, panic. Error scopes
+    /// belong to the thread, so they catch our errors and leave those of a lender alone.
+    pub fn guard<T>(&self, work: impl FnOnce() -> Flow<T>) -> Flow<T> {
+        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         self.check()?;
-        let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-            let cause = panic
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(panic.downcast_ref::<&str>().copied());
-            Err(self.fail(one_line(cause.unwrap_or("its driver panicked"))).into())
-        });
-        self.check()?;
-        outcome
+        let scopes =
+            [Internal, OutOfMemory, Validation].map(|kind| self.device.push_error_scope(kind));
+        let outcome = catch_unwind(AssertUnwindSafe(work));
+        // What wgpu reported is the cause, and what `work` saw only its effect.
+        for error in scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())) {
+            self.fail(one_line(&error.to_string()));
+        }
+        match outcome {
+            Ok(Err(Halt::Failed(Error::DeviceFailed(cause)))) => Err(self.fail(cause).into()),
+            Ok(outcome) => self.check().map_err(Halt::from).and(outcome),
+            Err(panic) => {
+                let text = panic.downcast_ref::<String>().map(String::as_str);
+                let cause = text.or(panic.downcast_ref::<&str>().copied());
+                Err(self.fail(one_line(cause.unwrap_or("its driver panicked"))).into())
+            }
+        }
     }
 
-    pub(super) fn pipeline(&self, kernel: Kernel) -> wgpu::ComputePipeline {
-        let build = || {
-            let source = wgpu::ShaderSource::Wgsl(kernel.source().into());
-            let module = self
-                .device
-                .create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-            let layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-                label: None,
-                bind_group_layouts: &[Some(&self.layout)],
-                immediate_size: 0,
-            });
-            self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: Some(&format!("{kernel:?}")),
-                layout: Some(&layout),
-                module: &module,
-                entry_point: Some(kernel.entry_point()),
-                compilation_options: wgpu::PipelineCompilationOptions {
-                    // The light kernel fills its own tile, which Metal would clear with one lane.
-                    zero_initialize_workgroup_memory: !matches!(kernel, Kernel::Light { .. }),
-                    ..Default::default()
-                },
-                cache: None,
-            })
-        };
-        lock(&self.pipelines).entry(kernel).or_insert_with(build).clone()
+    /// Waits for a submission, or for all of them. False if `timeout` came first.
+    pub fn wait(
+        &self,
+        submission: Option<wgpu::SubmissionIndex>,
+        timeout: Duration,
+    ) -> Result<bool> {
+        #[cfg(test)]
+        if lock(&self.rig).hangs() {
+            return Ok(false);
+        }
+        let wait = wgpu::PollType::Wait { submission_index: submission, timeout: Some(timeout) };
+        match self.device.poll(wait) {
+            Ok(_) => Ok(true),
+            Err(wgpu::PollError::Timeout) => Ok(false),
+            Err(error) => Err(Error::DeviceFailed(error.to_string())),
+        }
     }
 
-    /// A zeroed buffer, or `None` if the device's memory is full.
-    pub(super) fn try_buffer(&self, size: u64, usage: wgpu::BufferUsages) -> Option<wgpu::Buffer> {
+    /// A zeroed buffer, or `None` if the device's memory is full. One for uploads comes mapped.
+    pub fn try_buffer(&self, size: u64, usage: wgpu::BufferUsages) -> Option<wgpu::Buffer> {
         #[cfg(test)]
         if lock(&self.rig).refuses_allocation() {
             return None;
@@ -157,50 +167,55 @@ impl Device {
             label: None,
             size,
             usage,
-            mapped_at_creation: false,
+            mapped_at_creation: usage.contains(wgpu::BufferUsages::MAP_WRITE),
         });
         pollster::block_on(scope.pop()).is_none().then_some(buffer)
     }
 
-    pub(super) fn buffer(&self, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
+    pub fn buffer(&self, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
         self.try_buffer(size, usage).ok_or_else(|| out_of_device_memory(size))
     }
 }
 
-/// What every buffer that a kernel binds may be used for.
-pub(super) const STORAGE: wgpu::BufferUsages = wgpu::BufferUsages::STORAGE
-    .union(wgpu::BufferUsages::COPY_SRC)
-    .union(wgpu::BufferUsages::COPY_DST);
+impl Drop for Device {
+    fn drop(&mut self) {
+        // Dropping a queue waits for the card with no time-out, so a busy one is never dropped.
+        let is_idle = || {
+            let wait = AssertUnwindSafe(|| self.wait(None, CLOSING));
+            !self.is_hung.load(Relaxed) && !matches!(catch_unwind(wait), Ok(Ok(false)))
+        };
+        if !self.is_lent && !is_idle() {
+            std::mem::forget(self.queue.clone());
+        }
+    }
+}
+
+/// What a device lacks of the little that the default kernels need.
+fn check_limits(limits: &wgpu::Limits) -> Result<(), String> {
+    macro_rules! require {
+        ($($limit:ident >= $least:expr),+) => {$(
+            if u64::from(limits.$limit) < $least as u64 {
+                return Err(format!("has {} of {}; it takes {}", stringify!($limit), limits.$limit, $least));
+            }
+        )+};
+    }
+    require!(
+        max_storage_buffers_per_shader_stage >= STORAGE_BINDINGS,
+        max_compute_invocations_per_workgroup >= GROUP,
+        max_compute_workgroup_size_x >= GROUP,
+        max_compute_workgroups_per_dimension >= u16::MAX,
+        max_compute_workgroup_storage_size >= (LIGHT_BYTES[0] + 1) * GROUP,
+        max_dynamic_uniform_buffers_per_pipeline_layout >= 1,
+        max_storage_buffer_binding_size >= 32 << 20,
+        max_buffer_size >= 32 << 20
+    );
+    Ok(())
+}
 
 pub(super) fn out_of_device_memory(size: u64) -> Error {
-    Error::DeviceFailed(format!(
-        "it has no memory left for a buffer of {}",
-        crate::memory::Bytes(size)
-    ))
+    Error::DeviceFailed(format!("it has no memory left for a buffer of {}", Bytes(size)))
 }
 
 fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// Binding 0 is the parameters, 1 to 3 are read, and 4 to 6 are written.
-fn bind_group_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
-    let entry = |binding: u32| wgpu::BindGroupLayoutEntry {
-        binding,
-        visibility: wgpu::ShaderStages::COMPUTE,
-        ty: wgpu::BindingType::Buffer {
-            ty: match binding {
-                0 => wgpu::BufferBindingType::Uniform,
-                _ => wgpu::BufferBindingType::Storage { read_only: binding <= 3 },
-            },
-            has_dynamic_offset: binding == 0,
-            min_binding_size: wgpu::BufferSize::new(size_of::<Params>() as u64)
-                .filter(|_| binding == 0),
-        },
-        count: None,
-    };
-    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
-        label: None,
-        entries: &[0, 1, 2, 3, 4, 5, 6].map(entry),
-    })
 }

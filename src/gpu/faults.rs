@@ -1,9 +1,7 @@
 //! Lets tests shrink a device's shards, pin its variants, and make it fail.
 
-use super::device::Device;
 use super::kernels::Variants;
-use super::stream::{Bindings, Stream};
-use crate::watch::{Flow, lock};
+use super::params::Job;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
@@ -12,6 +10,12 @@ pub(crate) enum Fault {
     CorruptRow,
     SkipDispatch,
     Panic,
+    /// A call that wgpu refuses, which must not reach the device's error handler.
+    Invalid,
+    /// No submission ends from now on.
+    Hang,
+    /// Every walk from now on leaves an item out, and its checksum still adds up.
+    LowRows,
     /// Refuses this allocation and all later ones.
     RefuseAllocation,
     /// Refuses only this allocation, as a card does whose memory is then given back.
@@ -19,7 +23,7 @@ pub(crate) enum Fault {
 }
 
 #[derive(Default)]
-pub(crate) struct Rig {
+pub(super) struct Rig {
     pub shard_bytes: Option<u64>,
     pub variants: Option<Variants>,
     /// A fault, and how many dispatches or allocations go well before it.
@@ -27,6 +31,10 @@ pub(crate) struct Rig {
 }
 
 impl Rig {
+    pub fn with_fault(fault: Fault, after: u32) -> Self {
+        Self { fault: Some((fault, after)), ..Self::default() }
+    }
+
     pub fn refuses_allocation(&mut self) -> bool {
         if self.fault.take_if(|fault| *fault == (Fault::RefuseOnce, 0)).is_some() {
             return true;
@@ -36,35 +44,20 @@ impl Rig {
         };
         std::mem::replace(left, left.saturating_sub(1)) == 0
     }
-}
 
-impl Device {
-    pub fn set_rig(&self, rig: Rig) {
-        *lock(&self.rig) = rig;
+    pub fn hangs(&self) -> bool {
+        self.fault == Some((Fault::Hang, 0))
     }
-}
 
-/// Called before each dispatch. True if the dispatch is to be skipped.
-pub(super) fn strike(stream: &mut Stream<'_>, bindings: &Bindings) -> Flow<bool> {
-    let mut rig = lock(&stream.device.rig);
-    let fault = match (&mut rig.fault, &bindings[0]) {
-        (None | Some((Fault::RefuseAllocation | Fault::RefuseOnce, _)), _) | (_, None) => {
-            return Ok(false);
+    /// Called before each dispatch that reads a row. Returns the fault that strikes it.
+    pub fn strike(&mut self, job: &mut Job) -> Option<Fault> {
+        match (self.fault.as_mut()?, job) {
+            ((Fault::RefuseAllocation | Fault::RefuseOnce, _), _) => {}
+            ((_, left @ 1..), _) => *left -= 1,
+            ((Fault::LowRows, _), Job::Walk(job)) => job.stride.value = 0,
+            ((Fault::LowRows | Fault::Hang, _), _) => {}
+            _ => return self.fault.take().map(|(fault, _)| fault),
         }
-        (Some((_, left @ 1..)), _) => {
-            *left -= 1;
-            return Ok(false);
-        }
-        (fault, Some(row)) => fault.take().map(|(fault, _)| (fault, row)),
-    };
-    drop(rig);
-    match fault {
-        Some((Fault::LoseDevice, _)) => stream.device.device.destroy(),
-        Some((Fault::CorruptRow, row)) => {
-            stream.submit(|encoder| encoder.clear_buffer(row, 0, None))?
-        }
-        Some((Fault::Panic, _)) => std::panic::resume_unwind(Box::new("the driver gave up")),
-        _ => return Ok(true),
+        None
     }
-    Ok(false)
 }

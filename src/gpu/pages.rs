@@ -1,112 +1,125 @@
-//! Keeps rows' shards on the device, and on the host when the device is full.
-//!
-//! A buffer is reused as soon as its page has had its last read, which makes the rows ping-pong.
-//! When no buffer is to be had, the page that has waited longest moves to the host. That parks the
-//! first half's row while the second is computed and, with less memory still, streams the row.
+//! The memory behind pages: buffers on the device, and mappings on the host for parked ones.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
+
+use memmap2::MmapMut;
 
 use super::device::{Device, STORAGE, out_of_device_memory};
-use super::recording::Page;
-use super::sharding::Sharding;
-use super::stream::Stream;
-use crate::memory::{Budget, Lease};
+use super::paging::{Direction, Paging, Transfer};
+use super::recording::{Dispatch, Page};
+use super::sharding::{LEAST_BUFFERS, Sharding};
+use super::staging;
+use super::stream::{Download, MOST_IN_FLIGHT, Stream};
+use crate::Result;
+use crate::memory::{Lease, map_anonymous};
 use crate::watch::{Flow, lock};
 
+/// A device keeps this much of its row buffers for the next solve.
 const MOST_KEPT_BYTES: u64 = 256 << 20;
 
 pub(super) struct Pages<'a> {
     device: &'a Device,
-    sharding: Sharding,
-    free: Vec<wgpu::Buffer>,
-    /// Each with the time of its last use.
-    resident: HashMap<Page, (wgpu::Buffer, u64)>,
-    parked: HashMap<Page, Vec<u8>>,
-    clock: u64,
+    pub sharding: Sharding,
+    pub buffers: Vec<wgpu::Buffer>,
+    parked: HashMap<Page, MmapMut>,
+    /// Mappings whose pages went back to the device. Fresh memory costs more than the transfer.
+    spare: Vec<MmapMut>,
+    /// Pieces that are not yet in their mappings, oldest first.
+    arriving: VecDeque<(Download, Transfer)>,
     lease: Lease<'a>,
 }
 
 impl<'a> Pages<'a> {
-    pub fn new(device: &'a Device, sharding: Sharding, budget: &'a Budget) -> Self {
-        let mut lease = budget.empty_lease();
-        let mut free = std::mem::take(&mut *lock(&device.kept));
-        free.truncate(sharding.most_buffers.min(u32::MAX.into()) as usize);
-        free.retain(|buffer| {
-            buffer.size() == sharding.shard_bytes
-                && (!device.shares_memory() || lease.grow(buffer.size()).is_ok())
-        });
-        Self {
-            device,
-            sharding,
-            free,
-            resident: HashMap::new(),
-            parked: HashMap::new(),
-            clock: 0,
-            lease,
-        }
+    /// Pages that start with `buffers`, or with those of the device's last solve.
+    pub fn new(
+        device: &'a Device,
+        sharding: Sharding,
+        mut buffers: Vec<wgpu::Buffer>,
+        mut lease: Lease<'a>,
+    ) -> Self {
+        buffers.append(&mut lock(&device.kept));
+        buffers.retain(|buffer| buffer.size() == sharding.shard_bytes);
+        buffers.truncate(sharding.most_buffers as usize);
+        buffers.retain(|buffer| !device.shares_memory() || lease.grow(buffer.size()).is_ok());
+        let (parked, spare, arriving) = Default::default();
+        Self { device, sharding, buffers, parked, spare, arriving, lease }
     }
 
-    pub fn sharding(&self) -> Sharding {
-        self.sharding
-    }
-
-    /// Starts a dispatch: the pages asked for from now on stay put until the next.
-    pub fn tick(&mut self) {
-        self.clock += 1;
-    }
-
-    /// The page's buffer. A page that is new gets one with any contents.
-    pub fn buffer(&mut self, page: Page, stream: &mut Stream<'_>) -> Flow<wgpu::Buffer> {
-        let buffer = match self.resident.remove(&page) {
-            Some((buffer, _)) => buffer,
-            None => self.vacant_buffer(stream)?,
-        };
-        if let Some(bytes) = self.parked.remove(&page) {
-            stream.write(&buffer, 0, &bytes)?;
-            self.lease.release(self.sharding.shard_bytes);
-        }
-        self.resident.insert(page, (buffer.clone(), self.clock));
-        Ok(buffer)
-    }
-
-    pub fn release(&mut self, page: Page) {
-        self.free.extend(self.resident.remove(&page).map(|(buffer, _)| buffer));
-    }
-
-    fn vacant_buffer(&mut self, stream: &mut Stream<'_>) -> Flow<wgpu::Buffer> {
-        let size = self.sharding.shard_bytes;
-        if let Some(buffer) = self.free.pop() {
-            return Ok(buffer);
-        }
-        let host_share = if self.device.shares_memory() { size } else { 0 };
-        if (self.resident.len() as u64) < self.sharding.most_buffers {
+    /// Plans `recording`, and gets the buffers for it.
+    pub fn prepare(&mut self, recording: &[Dispatch]) -> Result<Paging> {
+        let Sharding { shard_bytes, most_buffers, .. } = self.sharding;
+        let pieces = shard_bytes.div_ceil(self.sharding.piece_bytes());
+        let paging = Paging::new(recording, most_buffers as usize, pieces);
+        let host_share = if self.device.shares_memory() { shard_bytes } else { 0 };
+        while self.buffers.len() < paging.buffers {
             self.lease.grow(host_share)?;
-            if let Some(buffer) = self.device.try_buffer(size, STORAGE) {
-                return Ok(buffer);
-            }
-            // Something else has taken memory since the probe.
-            self.lease.release(host_share);
-            self.sharding.most_buffers = self.resident.len() as u64;
+            let Some(buffer) = self.device.try_buffer(shard_bytes, STORAGE) else {
+                // Something else has taken memory since the probe. One more buffer makes way for transfers.
+                self.lease.release(host_share * (1 + u64::from(self.buffers.pop().is_some())));
+                self.sharding.most_buffers = self.buffers.len() as u64;
+                return match self.sharding.most_buffers {
+                    LEAST_BUFFERS.. => self.prepare(recording),
+                    _ => Err(out_of_device_memory(shard_bytes)),
+                };
+            };
+            self.buffers.push(buffer);
         }
-        let idle = self.resident.iter().filter(|(_, (_, used))| *used < self.clock);
-        let (&page, (buffer, _)) =
-            idle.min_by_key(|(_, (_, used))| *used).ok_or_else(|| out_of_device_memory(size))?;
-        let (buffer, mut bytes) = (buffer.clone(), Vec::new());
-        self.lease.reserve(&mut bytes, size as usize)?;
-        stream.read(&buffer, 0..size, |piece| {
-            bytes.extend_from_slice(piece);
+        Ok(paging)
+    }
+
+    fn range(&self, transfer: Transfer) -> Range<usize> {
+        let (piece, shard) = (self.sharding.piece_bytes(), self.sharding.shard_bytes);
+        (transfer.piece * piece) as usize..((transfer.piece + 1) * piece).min(shard) as usize
+    }
+
+    /// Starts a transfer, after all that was queued. It waits only for earlier ones.
+    pub fn start(&mut self, transfer: Transfer, stream: &mut Stream<'_>) -> Flow<()> {
+        let (buffer, range) = (self.buffers[transfer.buffer].clone(), self.range(transfer));
+        let Transfer { page, piece, .. } = transfer;
+        if transfer.direction == Direction::Park {
+            if piece == 0 {
+                let map = self.spare.pop().map_or_else(|| self.map_shard(), Ok)?;
+                self.parked.insert(page, map);
+            }
+            if self.arriving.len() == MOST_IN_FLIGHT {
+                self.land(stream)?;
+            }
+            let download = stream.start_read(&buffer, range.start as u64..range.end as u64)?;
+            self.arriving.push_back((download, transfer));
+            return Ok(());
+        }
+        while self.arriving.iter().any(|(_, arriving)| arriving.page == page) {
+            self.land(stream)?;
+        }
+        stream.write_piece(&buffer, range.start as u64, &self.parked[&page][range.clone()])?;
+        if range.end as u64 == self.sharding.shard_bytes {
+            self.spare.extend(self.parked.remove(&page));
+        }
+        Ok(())
+    }
+
+    fn map_shard(&mut self) -> Result<MmapMut> {
+        self.lease.grow(self.sharding.shard_bytes)?;
+        map_anonymous(self.sharding.shard_bytes)
+    }
+
+    /// Waits for the oldest arriving piece, and puts it in its place.
+    fn land(&mut self, stream: &mut Stream<'_>) -> Flow<()> {
+        let Some((download, transfer)) = self.arriving.pop_front() else { return Ok(()) };
+        let (range, workers) = (self.range(transfer), stream.host.workers);
+        let map = self.parked.get_mut(&transfer.page).expect("its first piece mapped it");
+        stream.finish_read(download, |bytes| {
+            staging::copy(workers, bytes, &mut map[range]);
             Ok(())
-        })?;
-        self.resident.remove(&page);
-        self.parked.insert(page, bytes);
-        Ok(buffer)
+        })
     }
 }
 
 impl Drop for Pages<'_> {
     fn drop(&mut self) {
-        if self.free.len() as u64 * self.sharding.shard_bytes <= MOST_KEPT_BYTES {
-            *lock(&self.device.kept) = std::mem::take(&mut self.free);
+        if self.buffers.len() as u64 * self.sharding.shard_bytes <= MOST_KEPT_BYTES {
+            *lock(&self.device.kept) = std::mem::take(&mut self.buffers);
         }
     }
 }

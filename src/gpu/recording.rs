@@ -2,13 +2,17 @@
 
 use std::ops::Range;
 
-use super::kernels::{GROUP, Kernel, MOST_ITEMS, PARTIALS, Params, ROW_CELLS, Variants};
+use super::kernels::{GROUP, Kernel, PARTIALS, ROW_CELLS, Variants};
+use super::params::{FinishJob, GatherJob, Job, SplitJob, Window};
+use super::update::{Launch, Update};
 use crate::dense::{Frame, Stage, Width, stages};
 
-/// Fewer light items than this move less memory as a walk.
-const LEAST_LIGHT: usize = 3;
 /// Keeps a split's dispatch short, and its loop far below lavapipe's silent limit of 65,535 turns.
-const MOST_SPLIT_CELLS: u64 = 1 << 23;
+const MOST_SPLIT_CELLS: u64 = 1 << 24;
+/// Cells for each invocation of a split, where there are few.
+const LEAST_SPLIT_TURNS: u64 = 16;
+/// A sweep's wanted cells are kept in buffers of this many, which any adapter can bind.
+pub(super) const WANTED_PER_BUFFER: usize = if cfg!(test) { 1 << 12 } else { 1 << 20 };
 
 /// One shard of one version of a row. It is written once, so it can live wherever there is room.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,16 +23,11 @@ pub(super) struct Page {
 
 #[derive(Clone, Debug)]
 pub(super) struct Dispatch {
-    pub kernel: Kernel,
-    pub params: Params,
-    pub groups: u32,
-    /// `own`, `upper` and `lower`. `None` where no cell that matters is read.
-    pub reads: [Option<Page>; 3],
-    pub writes: Option<Page>,
+    pub launch: Launch,
+    /// `own`, `upper` and `lower`, which are read, and `next`. `None` where no cell matters.
+    pub pages: [Option<Page>; 4],
     /// Updates of cells inside the band.
     pub cells: u64,
-    /// Device memory read and written, counting no cache.
-    pub bytes: u64,
 }
 
 /// A version of a row: which cells are stored, which of those matter, and what lies above them.
@@ -40,13 +39,17 @@ struct Row {
     plateau: u64,
 }
 
+/// Records one frame.
 pub(super) struct Recorder {
-    pub shard_bytes: u64,
-    pub variants: Variants,
+    width: Width,
+    /// Cells in a shard.
+    shard: u64,
+    variants: Variants,
     /// How many updates a shard gets before the next has its turn. More than one lets a row that
     /// is streamed through the device do more for each trip.
-    pub depth: usize,
+    depth: usize,
     rows: u32,
+    list: Vec<Dispatch>,
 }
 
 /// Where one stage's decisions for one shard are.
@@ -65,254 +68,163 @@ impl DecisionSpan {
 }
 
 impl Recorder {
-    pub fn new(shard_bytes: u64, variants: Variants, depth: usize) -> Self {
-        Self { shard_bytes, variants, depth, rows: 0 }
+    pub fn new(width: Width, shard_bytes: u64, variants: Variants, depth: usize) -> Self {
+        let shard = shard_bytes / width.bytes();
+        Self { width, shard, variants, depth, rows: 0, list: Vec::new() }
     }
 
-    /// Both halves' rows and their reduction, into result `slot`.
-    pub fn split(&mut self, frame: &Frame, slot: u32) -> Vec<Dispatch> {
-        let mut list = Vec::new();
-        let [left, right] = frame
-            .half_stages()
-            .map(|stages| self.row(&Vec::from_iter(stages), frame.width(), false, &mut list));
-        self.reduce(&left, Some(&right), frame, slot, &mut list);
-        list
+    /// Both halves' rows and their reduction, into this result of the ledger.
+    pub fn split(mut self, frame: &Frame, result: u32) -> Vec<Dispatch> {
+        let [left, right] =
+            frame.half_stages().map(|stages| self.row(&Vec::from_iter(stages), false));
+        let mut x = left.low;
+        while x < left.stored.end {
+            x = self.pair(&left, x, Some((&right, frame.capacity - x)));
+        }
+        self.finish(result)
     }
 
     /// One row over the frame's table order with its decisions, and its last cell into result 0.
     /// The spans are in the order of the stages and then of their cells.
-    pub fn table(&mut self, frame: &Frame) -> (Vec<Dispatch>, Vec<DecisionSpan>) {
+    pub fn table(mut self, frame: &Frame) -> (Vec<Dispatch>, Vec<DecisionSpan>) {
         let stages: Vec<Stage> = stages(&frame.table_order(), &[], frame.capacity).collect();
-        let (mut list, first_row) = (Vec::new(), self.rows + 1);
-        let row = self.row(&stages, frame.width(), true, &mut list);
-        let (shard, mut words) = (self.shard_cells(frame.width()), 0);
+        let (row, mut words) = (self.row(&stages, true), 0);
         let span = |dispatch: &Dispatch| {
-            let page = dispatch.writes?;
+            let (Job::Row(job), Some(page)) = (dispatch.launch.job, dispatch.pages[3]) else {
+                return None;
+            };
             let [begin, end] =
-                [dispatch.params.begin, dispatch.params.end].map(|x| page.shard * shard + x as u64);
+                [job.window.begin, job.window.end].map(|x| page.shard * self.shard + x as u64);
             let first_word = words;
-            words += (dispatch.groups * GROUP) as usize;
-            Some(DecisionSpan {
-                stage: (page.row - first_row) as usize,
-                cells: begin..end,
-                first_word,
-            })
+            words += (dispatch.launch.groups * GROUP) as usize;
+            Some(DecisionSpan { stage: page.row as usize - 1, cells: begin..end, first_word })
         };
-        let mut spans: Vec<DecisionSpan> = list.iter().filter_map(span).collect();
+        let mut spans: Vec<DecisionSpan> = self.list.iter().filter_map(span).collect();
         spans.sort_unstable_by_key(|span| (span.stage, span.cells.start));
-        self.reduce(&row, None, frame, 0, &mut list);
-        (list, spans)
+        self.pair(&row, row.low, None);
+        (self.finish(0), spans)
     }
 
-    fn shard_cells(&self, width: Width) -> u64 {
-        self.shard_bytes / width.bytes()
+    /// One row over `stages`, and its `wanted` cells, which ascend. It is then read once more, against
+    /// a row of zeros, only to close the checksum.
+    pub fn sweep(mut self, stages: &[Stage], wanted: &[u64]) -> Vec<Dispatch> {
+        let row = self.row(stages, false);
+        let (mut x, mut first) = (row.low, 0);
+        while x < row.stored.end {
+            // Gathered before the checksum reads them, the cells are vouched for by it.
+            let page = row.page(x / self.shard, self.shard);
+            let end = wanted.partition_point(|cell| cell / self.shard <= x / self.shard);
+            while first < end {
+                let count = (end - first).min(WANTED_PER_BUFFER - first % WANTED_PER_BUFFER) as u32;
+                let job = Job::Gather(GatherJob { first: first as u32, count });
+                let groups = count.div_ceil(GROUP);
+                self.push(Kernel::Gather(self.width), job, groups, [page, None], count.into());
+                first += count as usize;
+            }
+            x = self.pair(&row, x, None);
+        }
+        self.list
     }
 
-    fn row(
-        &mut self,
-        mut stages: &[Stage],
-        width: Width,
-        record: bool,
-        list: &mut Vec<Dispatch>,
-    ) -> Row {
-        let shard = self.shard_cells(width);
+    fn row(&mut self, mut stages: &[Stage], record: bool) -> Row {
         let mut source = Row::default();
         while !stages.is_empty() {
             let mut updates = Vec::new();
             while updates.len() < self.depth && !stages.is_empty() {
-                let (kernel, count) = self.choose(stages, width, record);
-                let items;
-                (items, stages) = stages.split_at(count);
-                let last = items[count - 1];
+                let update =
+                    Update::first_of(stages, self.width, record, self.variants, self.shard);
+                let last = stages[update.stages.len() - 1];
+                stages = &stages[update.stages.len()..];
                 self.rows += 1;
                 // Starting at the source's low, not this row's, lets the checksum see all of it.
                 let stored = source.low..last.high + 1;
-                let row = Row {
-                    id: self.rows,
-                    stored,
-                    low: last.low,
-                    plateau: last.plateau + last.value,
-                };
-                updates.push((kernel, items, std::mem::replace(&mut source, row.clone()), row));
+                let plateau = last.plateau + last.value;
+                let row = Row { id: self.rows, stored, low: last.low, plateau };
+                updates.push((update, std::mem::replace(&mut source, row.clone()), row));
             }
-            for index in updates[0].3.stored.start / shard..=(source.stored.end - 1) / shard {
-                let stored_here =
-                    updates.iter().filter(|update| update.3.page(index, shard).is_some());
-                list.extend(stored_here.map(|(kernel, items, from, to)| {
-                    self.update(*kernel, items, from, to, index, width)
-                }));
+            let lowest = updates[0].2.stored.start;
+            for index in lowest / self.shard..=(source.stored.end - 1) / self.shard {
+                for (update, from, to) in &updates {
+                    if to.page(index, self.shard).is_some() {
+                        self.list.push(self.update(update, from, to, index));
+                    }
+                }
             }
         }
         source
     }
 
-    /// The kernel for the next few stages, and how many it takes.
-    fn choose(&self, stages: &[Stage], width: Width, record: bool) -> (Kernel, usize) {
-        let Variants { fused, group, vectors, light_bytes, .. } = self.variants;
-        // Fused items read only from the output's shard and the one below.
-        let within = |most: usize, weight: u64| {
-            let mut room = weight.min(self.shard_cells(width));
-            let fits =
-                |stage: &&Stage| room.checked_sub(stage.weight).map(|left| room = left).is_some();
-            stages.iter().take(most).take_while(fits).count()
-        };
-        let per_thread = light_bytes / width.bytes() as u32;
-        let (light, walked) =
-            (within(MOST_ITEMS, (GROUP * per_thread / 2).into()), within(fused as usize, u64::MAX));
-        if record || walked == 0 {
-            (Kernel::Row { width, record }, 1)
-        } else if light >= LEAST_LIGHT {
-            (Kernel::Light { width, per_thread }, light)
-        } else {
-            let aligned = stages[..walked].iter().any(|stage| stage.weight.is_multiple_of(4));
-            let vectors = vectors && aligned && width == Width::Narrow;
-            (Kernel::Walk { width, fused: walked as u32, group, vectors }, walked)
-        }
-    }
-
     /// The dispatch that makes shard `index` of row `to`.
-    fn update(
-        &self,
-        kernel: Kernel,
-        items: &[Stage],
-        from: &Row,
-        to: &Row,
-        index: u64,
-        width: Width,
-    ) -> Dispatch {
-        let shard = self.shard_cells(width);
-        let start = index * shard;
-        // Only the plain kernel can shift by whole shards.
-        let shards_down =
-            if matches!(kernel, Kernel::Row { .. }) { items[0].weight / shard } else { 0 };
-        let upper = index.checked_sub(shards_down);
+    fn update(&self, update: &Update<'_>, from: &Row, to: &Row, index: u64) -> Dispatch {
+        let (shard, shards_down) = (self.shard, update.shards_down(self.shard));
         // A cell's place from the start of a shard, clamped to where no kernel can tell the difference.
         let place = |cell: i128, of: i128| {
             (cell - of * i128::from(shard)).clamp(-1 - i128::from(shard), shard.into()) as i32
         };
         let (own_at, upper_at) = (i128::from(index), i128::from(index) - i128::from(shards_down));
         let top = i128::from(from.stored.end) - 1;
-        let mut params = Params {
+        let window = Window {
             begin: place(to.stored.start.into(), own_at).max(0),
             end: place(to.stored.end.into(), own_at),
             origin: place(0, upper_at).max(-(shard as i32)),
-            shard: shard as i32,
-            own_top: place(top, own_at),
-            upper_top: place(top, upper_at),
-            read_from: place(from.low.into(), own_at),
+            own_top: place(top, own_at).min(shard as i32 - 1),
+            upper_top: place(top, upper_at).min(shard as i32 - 1),
             kept_from: place(to.low.into(), own_at),
-            count: items.len() as u32,
             plateau: from.plateau,
-            ..Params::default()
         };
-        for (slot, stage) in params.items.iter_mut().zip(items) {
-            *slot = [stage.weight - shards_down * shard, stage.value];
-        }
-        let (groups, accesses) = self.shape(kernel, &mut params);
+        let start = index * shard;
         let in_band = |stage: &Stage| {
             (stage.high + 1).min(start + shard).saturating_sub(stage.first().max(start))
         };
-        let page = |index: Option<u64>| from.page(index?, shard);
+        let [own, upper, lower] = [0, shards_down, shards_down + 1]
+            .map(|down| from.page(index.checked_sub(down)?, shard));
         Dispatch {
-            kernel,
-            params,
-            groups: groups as u32,
-            reads: [Some(index), upper, upper.and_then(|upper| upper.checked_sub(1))].map(page),
-            writes: to.page(index, shard),
-            cells: items.iter().map(in_band).sum(),
-            bytes: accesses * width.bytes(),
+            launch: update.launch(window, shard),
+            pages: [own, upper, lower, to.page(index, shard)],
+            cells: update.stages.iter().map(in_band).sum(),
         }
     }
 
-    /// Fills in what is particular to `kernel`. Returns its workgroups and its accesses to cells.
-    fn shape(&self, kernel: Kernel, params: &mut Params) -> (u64, u64) {
-        let items = &mut params.items[..params.count as usize];
-        if matches!(kernel, Kernel::Walk { vectors: true, .. }) {
-            params.begin &= !3;
-        }
-        let length = (params.end - params.begin) as u64;
-        match kernel {
-            Kernel::Walk { fused, group, vectors, .. } => {
-                let lanes = if vectors { 4 } else { 1 };
-                let walker =
-                    items.iter().rposition(|item| item[0].is_multiple_of(lanes)).unwrap_or(0);
-                items.swap(0, walker);
-                let stride = items[0][0];
-                let columns = stride.min(length.next_multiple_of(lanes));
-                let lines = length.div_ceil(stride).min(self.variants.lines.into());
-                (params.count, params.lines) = (columns as u32, lines as u32);
-                let height = stride * lines;
-                let walks = length / height * columns + (length % height).min(columns);
-                // Walks that start less than a stride above cell 0 have nothing below to read.
-                let grounded = (i64::from(params.origin) + stride as i64 - i64::from(params.begin))
-                    .clamp(0, walks as i64);
-                let reads = (length + walks - grounded as u64) << (fused - 1);
-                (walks.div_ceil(lanes * u64::from(group)), reads + length)
-            }
-            Kernel::Light { per_thread, .. } => {
-                let halo: u64 = items.iter().map(|item| item[0]).sum();
-                params.lines = halo as u32;
-                let groups = length.div_ceil(u64::from(GROUP * per_thread) - halo);
-                (groups, 2 * length + groups * halo)
-            }
-            _ => (length.div_ceil((GROUP * ROW_CELLS).into()), 3 * length),
-        }
+    /// Pairs cells of `left` from `x` up with those of a right row from its cell down, or with 0,
+    /// for as far as one dispatch goes. Returns the next `x`.
+    fn pair(&mut self, left: &Row, x: u64, right: Option<(&Row, u64)>) -> u64 {
+        let shard = self.shard;
+        let mirrored = right.map_or(shard - 1, |(_, cell)| cell % shard);
+        let length =
+            (left.stored.end - x).min(shard - x % shard).min(mirrored + 1).min(MOST_SPLIT_CELLS);
+        let groups = (length.div_ceil(LEAST_SPLIT_TURNS * u64::from(GROUP)) as u32).min(PARTIALS);
+        let begin = (x % shard) as i32;
+        let job = SplitJob {
+            begin,
+            end: begin + length as i32,
+            mirror: begin + mirrored as i32,
+            invocations: (groups * GROUP) as i32,
+            base: x - x % shard,
+        };
+        let right = right.and_then(|(row, cell)| row.page(cell / shard, shard));
+        let reads = length * (1 + u64::from(right.is_some()));
+        let pages = [left.page(x / shard, shard), right];
+        self.push(Kernel::Split(self.width), Job::Split(job), groups, pages, reads);
+        x + length
     }
 
-    /// Pairs each cell of `left`'s band with its complement in `right`, or with 0.
-    fn reduce(
-        &self,
-        left: &Row,
-        right: Option<&Row>,
-        frame: &Frame,
-        slot: u32,
-        list: &mut Vec<Dispatch>,
+    fn finish(mut self, result: u32) -> Vec<Dispatch> {
+        self.push(Kernel::Finish, Job::Finish(FinishJob { result }), 1, [None; 2], 0);
+        self.list
+    }
+
+    /// Adds a dispatch that only reads, from `own` and `upper`.
+    fn push(
+        &mut self,
+        kernel: Kernel,
+        job: Job,
+        groups: u32,
+        pages: [Option<Page>; 2],
+        reads: u64,
     ) {
-        let (width, shard) = (frame.width(), self.shard_cells(frame.width()));
-        let mut x = left.low;
-        while x < left.stored.end {
-            let mirrored = if right.is_some() { frame.capacity - x } else { 0 };
-            let length = (left.stored.end - x)
-                .min(shard - x % shard)
-                .min(mirrored % shard + 1)
-                .min(MOST_SPLIT_CELLS);
-            let groups = (length.div_ceil(16 * u64::from(GROUP)) as u32).min(PARTIALS);
-            let begin = (x % shard) as i32;
-            let params = Params {
-                begin,
-                end: begin + length as i32,
-                origin: begin + (mirrored % shard) as i32,
-                count: groups,
-                base: x - x % shard,
-                ..Params::default()
-            };
-            let reads = [
-                left.page(x / shard, shard),
-                right.and_then(|row| row.page(mirrored / shard, shard)),
-                None,
-            ];
-            let bytes = 2 * length * width.bytes();
-            list.push(Dispatch {
-                kernel: Kernel::Split(width),
-                params,
-                groups,
-                reads,
-                writes: None,
-                cells: 0,
-                bytes,
-            });
-            x += length;
-        }
-        let params = Params { slot, ..Params::default() };
-        list.push(Dispatch {
-            kernel: Kernel::Finish,
-            params,
-            groups: 1,
-            reads: [None; 3],
-            writes: None,
-            cells: 0,
-            bytes: 0,
-        });
+        let bytes = reads * self.width.bytes();
+        let launch = Launch { kernel, job, groups, bytes, least_bytes: bytes };
+        self.list.push(Dispatch { launch, pages: [pages[0], pages[1], None, None], cells: 0 });
     }
 }
 

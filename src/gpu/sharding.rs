@@ -1,55 +1,72 @@
 //! How a solve's rows are cut into shards, and what that needs of the device and of the host.
 
-use super::device::{Device, STORAGE};
+use super::kernels::GROUP;
 use super::recording::Dispatch;
-use crate::dense::Frame;
-use crate::watch::Flow;
+use crate::dense::{Frame, Stage, Task, stages};
 
+/// Real cards allow about 2 GiB, but cell indices must stay well within an `i32`.
+pub(super) const MOST_SHARD_BYTES: u64 = 1 << 30;
 /// A dispatch reads three pages and writes one.
-const LEAST_BUFFERS: u64 = 4;
+pub(super) const LEAST_BUFFERS: u64 = 4;
 /// Where rows do not fit, the device's memory is cut into this many shards.
-const STREAMING_BUFFERS: u64 = 16;
-/// Rows smaller than this are taken to fit any device, and none holds more than the other.
-const LEAST_PROBED_BYTES: u64 = 256 << 20;
-const MOST_DEVICE_BYTES: u64 = 512 << 30;
+const STREAMING_BUFFERS: u64 = 32;
+/// Of those, these take pages on their way in and out while the others are in use.
+const TRANSIT_BUFFERS: u64 = 2;
+/// A shard moves in this many pieces, or in more if those would be too large.
+const PIECES: u64 = 8;
+const MOST_PIECE_BYTES: u64 = 32 << 20;
+/// Staging buffers for pieces, in both directions.
+pub(super) const STAGED_PIECES: u64 = 6;
+/// A dispatch's bindings and its entries in the paging's tables.
+const PAGING_BYTES: u64 = 256;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sharding {
-    pub shard_bytes: u64,
+    pub(super) shard_bytes: u64,
     pub(super) most_buffers: u64,
-    shards: u64,
+    pub(super) shards: u64,
     rows: u64,
     items: u64,
     /// The whole shards by which the heaviest item shifts a row.
     farthest_shift: u64,
+    decision_bytes: u64,
 }
 
 impl Sharding {
-    pub fn new(device: &Device, root: &Frame, whole_row: bool, device_limit: Option<u64>) -> Self {
-        let cells =
-            if whole_row { root.capacity.saturating_add(1) } else { root.split_row_cells() };
+    /// For shards of at most `most_shard_bytes`, on a device with room for `limit` bytes.
+    pub(super) fn new(root: &Frame, task: Task, most_shard_bytes: u64, limit: Option<u64>) -> Self {
+        let cells = if task == Task::Divide { root.split_row_cells() } else { root.row_cells() };
         let heaviest = root.items().iter().map(|item| item.weight).max().unwrap_or(0);
         let [row_bytes, heaviest_bytes] =
             [cells, heaviest].map(|cells| cells.saturating_mul(root.width().bytes()));
-        let limit = device_limit.unwrap_or(MOST_DEVICE_BYTES);
+        let limit = limit.unwrap_or(u64::MAX);
         let cut_to = |most: u64| {
             let shard_bytes = row_bytes.div_ceil(row_bytes.div_ceil(most)).next_multiple_of(16);
             Self {
                 shard_bytes,
                 most_buffers: (limit / shard_bytes).max(LEAST_BUFFERS),
                 shards: row_bytes.div_ceil(shard_bytes),
-                rows: if whole_row { 1 } else { 2 },
+                rows: if task == Task::Divide { 2 } else { 1 },
                 items: root.items().len() as u64,
                 farthest_shift: heaviest_bytes / shard_bytes,
+                decision_bytes: if task == Task::Table {
+                    decision_bytes(root, shard_bytes)
+                } else {
+                    0
+                },
             }
         };
-        let most = device.shard_limit();
-        let whole = cut_to(most);
+        let whole = cut_to(most_shard_bytes);
         if whole.row_bytes() <= limit {
             whole
         } else {
-            cut_to((limit / STREAMING_BUFFERS).clamp(16, most))
+            cut_to((limit / STREAMING_BUFFERS / 16 * 16).clamp(16, most_shard_bytes))
         }
+    }
+
+    /// For a card that is not at hand: one with memory of its own, and `limit` bytes of it.
+    pub fn for_any_card(root: &Frame, task: Task, limit: Option<u64>) -> Self {
+        Self::new(root, task, MOST_SHARD_BYTES, limit)
     }
 
     /// Whether not even the row that is being updated fits the device.
@@ -60,10 +77,14 @@ impl Sharding {
     /// How many updates to give a shard while it is on the device.
     pub(super) fn depth(&self) -> usize {
         if self.is_streamed() {
-            self.most_buffers.saturating_sub(LEAST_BUFFERS).clamp(1, 64) as usize
+            self.most_buffers.saturating_sub(LEAST_BUFFERS + TRANSIT_BUFFERS).clamp(1, 64) as usize
         } else {
             1
         }
+    }
+
+    pub(super) fn piece_bytes(&self) -> u64 {
+        self.shard_bytes.div_ceil(PIECES).clamp(1 << 12, MOST_PIECE_BYTES).next_multiple_of(16)
     }
 
     /// Bytes for the live pages, wherever they are: the rows, and what updates in flight still read.
@@ -80,31 +101,31 @@ impl Sharding {
         self.row_bytes().min(self.most_buffers.saturating_mul(self.shard_bytes))
     }
 
-    /// Bytes for parked pages and for the recording, which is at most a dispatch for each item and shard.
-    pub fn host_bytes(&self, device: &Device) -> u64 {
-        let recording = self
-            .items
-            .saturating_mul(self.shards)
-            .saturating_mul(size_of::<Dispatch>() as u64 + 128);
-        (self.row_bytes() - if device.shares_memory() { 0 } else { self.device_bytes() })
-            .saturating_add(recording)
+    /// Bytes of rows that the device has no room for.
+    pub fn parked_bytes(&self) -> u64 {
+        self.row_bytes() - self.device_bytes()
     }
 
-    /// The bytes that the device can hold, if that is less than these rows need. No call tells a
-    /// card's free memory, so this asks for the buffers and gives them back untouched.
-    pub fn probe(&self, device: &Device) -> Flow<Option<u64>> {
-        let wanted = self.device_bytes() / self.shard_bytes;
-        if self.shards == 1 && self.device_bytes() < LEAST_PROBED_BYTES {
-            return Ok(None);
-        }
-        device.guard(|| {
-            let buffers: Vec<_> =
-                (0..wanted).map_while(|_| device.try_buffer(self.shard_bytes, STORAGE)).collect();
-            buffers.iter().for_each(wgpu::Buffer::destroy);
-            let granted = buffers.len() as u64;
-            // Leave some for the ledger and for transfers.
-            Ok((granted < wanted)
-                .then(|| (granted * self.shard_bytes).max(self.shard_bytes / 4) / 8 * 7))
-        })
+    /// Host bytes for parked pages, for a table's decisions, and for the recording, which is at
+    /// most a dispatch for each item and shard.
+    pub fn host_bytes(&self) -> u64 {
+        let dispatch = size_of::<Dispatch>() as u64 + PAGING_BYTES;
+        let recording = self.items.saturating_mul(self.shards).saturating_mul(dispatch);
+        // A page is parked before the one that takes its place is fetched.
+        let in_transit = self.shard_bytes + STAGED_PIECES * self.piece_bytes();
+        let in_transit = if self.parked_bytes() > 0 { in_transit } else { 0 };
+        [self.parked_bytes(), in_transit, self.decision_bytes]
+            .into_iter()
+            .fold(recording, u64::saturating_add)
     }
+}
+
+/// Bytes for a table's decisions, with each shard's rounded up to whole workgroups.
+fn decision_bytes(frame: &Frame, shard_bytes: u64) -> u64 {
+    let (order, shard) = (frame.table_order(), shard_bytes / frame.width().bytes());
+    let bytes = |stage: Stage| {
+        let cells = (stage.high - stage.low).saturating_add(stage.weight);
+        (cells / 8).saturating_add((cells / shard + 2).saturating_mul(4 * u64::from(GROUP) + 1024))
+    };
+    stages(&order, &[], frame.capacity).map(bytes).fold(0, u64::saturating_add)
 }

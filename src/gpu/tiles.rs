@@ -3,11 +3,14 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::device::{Device, STORAGE};
-use super::kernels::{Kernel, Params};
+use super::kernels::Kernel;
+use super::params::{self, TilesJob};
 use super::stream::Stream;
-use crate::memory::{Budget, Lease};
+use super::update::Launch;
+use crate::host::Host;
+use crate::memory::Lease;
 use crate::tile::{DEAD, Job, Summary, TILE, Tile, TileEngine};
-use crate::watch::{Flow, Watch};
+use crate::watch::Flow;
 
 const TILE_BYTES: u64 = size_of::<Tile>() as u64;
 
@@ -35,7 +38,7 @@ enum Role {
     Reports,
 }
 
-pub(crate) struct GpuTiles<'a> {
+pub(super) struct GpuTiles<'a> {
     device: &'a Device,
     stream: Stream<'a>,
     buffers: [Option<wgpu::Buffer>; 4],
@@ -53,20 +56,15 @@ impl<'a> GpuTiles<'a> {
             .saturating_sub(1) as usize
     }
 
-    pub fn new(
-        device: &'a Device,
-        device_limit: Option<u64>,
-        budget: &'a Budget,
-        watch: &'a Watch<'a>,
-    ) -> Flow<Self> {
+    pub fn new(device: &'a Device, device_limit: Option<u64>, host: Host<'a>) -> Flow<Self> {
         Ok(Self {
             device,
-            stream: device.guard(|| Stream::new(device, watch))?,
+            stream: device.guard(|| Stream::new(device, host))?,
             buffers: Default::default(),
             most_tiles: Self::most_tiles(device, device_limit),
             digests: Vec::new(),
             reports: Vec::new(),
-            lease: budget.empty_lease(),
+            lease: host.budget.empty_lease(),
         })
     }
 
@@ -80,7 +78,7 @@ impl<'a> GpuTiles<'a> {
         }
         let size = ((count + count / 4).min(self.most_tiles + 1).max(count) * element_bytes) as u64;
         let old = kept.take().map_or(0, |buffer| buffer.size());
-        self.stream.forget_bindings();
+        self.stream.groups.forget();
         if self.device.shares_memory() {
             self.lease.grow(size - old)?;
         }
@@ -125,20 +123,19 @@ impl TileEngine for GpuTiles<'_> {
             let job_buffer = self.buffer(Role::Jobs, jobs.len(), size_of::<Job>())?;
             let report_buffer = self.buffer(Role::Reports, jobs.len(), size_of::<Report>())?;
             self.stream.write(&job_buffer, 0, bytemuck::cast_slice(jobs))?;
-            let mut params = Params::default();
-            params.items[0] = [shift.into(), (gain as u32).into()];
             let row = self.buffers[Role::Row as usize].clone();
             let bindings =
                 [row, Some(job_buffer), None, Some(next), None, Some(report_buffer.clone())];
             let count = jobs.len() as u64;
-            self.stream.dispatch(
-                Kernel::Tiles,
-                params,
-                count as u32,
-                bindings,
-                3 * count * TILE_BYTES,
-            )?;
-            self.stream.watch.note_traffic(|traffic| traffic.cells += count * TILE as u64);
+            let launch = Launch {
+                kernel: Kernel::Tiles,
+                job: params::Job::Tiles(TilesJob { shift, gain }),
+                groups: count as u32,
+                bytes: 3 * count * TILE_BYTES,
+                least_bytes: 2 * count * TILE_BYTES,
+            };
+            self.stream.dispatch(launch, bindings)?;
+            self.stream.host.watch.note_traffic(|traffic| traffic.cells += count * TILE as u64);
             self.buffers.swap(Role::Row as usize, Role::Next as usize);
 
             let mut bytes = std::mem::take(&mut self.reports);

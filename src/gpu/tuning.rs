@@ -1,80 +1,156 @@
-//! Chooses kernel variants by timing them on the user's own adapter, and tests them on the way.
+//! Times kernel variants on the user's own adapter, each after it has passed the self-test.
 
 use std::time::Instant;
 
 use super::device::{Device, STORAGE};
 use super::engine::GpuEngine;
-use super::kernels::{GROUP, Variants};
-use super::sharding::Sharding;
+use super::kernels::{GROUP, LIGHT_BYTES, Variants, WALKS};
+use super::room::Room;
 use super::stream::Stream;
-use crate::dense::{Engine, Frame, Split};
+use crate::KernelRate;
+use crate::dense::{Engine, Frame, Task, Width};
+use crate::host::Host;
 use crate::item::{Item, total_value};
-use crate::memory::Budget;
 use crate::reference::Reference;
-use crate::watch::{Flow, Watch};
-use crate::{AdapterKind, Control};
+use crate::watch::Flow;
 
 /// A trial must run at least this long to be told from noise, unless its rows are at their largest.
 const LEAST_SECONDS: f64 = 0.02;
-/// Larger than any card's cache.
-const MOST_TRIAL_BYTES: u64 = 256 << 20;
+/// Far larger than any card's cache.
+const MOST_TRIAL_BYTES: u64 = 512 << 20;
 /// A variant replaces the one in hand only if it is this much faster.
-const MARGIN: f64 = 0.97;
+const MARGIN: f64 = 1.03;
+/// The weights of a trial of the light kernel go up to this.
+const LIGHT_WEIGHT: u64 = 200;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Tuning {
+#[derive(Clone, Debug)]
+pub(super) struct Tuning {
     pub variants: Variants,
     pub cells_per_second: f64,
+    pub trials: Vec<KernelRate>,
 }
 
-/// A frame whose items weigh about twice its `cells`: a few heavy ones, or many light ones.
-fn trial_frame(cells: u64, light_weight: Option<u64>) -> Frame {
-    let item = |index: u64| {
-        let weight = light_weight
-            .map_or(cells / 96 + index * (cells / 4096 + 1), |most| 1 + index * 37 % most);
-        Item::new(1 + index * 7919 % 1000, weight, index as usize)
-    };
-    let count = light_weight.map_or(96, |most| 4 * cells / most);
+fn frame(cells: u64, count: u64, value_scale: u64, weight: impl Fn(u64) -> u64) -> Frame {
+    let item =
+        |index| Item::new((1 + index * 7919 % 1000) * value_scale, weight(index), index as usize);
     let items: Vec<Item> = (0..count).map(item).collect();
     Frame::new(&items, cells, total_value(&items))
 }
 
-fn total(split: Split) -> u64 {
-    split.left_value.wrapping_add(split.right_value)
+/// Items that weigh about twice its `cells`, with neighbours as near as among a few thousand.
+fn heavy_frame(cells: u64) -> Frame {
+    frame(cells, 192, 1, |index| cells / 128 + index * (cells / 32_768 + 1))
 }
 
-impl Device {
-    /// The tuning, measured now unless it was before. Its work does not count as the solve's.
-    pub fn tuned(
-        &self,
-        device_limit: Option<u64>,
-        budget: &Budget,
-        watch: &Watch<'_>,
-    ) -> Flow<Tuning> {
-        if let Some(tuning) = self.tuning.get() {
-            return Ok(*tuning);
-        }
-        let tuning = Tuner { device: self, device_limit, budget, watch: &watch.aside() }.run()?;
-        watch.log(|| format!("tuned {}: {tuning:?}", self.adapter.name));
-        Ok(*self.tuning.get_or_init(|| tuning))
+/// Light items that weigh about twice its `cells`.
+fn light_frame(cells: u64) -> Frame {
+    frame(cells, 4 * cells / LIGHT_WEIGHT, 1, |index| 1 + index * 37 % LIGHT_WEIGHT)
+}
+
+/// Light items and then heavy ones, far enough apart for every shape of walk.
+fn test_frame(width: Width) -> Frame {
+    let value_scale = if width == Width::Narrow { 1 } else { 0x1_9e37_79b9 };
+    frame(
+        24_000,
+        40,
+        value_scale,
+        |index| if index < 16 { 1 + 11 * index } else { 1500 + 19 * index },
+    )
+}
+
+pub(super) struct Tuner<'a> {
+    pub device: &'a Device,
+    pub device_limit: Option<u64>,
+    pub host: Host<'a>,
+}
+
+impl Tuner<'_> {
+    fn engine(&self, frame: &Frame, task: Task, variants: Variants) -> Flow<GpuEngine<'_>> {
+        let room = Room::wanted(self.device, frame, task, self.device_limit);
+        GpuEngine::new(self.device, room.claim(self.device, frame, task)?, variants, self.host)
     }
 
-    /// Whether a solve of this many cell updates is long enough to repay tuning.
-    pub fn repays_tuning(&self, cells: u64) -> bool {
-        cells >= if self.adapter.kind == AdapterKind::Software { 1 << 31 } else { 1 << 37 }
+    /// Fails the device unless every cell of a short row matches the reference. The checksum
+    /// cannot catch a driver that computes a consistent row, but a wrong one.
+    pub fn self_test(&self, variants: Variants, width: Width) -> Flow<()> {
+        let (frame, Host { budget, watch, .. }) = (test_frame(width), self.host);
+        let cells: Vec<u64> = (0..frame.row_cells()).collect();
+        let found = self.engine(&frame, Task::Sweep, variants)?.values(&frame, &cells)?;
+        if found != (Reference { budget, watch }).values(&frame, &cells)? {
+            return Err(self.device.fail(format!("it failed the self-test of {variants}")).into());
+        }
+        Ok(())
+    }
+
+    /// Each of the variants' cell updates a second on `frame`.
+    fn rates(&self, frame: &Frame, all: &[Variants]) -> Flow<Vec<f64>> {
+        all.iter().try_for_each(|&variants| self.self_test(variants, Width::Narrow))?;
+        let mut engine = self.engine(frame, Task::Divide, Variants::default())?;
+        let mut rate = |variants| {
+            engine.variants = variants;
+            let started = Instant::now();
+            engine.split(std::slice::from_ref(frame))?;
+            Flow::Ok(frame.split_cells() as f64 / started.elapsed().as_secs_f64())
+        };
+        // The first run may pay for buffers and pipelines.
+        all.iter()
+            .map(|&variants| Ok(rate(variants)?.max(rate(variants)?).max(rate(variants)?)))
+            .collect()
+    }
+
+    /// A trial that is long enough for this device, and the default variants' rate on it.
+    pub fn default_rate(&self) -> Flow<(Frame, f64)> {
+        // A trial holds three rows of four-byte cells, and takes a little more.
+        let room = self.device_limit.unwrap_or(u64::MAX).min(4 * MOST_TRIAL_BYTES);
+        let most_cells =
+            if self.device.shares_memory() { self.host.budget.room(room) } else { room } / 16;
+        let mut cells = most_cells.clamp(1 << 12, 1 << 16);
+        loop {
+            let frame = heavy_frame(cells);
+            let rate = self.rates(&frame, &[Variants::default()])?[0];
+            if frame.split_cells() as f64 / rate >= LEAST_SECONDS || cells >= most_cells {
+                return Ok((frame, rate));
+            }
+            cells = (16 * cells).min(most_cells);
+        }
+    }
+
+    pub fn tune(&self) -> Flow<Tuning> {
+        let (heavy, _) = self.default_rate()?;
+        let mut trials = Vec::new();
+        let mut fastest = |frame: &Frame, all: Vec<Variants>, name: fn(&Variants) -> String| {
+            let rates = self.rates(frame, &all)?;
+            trials.extend(all.iter().zip(&rates).map(|(variants, &cells_per_second)| KernelRate {
+                kernel: name(variants),
+                cells_per_second,
+            }));
+            let faster = |best, next| if rates[next] > rates[best] * MARGIN { next } else { best };
+            let best = (0..all.len()).fold(0, faster);
+            Flow::Ok((all[best], rates[best]))
+        };
+        let walks = WALKS.map(|walk| Variants { walk, ..Variants::default() });
+        let (best, cells_per_second) =
+            fastest(&heavy, walks.into(), |variants| variants.walk.to_string())?;
+
+        let workgroup_bytes = self.device.device.limits().max_compute_workgroup_storage_size;
+        let tiles = LIGHT_BYTES.into_iter().filter(|bytes| bytes * GROUP < workgroup_bytes);
+        let tiles = tiles.map(|light_bytes| Variants { light_bytes, ..best }).collect();
+        let name = |variants: &Variants| match variants.light_bytes {
+            0 => "light items, walked".into(),
+            bytes => format!("light bytes={bytes}"),
+        };
+        let (variants, _) = fastest(&light_frame(heavy.capacity.isqrt() * 64), tiles, name)?;
+        Ok(Tuning { variants, cells_per_second, trials })
     }
 
     /// Bytes read plus bytes written for each second of copying between two large buffers.
     pub fn copy_bandwidth(&self) -> Flow<f64> {
-        let control = Control::new();
-        let watch = Watch::new(&control, None, None);
-        self.guard(|| {
-            let size = self.most_shard_bytes.min(MOST_TRIAL_BYTES);
-            let (from, to, mut stream) = (
-                self.buffer(size, STORAGE)?,
-                self.buffer(size, STORAGE)?,
-                Stream::new(self, &watch)?,
-            );
+        let device = self.device;
+        device.guard(|| {
+            let room = self.device_limit.unwrap_or(u64::MAX) / 2;
+            let size = device.most_shard_bytes.min(MOST_TRIAL_BYTES).min(room) / 16 * 16;
+            let (from, to) = (device.buffer(size, STORAGE)?, device.buffer(size, STORAGE)?);
+            let mut stream = Stream::new(device, self.host)?;
             let mut time = |copies: u32| {
                 let started = Instant::now();
                 stream.submit(|encoder| {
@@ -87,79 +163,5 @@ impl Device {
             let copies = (0.05 / time(1)?).clamp(2.0, 256.0) as u32;
             Ok(2.0 * size as f64 / time(copies)?.min(time(copies)?))
         })
-    }
-}
-
-struct Tuner<'a> {
-    device: &'a Device,
-    device_limit: Option<u64>,
-    budget: &'a Budget,
-    watch: &'a Watch<'a>,
-}
-
-impl Tuner<'_> {
-    /// The split, and the least time of `runs` runs. The first also pays for the buffers.
-    fn split(&self, frame: &Frame, variants: Variants, runs: usize) -> Flow<(Split, f64)> {
-        let sharding = Sharding::new(self.device, frame, false, self.device_limit);
-        let mut engine = GpuEngine::new(self.device, sharding, self.budget, self.watch)?;
-        engine.variants = variants;
-        let mut run = || {
-            let started = Instant::now();
-            Flow::Ok((
-                engine.split(std::slice::from_ref(frame))?[0],
-                started.elapsed().as_secs_f64(),
-            ))
-        };
-        (1..runs).try_fold(run()?, |(split, least), _| Ok((split, least.min(run()?.1))))
-    }
-
-    /// The variants' time on `frame`, once they have matched the reference on `small`.
-    fn time(&self, small: &Frame, frame: &Frame, variants: Variants) -> Flow<f64> {
-        let expected = Reference { budget: self.budget, watch: self.watch }
-            .split(std::slice::from_ref(small))?[0];
-        if total(self.split(small, variants, 1)?.0) != total(expected) {
-            return Err(self
-                .device
-                .fail(format!("it failed the self-test of {variants:?}"))
-                .into());
-        }
-        Ok(self.split(frame, variants, 3)?.1)
-    }
-
-    fn run(&self) -> Flow<Tuning> {
-        let (small, mut best) = (trial_frame(100_000, None), Variants::default());
-        let most_cells =
-            self.budget.room(4 * MOST_TRIAL_BYTES).min(self.device_limit.unwrap_or(u64::MAX)) / 16;
-        let mut frame = small.clone();
-        let mut seconds = self.time(&small, &frame, best)?;
-        while seconds < LEAST_SECONDS && frame.capacity < most_cells {
-            frame = trial_frame((8 * frame.capacity).min(most_cells), None);
-            seconds = self.time(&small, &frame, best)?;
-        }
-        let changes: [fn(Variants) -> Variants; 4] = [
-            |variants| Variants { fused: 3, ..variants },
-            |variants| Variants { vectors: true, ..variants },
-            |variants| Variants { group: 64, ..variants },
-            |variants| Variants { lines: 64, ..variants },
-        ];
-        for change in changes {
-            let took = self.time(&small, &frame, change(best))?;
-            if took < seconds * MARGIN {
-                (best, seconds) = (change(best), took);
-            }
-        }
-
-        let small = trial_frame(4_000, Some(200));
-        let light = trial_frame(frame.capacity.isqrt() * 48, Some(200));
-        let workgroup_bytes = self.device.device.limits().max_compute_workgroup_storage_size;
-        let mut least = f64::INFINITY;
-        for light_bytes in [56, 120, 0].into_iter().filter(|bytes| bytes * GROUP < workgroup_bytes)
-        {
-            let took = self.time(&small, &light, Variants { light_bytes, ..best })?;
-            if took < least * MARGIN {
-                (best.light_bytes, least) = (light_bytes, took);
-            }
-        }
-        Ok(Tuning { variants: best, cells_per_second: frame.split_cells() as f64 / seconds })
     }
 }

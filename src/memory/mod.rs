@@ -6,6 +6,8 @@ use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use memmap2::MmapMut;
+
 use crate::{Error, Result};
 
 /// Asking the system what is free takes longer than a small solve, so this much is assumed.
@@ -16,6 +18,10 @@ const UNLEASED: u64 = 2 << 20;
 const LEAST_REMEASURED: u64 = 64 << 10;
 /// glibc moves a larger list by remapping it.
 const MOST_COPIED: u64 = 32 << 20;
+
+/// Rounding a mapping smaller than this up to huge pages would cost more than it saves.
+#[cfg(target_os = "linux")]
+const LEAST_HUGE: u64 = 4 << 20;
 
 const RAISE_LIMIT: &str = "raise the memory limit, or free some memory";
 
@@ -114,6 +120,18 @@ impl Budget {
 pub(crate) fn refused(need: u64) -> Error {
     let advice = "the system refused the allocation, so set a lower memory limit";
     Error::OutOfMemory { need, limit: system::available().min(need.saturating_sub(1)), advice }
+}
+
+/// Zeroed memory straight from the system, for which the caller holds a lease.
+pub(crate) fn map_anonymous(bytes: u64) -> Result<MmapMut> {
+    let map = usize::try_from(bytes).ok().and_then(|length| MmapMut::map_anon(length).ok());
+    let map = map.ok_or_else(|| refused(bytes))?;
+    #[cfg(target_os = "linux")]
+    if bytes >= LEAST_HUGE {
+        // Only advice: a kernel without huge pages gives small ones.
+        let _ = map.advise(memmap2::Advice::HugePage);
+    }
+    Ok(map)
 }
 
 /// Part of a [`Budget`], returned on drop.

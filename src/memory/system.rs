@@ -10,6 +10,8 @@ pub(crate) fn available() -> u64 {
 #[cfg(feature = "cli")]
 pub(crate) use platform::peak_resident;
 pub(crate) use platform::resident;
+#[cfg(feature = "gpu")]
+pub(crate) use platform::total;
 
 #[cfg(target_os = "linux")]
 mod platform {
@@ -44,6 +46,11 @@ mod platform {
     #[cfg(feature = "cli")]
     pub fn peak_resident() -> Option<u64> {
         status_bytes("VmHWM:")
+    }
+
+    #[cfg(feature = "gpu")]
+    pub fn total() -> u64 {
+        field(&read("/proc/meminfo"), "MemTotal:").map_or(u64::MAX, |kib| kib << 10)
     }
 
     pub fn free() -> u64 {
@@ -136,6 +143,13 @@ mod platform {
     #[cfg(feature = "cli")]
     pub fn peak_resident() -> Option<u64> {
         None
+    }
+
+    #[cfg(feature = "gpu")]
+    pub fn total() -> u64 {
+        let mut system = System::new();
+        system.refresh_memory();
+        system.total_memory()
     }
 
     pub fn free() -> u64 {

@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use super::rows::advice;
+use super::job::Job;
+use super::rates::host_rate;
 use super::{BYTES_PER_ITEM, Run};
 use crate::decimal::Round;
-use crate::dense::Frame;
-use crate::dense::hirschberg::Recursion;
+use crate::dense::{Frame, Task, Width};
 use crate::greedy::{self, Fractional};
 use crate::presolve::{Open, Prices, Toll};
-use crate::{Algorithm, Backend, Number, Problem, Result};
+use crate::watch::Halt;
+use crate::{Algorithm, Backend, Error, Number, Problem, Result};
 
 /// What a solve would use, and about how long it would take.
 ///
@@ -34,22 +35,32 @@ pub struct Plan {
     pub device: String,
     /// The items that rows would have to decide.
     pub open_items: usize,
-    /// Host memory.
+    /// What counts against the memory limit here: `host_bytes`, and `device_bytes` too on an
+    /// adapter that shares the host's memory.
     pub memory_bytes: u64,
+    /// Host memory, apart from the device's.
+    pub host_bytes: u64,
     /// The host memory that the solve may use.
     pub memory_limit: u64,
     /// GPU memory.
     pub device_bytes: u64,
+    /// The part of `host_bytes` that is rows for which the device has no room.
+    pub parked_bytes: u64,
     /// Cell updates, or `None` where no dense rows fit to put a ceiling on the search.
     pub cells: Option<u64>,
     /// The time for those, at a rate measured just now.
     pub time: Option<Duration>,
     /// Whether the figures are a ceiling rather than an estimate.
     pub is_ceiling: bool,
+    /// Why a solve would be refused on this machine. Only [`Solver::forecast`](crate::Solver::forecast)
+    /// returns such a plan.
+    pub obstacle: Option<Error>,
 }
 
 impl Run<'_> {
     pub fn plan<N: Number>(&self, problem: &Problem<N>) -> Result<Plan> {
+        let obstacle = self.placement.check_settings(&self.watch).err();
+        self.budget.remeasure();
         let lease = self.budget.lease(problem.bundle_count() * BYTES_PER_ITEM)?;
         let mut open = Open::new(problem.items(Round::Down).items, problem.grid().capacity);
         let fractional = Fractional::partition(&mut open.items, open.capacity);
@@ -61,16 +72,19 @@ impl Run<'_> {
             device,
             open_items: 0,
             memory_bytes: lease.bytes(),
+            host_bytes: lease.bytes(),
+            parked_bytes: 0,
             memory_limit: self.budget.room(u64::MAX) + self.budget.used(),
             device_bytes: 0,
             cells: Some(0),
             time: Some(self.watch.elapsed()),
             is_ceiling: false,
+            obstacle,
         };
-        let recursion = self.recursion().unwrap_or(Recursion::Divide);
-        plan.method = match self.recursion() {
-            Some(Recursion::Table) => "dense table",
-            Some(Recursion::Divide) => "dense rows, divide and conquer",
+        let task = self.task().unwrap_or(Task::Divide);
+        plan.method = match self.task() {
+            Some(Task::Table) => "dense table",
+            Some(_) => "dense rows, divide and conquer",
             None if self.solver.options.algorithm == Algorithm::Greedy => return Ok(plan),
             None => {
                 let prices = Prices::from_fractional(&fractional, Toll::NONE);
@@ -88,11 +102,12 @@ impl Run<'_> {
         let bound = Fractional::partition(&mut open.items, open.capacity).bound();
         let root = Frame::new(&open.items, open.capacity, bound);
         plan.open_items = root.items().len();
-        let mut dense = self.dense_plan(&root, recursion, self.solver.options.backend);
-        if plan.is_ceiling && !self.budget.fits(dense.least_bytes) {
+        let job = self.job(&root, task, self.solver.options.backend);
+        if plan.is_ceiling && !self.budget.fits(job.on_host.least_bytes) {
             return Ok(Plan {
                 method: "pruned search",
                 memory_bytes: plan.memory_limit,
+                host_bytes: plan.memory_limit,
                 cells: None,
                 time: None,
                 ..plan
@@ -101,27 +116,35 @@ impl Run<'_> {
         if root.is_trivial() {
             return Ok(plan);
         }
-        let mut rate = match self.forecast_device(&root, recursion, &dense)? {
-            Some((device, device_bytes, on_device, rate)) => {
-                (plan.backend, plan.device, plan.device_bytes, dense) =
-                    (Backend::Gpu, device, device_bytes, on_device);
-                rate
+        let (dense, host_bytes, time) = match self.placement.forecast(self.host(), &job)? {
+            Some((device, needs, time)) => {
+                (plan.backend, plan.device) = (Backend::Gpu, device);
+                (plan.device_bytes, plan.parked_bytes) = (needs.device_bytes, needs.parked_bytes);
+                (needs.plan, needs.host_bytes, time)
             }
-            None => {
-                self.budget.require(dense.least_bytes, advice(recursion))?;
-                self.cpu_rate()?
-            }
+            None => (job.on_host, job.on_host.bytes, self.host_time(&job)?),
         };
-        if plan.backend != Backend::Reference {
-            rate /= (root.width().bytes() / 4) as f64;
-        }
-        // The search gives up once it has cost as much as the dense rows.
-        let seconds = dense.cells as f64 / rate * if plan.is_ceiling { 2.0 } else { 1.0 };
-        plan.memory_bytes += dense.bytes;
+        let shortage = self.budget.require(dense.least_bytes, job.advice()).err();
         Ok(Plan {
+            memory_bytes: plan.memory_bytes.saturating_add(dense.bytes),
+            host_bytes: plan.host_bytes.saturating_add(host_bytes),
             cells: Some(dense.cells),
-            time: Duration::try_from_secs_f64(seconds).ok(),
+            // The search gives up once it has cost as much as the dense rows.
+            time: time.and_then(|time| time.checked_mul(if plan.is_ceiling { 2 } else { 1 })),
+            obstacle: plan.obstacle.or(shortage),
             ..plan
         })
+    }
+
+    /// `None` where there is no memory even to measure the rate.
+    fn host_time(&self, job: &Job<'_>) -> Result<Option<Duration>> {
+        let rate = match host_rate(self.solver, self.host()) {
+            Err(Halt::Failed(Error::OutOfMemory { .. })) => return Ok(None),
+            rate => rate?,
+        };
+        let is_wide =
+            job.root.width() == Width::Wide && self.solver.options.backend != Backend::Reference;
+        let seconds = job.on_host.cells as f64 / rate * if is_wide { 2.0 } else { 1.0 };
+        Ok(Duration::try_from_secs_f64(seconds).ok())
     }
 }

@@ -1,28 +1,30 @@
 //! One solve, from a problem to a checked solution.
 
 mod forecast;
+mod job;
 #[cfg(feature = "gpu")]
-mod offload;
+mod placement;
 #[cfg(not(feature = "gpu"))]
-#[path = "no_offload.rs"]
-mod offload;
+#[path = "no_placement.rs"]
+mod placement;
 mod rates;
 mod rows;
 mod sweep;
 mod verify;
 
 pub use forecast::Plan;
+use placement::Placement;
 pub use sweep::Sweep;
 
 use crate::decimal::Round;
-use crate::dense::Frame;
-use crate::dense::hirschberg::Recursion;
+use crate::dense::{Frame, Task};
+use crate::host::Host;
 use crate::item::{Answer, Item, total_value};
 use crate::memory::Budget;
 use crate::watch::{Halt, Watch};
 use crate::{
-    Algorithm, Backend, Control, Error, Number, Problem, Result, Solution, Solver, Stats, Status,
-    greedy, search,
+    Algorithm, Backend, Calibration, Control, Number, Problem, Result, Solution, Solver, Stats,
+    Status, greedy, search,
 };
 
 /// Bytes for each item: its place on the grid, a working copy, and its id in selections.
@@ -32,7 +34,7 @@ pub(crate) struct Run<'a> {
     solver: &'a Solver,
     budget: Budget,
     watch: Watch<'a>,
-    accelerator: offload::Accelerator,
+    placement: Placement<'a>,
 }
 
 /// An answer in the problem's own indices. Values are in the grid's units.
@@ -47,20 +49,33 @@ struct Picked {
 
 impl<'a> Run<'a> {
     pub fn new(solver: &'a Solver, control: &'a Control<'a>) -> Result<Self> {
-        let options = &solver.options;
-        let watch = Watch::new(control, options.time_limit, options.work_limit);
-        let accelerator = offload::Accelerator::new(solver)?;
-        Ok(Self {
-            solver,
-            budget: Budget::new(options.memory_limit, options.count_process_memory),
-            watch,
-            accelerator,
-        })
+        let watch = Watch::new(control, solver.options.time_limit, solver.options.work_limit);
+        let placement = Placement::new(solver);
+        // The budget comes after, so that it counts what an opened driver holds.
+        placement.check_settings(&watch)?;
+        Ok(Self::with(solver, watch, placement))
     }
 
-    /// A run that only measures, to which the limits on time and work do not apply.
-    pub fn unhurried(solver: &'a Solver, control: &'a Control<'a>) -> Result<Self> {
-        Ok(Self { watch: Watch::new(control, None, None), ..Self::new(solver, control)? })
+    /// A run that only measures: no limit on time or work applies, and its device may be missing.
+    pub fn unhurried(solver: &'a Solver, control: &'a Control<'a>) -> Self {
+        Self::with(solver, Watch::new(control, None, None), Placement::new(solver))
+    }
+
+    fn with(solver: &'a Solver, watch: Watch<'a>, placement: Placement<'a>) -> Self {
+        let budget = Budget::new(solver.options.memory_limit, solver.options.count_process_memory);
+        Self { solver, budget, watch, placement }
+    }
+
+    fn host(&self) -> Host<'_> {
+        Host { budget: &self.budget, watch: &self.watch, workers: &self.solver.cpu.workers }
+    }
+
+    pub fn calibrate(&self) -> Result<Calibration> {
+        self.placement.check_settings(&self.watch)?;
+        match self.placement.calibrate(self.host())? {
+            Some(calibration) => Ok(calibration),
+            None => Ok(rates::calibrate(self.solver, self.host(), self.host_backend().1)?),
+        }
     }
 
     pub fn solve<N: Number>(&self, problem: &Problem<N>) -> Result<Solution<N>> {
@@ -90,18 +105,6 @@ impl<'a> Run<'a> {
         }
         verify::check_answer(problem, &picked, value, weight)?;
 
-        let (backend, device) = self.backend_used();
-        let stats = Stats {
-            algorithm: self.solver.options.algorithm,
-            method: self.watch.method(),
-            backend,
-            device,
-            elapsed: self.watch.elapsed(),
-            cells: self.watch.cells(),
-            peak_bytes: self.budget.peak(),
-            traffic: self.watch.traffic(),
-            verified: picked.verified,
-        };
         Ok(Solution {
             selected: picked.indices,
             counts: picked.counts,
@@ -112,8 +115,23 @@ impl<'a> Run<'a> {
             weight_tolerance: N::from_decimal(grid.weight_tolerance()),
             status: picked.status,
             warnings: self.watch.warnings(),
-            stats,
+            stats: self.stats(picked.verified),
         })
+    }
+
+    fn stats(&self, verified: bool) -> Stats {
+        let (backend, device) = self.backend_used();
+        Stats {
+            algorithm: self.solver.options.algorithm,
+            method: self.watch.method(),
+            backend,
+            device,
+            elapsed: self.watch.elapsed(),
+            cells: self.watch.cells(),
+            peak_bytes: self.budget.peak(),
+            traffic: self.watch.traffic(),
+            verified,
+        }
     }
 
     fn pick<N: Number>(&self, problem: &Problem<N>, weights: Round) -> Result<Picked> {
@@ -134,12 +152,12 @@ impl<'a> Run<'a> {
         Ok(Picked { indices, counts, value, bound, status: answer.status(), verified })
     }
 
-    /// The dense recursion that the options ask for, or `None` for a search or greedy.
-    fn recursion(&self) -> Option<Recursion> {
+    /// The dense task that the options ask for, or `None` for a search or greedy.
+    fn task(&self) -> Option<Task> {
         match (self.solver.options.algorithm, self.solver.options.backend) {
-            (Algorithm::Table, _) => Some(Recursion::Table),
+            (Algorithm::Table, _) => Some(Task::Table),
             (Algorithm::Hirschberg, _) | (Algorithm::Auto, Backend::Reference) => {
-                Some(Recursion::Divide)
+                Some(Task::Divide)
             }
             _ => None,
         }
@@ -147,8 +165,8 @@ impl<'a> Run<'a> {
 
     fn answer(&self, mut items: Vec<Item>, capacity: u64) -> Result<Answer> {
         let options = &self.solver.options;
-        if let Some(recursion) = self.recursion() {
-            return self.dense_answer(items, capacity, recursion);
+        if let Some(task) = self.task() {
+            return self.dense_answer(items, capacity, task);
         }
         if options.algorithm == Algorithm::Greedy {
             self.watch.note_method("greedy");
@@ -176,13 +194,8 @@ impl<'a> Run<'a> {
         Ok(answer)
     }
 
-    fn dense_answer(
-        &self,
-        mut items: Vec<Item>,
-        capacity: u64,
-        recursion: Recursion,
-    ) -> Result<Answer> {
-        self.watch.note_method(if recursion == Recursion::Table {
+    fn dense_answer(&self, mut items: Vec<Item>, capacity: u64, task: Task) -> Result<Answer> {
+        self.watch.note_method(if task == Task::Table {
             "dense table"
         } else {
             "dense rows, divide and conquer"
@@ -194,11 +207,8 @@ impl<'a> Run<'a> {
             self.watch.note_method("greedy");
             return Ok(Answer { shortfall: Status::GapReached, ..greedy });
         }
-        match self.dense_rows(&Frame::new(&items, capacity, greedy.bound), recursion) {
-            Ok(selected) if total_value(&selected) >= greedy.value => {
-                Ok(Answer::optimal(&selected))
-            }
-            Ok(_) => Err(Error::CheckFailed("dense rows found less than greedy".into())),
+        match self.dense_rows(&Frame::new(&items, capacity, greedy.bound), task) {
+            Ok(selected) => Ok(Answer::optimal(&selected)),
             Err(Halt::Stopped(shortfall)) => {
                 self.watch.note_method("greedy");
                 Ok(Answer { shortfall, ..greedy })
@@ -208,12 +218,7 @@ impl<'a> Run<'a> {
     }
 
     fn backend_used(&self) -> (Backend, String) {
-        let asked = self.solver.options.backend;
-        match self
-            .accelerator
-            .name()
-            .filter(|_| asked == Backend::Gpu || self.watch.traffic().cells > 0)
-        {
+        match self.placement.device_used(&self.watch) {
             Some(name) => (Backend::Gpu, name),
             None => self.host_backend(),
         }

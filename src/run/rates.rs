@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use super::Run;
 use crate::cpu::CpuEngine;
 use crate::dense::{Engine, Frame};
+use crate::host::Host;
 use crate::item::{Item, total_value};
 use crate::reference::Reference;
 use crate::watch::{Flow, Watch};
-use crate::{Backend, Calibration, Result};
+use crate::{Backend, Calibration, Solver};
 
 const TRIAL_ITEMS: u64 = 96;
 const TRIAL_CELLS: u64 = 8 << 20;
@@ -35,51 +35,45 @@ fn rate(engine: &mut dyn Engine, cells: u64, watch: &Watch<'_>) -> Flow<f64> {
     Ok(best)
 }
 
-impl Run<'_> {
-    /// The host back end's rate on 32-bit cells, measured once for each solver.
-    pub(super) fn cpu_rate(&self) -> Flow<f64> {
-        if let Some(rate) = self.solver.host_rate.get() {
-            return Ok(*rate);
-        }
-        let (budget, watch) = (&self.budget, &self.watch.aside());
-        let cells = (budget.room(32 * TRIAL_CELLS) / 32).max(1024);
-        let rate = match self.solver.options.backend {
-            Backend::Reference => rate(&mut Reference { budget, watch }, cells / 32, watch)?,
-            _ => rate(&mut CpuEngine::new(&self.solver.cpu, 0, budget, watch), cells, watch)?,
-        };
-        Ok(*self.solver.host_rate.get_or_init(|| rate))
+/// The host back end's rate on 32-bit cells, measured once for each solver.
+pub(super) fn host_rate(solver: &Solver, host: Host<'_>) -> Flow<f64> {
+    if let Some(rate) = solver.host_rate.get() {
+        return Ok(*rate);
     }
+    let (budget, watch) = (host.budget, &host.watch.aside());
+    let cells = (budget.room(32 * TRIAL_CELLS) / 32).max(1024);
+    let rate = match solver.options.backend {
+        Backend::Reference => rate(&mut Reference { budget, watch }, cells / 32, watch)?,
+        _ => rate(&mut CpuEngine::new(&solver.cpu, 0, budget, watch), cells, watch)?,
+    };
+    Ok(*solver.host_rate.get_or_init(|| rate))
+}
 
-    fn copy_bandwidth(&self) -> Flow<f64> {
-        let bytes = self.budget.room(2 * COPY_BYTES) as usize / 2;
-        let (mut lease, mut from, mut to) = (self.budget.empty_lease(), Vec::new(), Vec::new());
-        lease.reserve(&mut from, bytes)?;
-        lease.reserve(&mut to, bytes)?;
-        from.resize(bytes, 1u8);
-        to.resize(bytes, 2u8);
-        let workers = &self.solver.cpu.workers;
-        let (part, mut least) = (bytes.div_ceil(workers.count()).max(1), f64::INFINITY);
-        for _ in 0..3 {
-            let started = Instant::now();
-            workers.try_map(to.chunks_mut(part).zip(from.chunks(part)), |(to, from)| {
-                std::hint::black_box(to).copy_from_slice(from);
-                self.watch.poll()
-            })?;
-            least = least.min(started.elapsed().as_secs_f64());
-        }
-        Ok(2.0 * bytes as f64 / least)
+fn copy_bandwidth(Host { budget, watch, workers }: Host<'_>) -> Flow<f64> {
+    let bytes = budget.room(2 * COPY_BYTES) as usize / 2;
+    let (mut lease, mut from, mut to) = (budget.empty_lease(), Vec::new(), Vec::new());
+    lease.reserve(&mut from, bytes)?;
+    lease.reserve(&mut to, bytes)?;
+    from.resize(bytes, 1u8);
+    to.resize(bytes, 2u8);
+    let (part, mut least) = (bytes.div_ceil(workers.count()).max(1), f64::INFINITY);
+    for _ in 0..3 {
+        let started = Instant::now();
+        workers.try_map(to.chunks_mut(part).zip(from.chunks(part)), |(to, from)| {
+            std::hint::black_box(to).copy_from_slice(from);
+            watch.poll()
+        })?;
+        least = least.min(started.elapsed().as_secs_f64());
     }
+    Ok(2.0 * bytes as f64 / least)
+}
 
-    pub fn calibrate(&self) -> Result<Calibration> {
-        if let Some(calibration) = self.calibrate_device()? {
-            return Ok(calibration);
-        }
-        let device = self.host_backend().1;
-        Ok(Calibration {
-            kernels: device.clone(),
-            device,
-            cells_per_second: self.cpu_rate()?,
-            copy_bytes_per_second: self.copy_bandwidth()?,
-        })
-    }
+pub(super) fn calibrate(solver: &Solver, host: Host<'_>, device: String) -> Flow<Calibration> {
+    Ok(Calibration {
+        kernels: device.clone(),
+        device,
+        cells_per_second: host_rate(solver, host)?,
+        copy_bytes_per_second: copy_bandwidth(host)?,
+        variants: Vec::new(),
+    })
 }

@@ -1,10 +1,12 @@
 //! Puts dense rows and live tiles on the right engine.
 
 use super::Run;
+use super::job::Job;
 use crate::cpu::{self, CpuEngine, CpuTiles};
-use crate::dense::Frame;
-use crate::dense::hirschberg::{self, Recursion};
+use crate::dense::hirschberg::{self, Offload};
+use crate::dense::{Engine, Frame, Task, check_values};
 use crate::item::Item;
+use crate::memory::{Bytes, Lease};
 use crate::plan::{Allowance, DensePlan};
 use crate::reference::Reference;
 use crate::search::Rows;
@@ -12,68 +14,74 @@ use crate::tile::TileEngine;
 use crate::watch::Flow;
 use crate::{Backend, Error};
 
-pub(super) fn advice(recursion: Recursion) -> &'static str {
-    match recursion {
-        Recursion::Table => {
-            "raise the memory limit, or use the hirschberg or auto algorithm, which keep no table"
-        }
-        Recursion::Divide => {
-            "raise the memory limit, or use the auto algorithm on the cpu, which skips most cells"
-        }
-    }
-}
-
 impl Run<'_> {
-    pub(super) fn dense_plan(
-        &self,
-        root: &Frame,
-        recursion: Recursion,
-        backend: Backend,
-    ) -> DensePlan {
+    pub(super) fn job<'f>(&self, root: &'f Frame, task: Task, backend: Backend) -> Job<'f> {
         let (threads, explicit) = (self.solver.cpu.workers.count(), self.budget.is_explicit());
-        let plan = |bytes| {
-            DensePlan::new(root, recursion, backend, threads, Allowance { bytes, explicit })
-        };
+        let plan =
+            |bytes| DensePlan::new(root, task, backend, threads, Allowance { bytes, explicit });
         let ideal = plan(u64::MAX);
-        match self.budget.room(ideal.bytes) {
+        let on_host = match self.budget.room(ideal.bytes) {
             room if room == ideal.bytes => ideal,
             room => plan(room),
-        }
+        };
+        Job { root, task, on_host }
     }
 
-    pub(super) fn dense_rows(&self, root: &Frame, recursion: Recursion) -> Flow<Vec<Item>> {
-        let Self { solver, budget, watch, .. } = self;
-        let mut plan = self.dense_plan(root, recursion, solver.options.backend);
-        let device =
-            if root.is_trivial() { None } else { self.offload(root, recursion, &mut plan)? };
-        if device.is_none() {
-            budget.require(plan.least_bytes, advice(recursion))?;
-        }
-        watch.log(|| {
-            let (bits, place) =
-                (8 * root.width().bytes(), if device.is_some() { "GPU" } else { "CPU" });
-            format!(
-                "about {} updates of {bits}-bit cells on the {place}, in {}",
-                plan.cells,
-                crate::memory::Bytes(plan.bytes)
-            )
+    /// Announces a job, and holds the memory that is not its rows'.
+    fn begin(&self, job: &Job<'_>, plan: DensePlan, place: &str) -> Flow<Lease<'_>> {
+        self.watch.log(|| {
+            let (bits, bytes) = (8 * job.root.width().bytes(), Bytes(plan.bytes));
+            format!("about {} updates of {bits}-bit cells on the {place}, in {bytes}", plan.cells)
         });
-        let _lease = budget.lease(plan.overhead)?;
-        watch.expect_cells(plan.cells);
-        #[cfg(test)]
-        let plan = DensePlan { leaf_bytes: solver.leaf_bytes.unwrap_or(plan.leaf_bytes), ..plan };
-        match solver.options.backend {
-            Backend::Reference => {
-                hirschberg::solve(root, recursion, &mut Reference { budget, watch }, device, watch)
+        self.watch.expect_cells(plan.cells);
+        Ok(self.budget.lease(plan.overhead)?)
+    }
+
+    pub(super) fn dense_rows(&self, root: &Frame, task: Task) -> Flow<Vec<Item>> {
+        let Self { solver, budget, watch, .. } = self;
+        let job = self.job(root, task, solver.options.backend);
+        let solve = |device: Option<Offload<'_>>, plan: DensePlan| {
+            let _lease = self.begin(&job, plan, if device.is_some() { "GPU" } else { "CPU" })?;
+            #[cfg(test)]
+            let plan =
+                DensePlan { leaf_bytes: solver.leaf_bytes.unwrap_or(plan.leaf_bytes), ..plan };
+            if solver.options.backend == Backend::Reference {
+                return hirschberg::solve(root, task, &mut Reference { budget, watch }, device);
             }
-            _ => hirschberg::solve(
-                root,
-                recursion,
-                &mut CpuEngine::new(&solver.cpu, plan.leaf_bytes, budget, watch),
-                device,
-                watch,
-            ),
+            let mut host = CpuEngine::new(&solver.cpu, plan.leaf_bytes, budget, watch);
+            hirschberg::solve(root, task, &mut host, device)
+        };
+        let on_device = |engine: &mut dyn Engine, plan| {
+            solve(Some(Offload { engine, cutoffs: solver.cutoffs }), plan)
+        };
+        if !root.is_trivial()
+            && let Some(selected) = self.placement.offload(self.host(), &job, on_device)?
+        {
+            return Ok(selected);
         }
+        budget.require(job.on_host.least_bytes, job.advice())?;
+        solve(None, job.on_host)
+    }
+
+    /// The best value at each of `cells`; see [`Engine::values`].
+    pub(super) fn dense_values(&self, job: &Job<'_>, cells: &[u64]) -> Flow<Vec<u64>> {
+        let values = |engine: &mut dyn Engine, plan, place| {
+            let _lease = self.begin(job, plan, place)?;
+            let values = engine.values(job.root, cells)?;
+            check_values(job.root, cells, &values)?;
+            Ok(values)
+        };
+        if !job.root.items().is_empty()
+            && let Some(values) = self
+                .placement
+                .offload(self.host(), job, |engine, plan| values(engine, plan, "GPU"))?
+        {
+            return Ok(values);
+        }
+        self.budget.require(job.on_host.least_bytes, job.advice())?;
+        let mut host =
+            CpuEngine::new(&self.solver.cpu, job.on_host.bytes, &self.budget, &self.watch);
+        values(&mut host, job.on_host, "CPU")
     }
 
     /// Computes the frame's row on the CPU; see [`CpuEngine::with_row`].
@@ -90,7 +98,7 @@ impl Run<'_> {
 
 impl Rows for Run<'_> {
     fn dense_cost(&self, frame: &Frame, whole_row: bool) -> Option<u64> {
-        let plan = self.dense_plan(frame, Recursion::Divide, Backend::Cpu);
+        let plan = self.job(frame, Task::Divide, Backend::Cpu).on_host;
         let row = if whole_row { cpu::whole_row_bytes(frame) } else { 0 };
         let widened = frame.split_cells().saturating_mul(frame.width().bytes() / 4);
         // Touching a row's memory for the first time costs about as much as a few updates.
@@ -100,7 +108,7 @@ impl Rows for Run<'_> {
     }
 
     fn dense(&self, frame: &Frame) -> Flow<Vec<Item>> {
-        self.dense_rows(frame, Recursion::Divide)
+        self.dense_rows(frame, Task::Divide)
     }
 
     fn least_capacity(&self, frame: &Frame, value: u64) -> Flow<Option<u64>> {
@@ -119,10 +127,10 @@ impl Rows for Run<'_> {
             Box::new(CpuTiles::new(&self.solver.cpu, &self.budget, &self.watch))
                 as Box<dyn TileEngine>
         };
-        Ok(self.device_tiles(tiles)?.unwrap_or_else(on_cpu))
+        Ok(self.placement.tiles(self.host(), tiles)?.unwrap_or_else(on_cpu))
     }
 
     fn recover(&self, fault: &Error) -> bool {
-        self.abandon_device(fault)
+        self.placement.fall_back(&self.watch, fault)
     }
 }

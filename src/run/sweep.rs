@@ -2,11 +2,11 @@
 
 use super::{BYTES_PER_ITEM, Run};
 use crate::decimal::Round;
-use crate::dense::Frame;
+use crate::dense::{Frame, Task};
 use crate::item::total_value;
-use crate::watch::CELLS_PER_WORK;
+use crate::watch::{CELLS_PER_WORK, Halt};
 use crate::{
-    Algorithm, Backend, Decimal, Error, Number, Problem, Result, Solution, Solver, Status, cpu,
+    Algorithm, Backend, Decimal, Error, Number, Problem, Result, Solution, Solver, Stats, Status,
     greedy,
 };
 
@@ -28,6 +28,8 @@ pub struct Sweep<N: Number = u64> {
     problem: Problem<N>,
     budgets: Vec<N>,
     values: Vec<N>,
+    warnings: Vec<String>,
+    stats: Stats,
 }
 
 impl<N: Number> Sweep<N> {
@@ -39,6 +41,16 @@ impl<N: Number> Sweep<N> {
     /// The best value at each budget, to within the [tolerance](Solution::tolerance) of its solution.
     pub fn values(&self) -> &[N] {
         &self.values
+    }
+
+    /// What went wrong without changing the values, as for a [solution](Solution::warnings).
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Where the values were computed, and at what cost.
+    pub fn stats(&self) -> &Stats {
+        &self.stats
     }
 
     /// The selection at the budget with this index. A sweep keeps no table, so this solves.
@@ -57,8 +69,6 @@ impl<N: Number> Sweep<N> {
 }
 
 impl Run<'_> {
-    /// One dense row holds every budget's optimum. Where that row would be long, a pruned search
-    /// for each budget is tried first, until the searches have cost as much as the row.
     pub fn sweep<N: Number>(&self, problem: &Problem<N>, budgets: &[N]) -> Result<Sweep<N>> {
         let options = &self.solver.options;
         if options.algorithm == Algorithm::Greedy || options.gap > 0.0 {
@@ -66,10 +76,29 @@ impl Run<'_> {
                 "a sweep is exact, so it takes neither greedy nor a gap".into(),
             ));
         }
-        let mut sweep =
-            Sweep { problem: problem.clone(), budgets: budgets.to_vec(), values: Vec::new() };
+        let (values, verified) = self.sweep_values(problem, budgets)?;
+        if options.backend == Backend::Gpu && self.watch.traffic().cells == 0 {
+            self.watch.warn(
+                "the GPU did no work: these budgets were settled on the CPU, with no dense row"
+                    .into(),
+            );
+        }
+        let (warnings, stats) = (self.watch.warnings(), self.stats(verified));
+        Ok(Sweep { problem: problem.clone(), budgets: budgets.to_vec(), values, warnings, stats })
+    }
+
+    /// The values, and whether all were verified.
+    ///
+    /// One dense row holds every budget's optimum. Where that row would be long, a pruned search
+    /// for each budget is tried first, until the searches have cost as much as the row.
+    fn sweep_values<N: Number>(
+        &self,
+        problem: &Problem<N>,
+        budgets: &[N],
+    ) -> Result<(Vec<N>, bool)> {
+        let options = &self.solver.options;
         let (Some(&least), Some(&most)) = (budgets.iter().min(), budgets.iter().max()) else {
-            return Ok(sweep);
+            return Ok((Vec::new(), false));
         };
         problem.with_capacity(least)?;
         let widest = problem.with_capacity(most)?;
@@ -80,19 +109,31 @@ impl Run<'_> {
         let frame = Frame::new(&all.items, grid.capacity, bound);
 
         let is_exact = !grid.weights_rounded && grid.value_error == 0;
-        let has_row = is_exact
-            && options.backend != Backend::Reference
-            && !options.verify
-            && self.budget.fits(cpu::whole_row_bytes(&frame));
+        let mut has_row = is_exact && options.backend != Backend::Reference && !options.verify;
         let row_cells = frame.capacity.saturating_mul(frame.items().len() as u64 / 2 + 4);
         let search_cells = (budgets.len() as u64)
             .saturating_mul(SEARCH_CELLS_PER_ITEM * (frame.items().len() as u64 + 64));
-        let prefers_row = options.algorithm != Algorithm::Auto || row_cells <= search_cells;
+        let prefers_row = options.algorithm != Algorithm::Auto
+            || row_cells <= search_cells
+            || self.placement.wants_row(row_cells);
         lease.resize(2 * size_of_val(&all.items[..]) as u64)?;
-        for &budget in budgets {
+
+        let (mut values, mut verified) = (Vec::new(), true);
+        for (index, &budget) in budgets.iter().enumerate() {
             self.watch.poll()?;
             if has_row && (prefers_row || self.watch.work() > row_cells / CELLS_PER_WORK) {
-                break;
+                let cells = budgets[index..]
+                    .iter()
+                    .map(|&budget| grid.budget(Into::<Decimal>::into(budget)));
+                if let Some(row) = self.row_values(&frame, cells)? {
+                    let weightless = total_value(&all.weightless);
+                    values.extend(
+                        row.into_iter()
+                            .map(|value| N::from_decimal(grid.value(value + weightless))),
+                    );
+                    return Ok((values, false));
+                }
+                has_row = false;
             }
             let solution = self.solve(&problem.with_capacity(budget)?)?;
             if solution.status() == Status::Rounded {
@@ -104,21 +145,32 @@ impl Run<'_> {
             if !solution.is_optimal() {
                 return Err(Error::Interrupted(solution.status()));
             }
-            sweep.values.push(solution.value());
+            values.push(solution.value());
+            verified &= solution.stats().verified;
         }
+        Ok((values, verified))
+    }
 
-        let left = &budgets[sweep.values.len()..];
-        if !left.is_empty() {
-            self.watch.log(|| format!("one dense row gives {} budgets", left.len()));
-            self.watch.expect_cells(row_cells);
-            let cell = |budget: N| grid.budget(Into::<Decimal>::into(budget));
-            let weightless = total_value(&all.weightless);
-            self.with_row(&frame, cell(least), |best_at| {
-                sweep.values.extend(left.iter().map(|&budget| {
-                    N::from_decimal(grid.value(best_at(cell(budget)) + weightless))
-                }));
-            })?;
-        }
-        Ok(sweep)
+    /// The frame's row at `cells`, in their order, or `None` if there is no memory for it.
+    fn row_values(
+        &self,
+        frame: &Frame,
+        cells: impl Iterator<Item = u64> + Clone,
+    ) -> Result<Option<Vec<u64>>> {
+        let top = frame.row_cells() - 1;
+        let cells = cells.map(|cell| cell.min(top));
+        let mut wanted: Vec<u64> = cells.clone().collect();
+        wanted.sort_unstable();
+        wanted.dedup();
+        let values = match self.dense_values(&self.job(frame, Task::Sweep, Backend::Cpu), &wanted) {
+            Err(Halt::Failed(shortage @ Error::OutOfMemory { .. })) => {
+                self.watch
+                    .log(|| format!("each budget is solved apart, since for one row {shortage}"));
+                return Ok(None);
+            }
+            values => values?,
+        };
+        self.watch.note_method("one dense row");
+        Ok(Some(cells.map(|cell| values[wanted.partition_point(|&other| other < cell)]).collect()))
     }
 }

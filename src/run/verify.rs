@@ -92,3 +92,43 @@ impl Run<'_> {
         Ok(reference.optimum_from(frame, value, u64::MAX)?.unwrap_or(0))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Control, Solver, Status};
+
+    fn problem() -> Problem {
+        Problem::new([60, 100, 120], [10, 20, 30], 50).unwrap()
+    }
+
+    #[test]
+    fn a_wrong_selection_or_claim_is_caught() {
+        let check = |indices: &[usize], value, bound| {
+            let (indices, counts) = (indices.to_vec(), vec![1; indices.len()]);
+            let (total, weight) = problem().totals(&indices, &counts);
+            let picked =
+                Picked { indices, counts, value, bound, status: Status::Optimal, verified: false };
+            check_answer(&problem(), &picked, total, weight).map_err(|error| error.to_string())
+        };
+        assert_eq!(check(&[1, 2], 220, 220), Ok(()));
+        for (indices, value, bound, cause) in [
+            (&[0, 1, 2][..], 280, 280, "over the capacity"),
+            (&[1, 1], 200, 220, "listed twice"),
+            (&[0, 2], 220, 220, "worth 180, not 220"),
+            (&[1, 2], 220, 219, "upper bound"),
+        ] {
+            let caught = check(indices, value, bound).unwrap_err();
+            assert!(caught.contains(cause), "{caught}");
+        }
+    }
+
+    #[test]
+    fn verifying_catches_a_low_optimum_that_agrees_with_itself() {
+        let (solver, control) = (Solver::new(), Control::new());
+        let run = Run::new(&solver, &control).unwrap();
+        let verify = |value| run.verify(problem().items(Round::Down).items, 50, value);
+        assert!(verify(220).unwrap());
+        assert!(matches!(verify(180), Err(Error::CheckFailed(_))));
+    }
+}

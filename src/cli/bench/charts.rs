@@ -2,9 +2,18 @@
 
 use std::collections::HashMap;
 
+use super::contestant::{Contestant, Verdict};
 use super::report::{Report, Row};
 use super::suite::Growth;
 use crate::cli::chart::{Chart, Series};
+
+/// A GPU's series is named for its device too, since a chart travels without its report.
+fn legend(contestant: &Contestant) -> String {
+    match contestant.adapter() {
+        Some(adapter) => format!("{}: {}", contestant.name, adapter.name),
+        None => contestant.name.clone(),
+    }
+}
 
 /// Each chart with its file's name.
 pub fn all(report: &Report<'_>) -> Vec<(String, Chart)> {
@@ -14,39 +23,45 @@ pub fn all(report: &Report<'_>) -> Vec<(String, Chart)> {
         ("memory", "peak bytes", |row| row.seconds.map(|_| row.peak_bytes as f64)),
         ("gap", "% below the optimum", |row| row.gap.map(|gap| 100.0 * gap)),
     ];
-    let mut charts = Vec::new();
-    for (growth, axis, x_label) in
-        [(Growth::Capacity, "capacity", "capacity W"), (Growth::Items, "items", "items n")]
-    {
-        let Some(first) = report.rows.iter().find(|row| row.growth == Some(growth)) else {
-            continue;
+    let mut charts: Vec<(String, Chart)> = Vec::new();
+    let mut series: Vec<(&str, Growth)> =
+        report.rows.iter().filter_map(|row| Some((&*row.group, row.growth?))).collect();
+    series.dedup();
+    for (index, &(group, growth)) in series.iter().enumerate() {
+        let (axis, x_label) = match growth {
+            Growth::Capacity => ("capacity", "capacity W"),
+            Growth::Items => ("items", "items n"),
         };
+        let is_first = series[..index].iter().all(|earlier| earlier.1 != growth);
+        let suffix = if is_first { String::new() } else { format!("-{}", group.replace('=', "")) };
+        let x = |row: &Row| if growth == Growth::Items { row.items as f64 } else { row.capacity };
         for (name, y_label, measure) in measures {
-            let point = |row: &Row| {
-                Some((
-                    if growth == Growth::Items { row.items as f64 } else { row.capacity },
-                    measure(row)?,
-                ))
-            };
-            let series = report.contestants.iter().map(|contestant| Series {
-                name: contestant.name.clone(),
-                points: report
-                    .rows_of(contestant)
-                    .filter(|row| row.growth == Some(growth))
-                    .filter_map(point)
-                    .collect(),
+            let series = report.contestants.iter().map(|contestant| {
+                let rows = || report.rows_of(contestant).filter(|row| row.group == group);
+                let timed_out =
+                    rows().filter(|row| name == "time" && row.verdict == Verdict::OverTime);
+                Series {
+                    name: legend(contestant),
+                    points: rows().filter_map(|row| Some((x(row), measure(row)?))).collect(),
+                    timed_out: timed_out
+                        .map(|row| (x(row), report.caps.time.as_secs_f64()))
+                        .collect(),
+                }
             });
-            let title = format!("{name} against {axis} (activations, {})", first.group);
             let chart = Chart {
-                title,
+                title: format!("{name} against {axis} (activations, {group})"),
                 x_label,
                 y_label,
                 log_x: true,
                 log_y: name != "gap",
                 series: series.collect(),
             };
-            if chart.series.iter().flat_map(|series| &series.points).any(|point| point.1 != 0.0) {
-                charts.push((format!("{name}-{axis}.svg"), chart));
+            let mut points = chart
+                .series
+                .iter()
+                .flat_map(|series| series.points.iter().chain(&series.timed_out));
+            if points.any(|point| point.1 != 0.0) {
+                charts.push((format!("{name}-{axis}{suffix}.svg"), chart));
             }
         }
     }
@@ -66,7 +81,9 @@ fn profile(report: &Report<'_>) -> Chart {
     let ratio = |row: &Row| Some(row.solved_in()?.max(1e-7) / fastest[&*row.case]);
     let widest = report.rows.iter().filter_map(ratio).fold(10.0, f64::max);
     let share = |solved: usize| 100.0 * solved as f64 / fastest.len() as f64;
-    let series = report.contestants.iter().map(|contestant| {
+    let rated =
+        report.contestants.iter().filter(|contestant| report.rows_of(contestant).next().is_some());
+    let series = rated.map(|contestant| {
         let mut ratios: Vec<f64> = report.rows_of(contestant).filter_map(ratio).collect();
         ratios.sort_by(f64::total_cmp);
         let steps = ratios
@@ -74,7 +91,8 @@ fn profile(report: &Report<'_>) -> Chart {
             .enumerate()
             .flat_map(|(solved, &ratio)| [(ratio, share(solved)), (ratio, share(solved + 1))]);
         Series {
-            name: contestant.name.clone(),
+            name: legend(contestant),
+            timed_out: Vec::new(),
             points: steps.chain([(widest, share(ratios.len()))]).collect(),
         }
     });

@@ -8,11 +8,12 @@ use serde_json::value::RawValue;
 
 use super::BenchArgs;
 use super::process::{self, Caps, Ending};
-use super::suite::{Files, Suite};
+use super::suite::Files;
 use crate::cli::failure::{Failure, Outcome};
+use crate::cli::terminal;
 use crate::{Adapter, AdapterKind, Algorithm, Backend, Decimal, Solver};
 
-/// What a run may take beyond the cap to start: an interpreter's imports, or a device's tuning.
+/// What a run may take beyond the cap to start: an interpreter's imports, or a device's opening.
 const PEER_GRACE: Duration = Duration::from_secs(3);
 const OWN_GRACE: Duration = Duration::from_secs(30);
 
@@ -57,6 +58,8 @@ pub enum Verdict {
     BelowOptimum,
     /// Above the optimum, or one of ours that claims another optimum.
     Wrong,
+    /// It was to run on a GPU, and ended with no row computed there, so it is not rated.
+    NotOnDevice,
     OverTime,
     OverMemory,
     Failed,
@@ -70,6 +73,8 @@ pub struct Counts {
     pub cells: u64,
     pub device_cells: u64,
     pub device_bytes: u64,
+    pub least_device_bytes: u64,
+    pub parked_bytes: u64,
     pub dispatches: u64,
     pub round_trips: u64,
 }
@@ -95,7 +100,6 @@ pub struct Measurement {
 }
 
 pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Outcome<Vec<Contestant>> {
-    let is_scaling = args.files.is_empty() && args.suite == Suite::Scaling;
     let algorithms = match (&args.algorithm[..], args.files.is_empty()) {
         ([], true) => args.suite.algorithms(),
         ([], false) => vec![Algorithm::Auto],
@@ -105,9 +109,15 @@ pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Outcome<Vec<Contestant>>
     if backends.is_empty() {
         backends.push(Backend::Cpu);
         backends.extend(
-            (args.adapter.is_some() || (is_scaling && !crate::adapters().is_empty()))
-                .then_some(Backend::Gpu),
+            (args.adapter.is_some()
+                || (args.is_scaling()
+                    && crate::adapters().iter().any(|adapter| adapter.restriction.is_none())))
+            .then_some(Backend::Gpu),
         );
+    }
+    if args.adapter.is_some() && !backends.contains(&Backend::Gpu) {
+        adapters(args.adapter.as_deref())?;
+        terminal::note("warning: --adapter is for the gpu back end, which --backend leaves out");
     }
     let mut contestants = Vec::new();
     for (algorithm, backend) in algorithms
@@ -153,21 +163,19 @@ pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Outcome<Vec<Contestant>>
     Ok(contestants)
 }
 
-/// Every adapter, or the one that the solver would take for `wanted`.
+/// Every adapter that this job was given, or the one that the solver would take for `wanted`.
 fn adapters(wanted: Option<&str>) -> Outcome<Vec<Adapter>> {
-    let solver = wanted
-        .into_iter()
-        .fold(Solver::builder().backend(Backend::Gpu), crate::SolverBuilder::adapter)
-        .build()?;
-    let chosen = solver.plan(&crate::Problem::new([], [], 0)?)?.device;
-    let index = wanted.and_then(|wanted| wanted.parse::<usize>().ok());
-    let mut all = crate::adapters();
+    let builder = Solver::builder().backend(Backend::Gpu);
+    let solver = wanted.into_iter().fold(builder, crate::SolverBuilder::adapter).build()?;
     if wanted.is_some() {
-        all.retain(|adapter| adapter.name == chosen);
-        all.sort_by_key(|adapter| Some(adapter.index) != index);
-        all.truncate(1);
+        return Ok(vec![solver.adapter()?]);
     }
-    Ok(all)
+    let mut given = crate::adapters();
+    given.retain(|adapter| adapter.restriction.is_none());
+    if given.is_empty() {
+        solver.adapter()?;
+    }
+    Ok(given)
 }
 
 impl Contestant {
@@ -214,6 +222,10 @@ impl Contestant {
             setup: Some(setup),
             command,
         }
+    }
+
+    pub fn adapter(&self) -> Option<&Adapter> {
+        self.setup.as_ref()?.adapter.as_ref()
     }
 
     fn command_for(&self, files: &Files, caps: Caps) -> Vec<OsString> {

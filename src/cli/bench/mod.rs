@@ -4,6 +4,8 @@ mod charts;
 mod contestant;
 mod process;
 mod report;
+mod roofline;
+mod series;
 mod suite;
 
 use std::ffi::OsString;
@@ -11,21 +13,25 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use contestant::{Contestant, Measurement, Verdict};
+use contestant::Verdict;
 use process::Caps;
-use report::{Report, Row};
-use suite::{Case, Suite};
+use report::Report;
+use series::Runner;
+use suite::{Case, Sizes, Suite};
 
 use super::args::{InputArgs, SolverArgs, one_of, parse_amount, parse_seconds};
 use super::failure::{Failure, Outcome};
 use super::output::{self, Destination};
-use super::terminal::{self, INTERRUPT};
+use super::{devices, terminal};
 use crate::memory::system;
-use crate::{Algorithm, Backend, Decimal};
+use crate::{AdapterKind, Algorithm, Backend, Decimal};
+
+const SCALING_TIME: Duration = Duration::from_secs(300);
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   haversack bench
+  haversack bench --items 2000 --capacity 2e8,3e9 --time-limit 60
   haversack bench --suite pisinger --peer 'mine=python3 my_solver.py {}'
   haversack bench instances/*.txt --time-limit 60 --memory-limit 8GiB --peer other=./solver
 
@@ -39,6 +45,12 @@ pub struct BenchArgs {
     /// Generated instances to run
     #[arg(long, default_value = "scaling")]
     suite: Suite,
+    /// The scaling suite's numbers of items, separated by commas
+    #[arg(short = 'n', long, value_name = "N", value_delimiter = ',', value_parser = parse_amount, conflicts_with = "files")]
+    items: Vec<u64>,
+    /// The scaling suite's capacities, separated by commas [default: from 1e5 until memory is full]
+    #[arg(short, long, value_name = "W", value_delimiter = ',', value_parser = parse_amount, conflicts_with = "files")]
+    capacity: Vec<u64>,
     /// Our algorithms, separated by commas [default: the suite's; auto for files]
     #[arg(long, value_delimiter = ',', value_parser = one_of::<Algorithm>(Algorithm::NAMES))]
     algorithm: Vec<Algorithm>,
@@ -57,6 +69,9 @@ pub struct BenchArgs {
     /// The cap on each run's time
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
     time_limit: Duration,
+    /// The time for all the runs together [default: 300 while capacities grow; otherwise no limit]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    total_time: Option<Duration>,
     /// The cap on each run's resident memory [default: half of what is available]
     #[arg(long, value_name = "BYTES", value_parser = parse_amount)]
     memory_limit: Option<u64>,
@@ -71,8 +86,42 @@ pub struct BenchArgs {
     json: bool,
 }
 
+impl BenchArgs {
+    fn is_scaling(&self) -> bool {
+        self.files.is_empty() && self.suite == Suite::Scaling
+    }
+}
+
+/// Says before the wait that a card which the user may expect will not be measured.
+fn note_missing_cards() {
+    let adapters = crate::adapters();
+    if adapters.iter().all(|adapter| adapter.kind == AdapterKind::Software) {
+        terminal::note(&format!(
+            "warning: there is no card to measure: {}",
+            devices::why_no_card()
+        ));
+    }
+    for adapter in adapters {
+        if let Some(why) = adapter.restriction {
+            terminal::note(&format!(
+                "gpu {} is measured only if --adapter may take it: {why}",
+                adapter.index
+            ));
+        }
+    }
+}
+
 pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Outcome {
+    let (started, is_scaling) = (Instant::now(), args.is_scaling());
+    if !is_scaling && args.items.len() + args.capacity.len() > 0 {
+        return Err(Failure::Usage(
+            "--items and --capacity size the scaling suite, and no other".into(),
+        ));
+    }
     let contestants = contestant::list(args, relaunch)?;
+    if is_scaling && args.backend.is_empty() {
+        note_missing_cards();
+    }
     let caps = Caps {
         time: args.time_limit,
         memory: args.memory_limit.unwrap_or(system::available() / 2),
@@ -83,57 +132,19 @@ pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Outcome {
     std::fs::create_dir_all(&args.output).map_err(cannot)?;
     let json_file = Destination::new(&args.output.join("bench.json"), None)?;
     let cases = if args.files.is_empty() {
-        args.suite.cases()
+        args.suite.cases(Sizes { items: &args.items, capacities: &args.capacity })
     } else {
         args.files.iter().map(|path| Case::from_file(path)).collect()
     };
     let mut report = Report::new(&contestants, caps)?;
 
+    let total_time =
+        args.total_time.or((is_scaling && args.capacity.is_empty()).then_some(SCALING_TIME));
     let finished = terminal::winding_down(|| {
         let scratch = tempfile::tempdir().map_err(cannot)?;
-        let arbiter = Contestant::arbiter(relaunch);
-        // Along a growing series, whoever could not finish one size is spared the next.
-        let mut dropped_from = vec![None; contestants.len()];
-        for case in &cases {
-            let entered: Vec<usize> = (0..contestants.len())
-                .filter(|&index| dropped_from[index] != Some(&case.group))
-                .collect();
-            if entered.is_empty() {
-                continue;
-            }
-            let files = case.prepare(scratch.path())?;
-            let mut measured: Vec<(usize, Measurement)> = Vec::new();
-            for index in entered {
-                let measurement = contestants[index].measure(&files, caps, args.repeat)?;
-                if INTERRUPT.is_cancelled() {
-                    return Ok(());
-                }
-                if case.growth.is_some()
-                    && measurement
-                        .seconds
-                        .is_none_or(|seconds| seconds > caps.time.as_secs_f64() / 3.0)
-                {
-                    dropped_from[index] = Some(&case.group);
-                }
-                measured.push((index, measurement));
-            }
-            let known = measured.iter().find(|(index, measurement)| {
-                contestants[*index].is_arbiter && measurement.seconds.is_some()
-            });
-            let optimum = match known {
-                Some((_, measurement)) => measurement.value,
-                None if contestants.iter().any(|contestant| contestant.is_arbiter) => None,
-                None => Some(arbiter.measure(&files, caps, 1)?)
-                    .filter(|run| run.seconds.is_some())
-                    .and_then(|run| run.value),
-            };
-            for (index, measurement) in measured {
-                let row = Row::new(case, &files, &contestants[index], measurement, optimum);
-                terminal::note(&row.line());
-                report.rows.push(row);
-            }
-        }
-        Outcome::Ok(())
+        let deadline = total_time.and_then(|time| started.checked_add(time));
+        Runner { relaunch, scratch: scratch.path(), repeat: args.repeat, deadline }
+            .run(&cases, &mut report)
     });
 
     let json = output::json(&report.json());
@@ -160,7 +171,7 @@ pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Outcome {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// Open and tune the device first, and time that apart
+    /// Open the device and compile its kernels first, and time that apart
     #[arg(long)]
     warm: bool,
     #[command(flatten)]
@@ -173,8 +184,10 @@ pub struct RunArgs {
 pub fn run_one(args: &RunArgs) -> Outcome {
     let problem: crate::Problem<Decimal> = args.input.read_one(&args.solver)?.problem(None)?;
     let (solver, started) = (args.solver.builder().build()?, Instant::now());
+    let mut parked_bytes = 0;
     if args.warm {
-        solver.plan(&problem)?;
+        parked_bytes = solver.plan(&problem)?.parked_bytes;
+        solver.warm_up()?;
     }
     let startup = started.elapsed();
     let solution = solver.solve(&problem)?;
@@ -188,6 +201,8 @@ pub fn run_one(args: &RunArgs) -> Outcome {
         "cells": stats.cells,
         "device_cells": traffic.cells,
         "device_bytes": traffic.bytes,
+        "least_device_bytes": traffic.least_bytes,
+        "parked_bytes": parked_bytes,
         "dispatches": traffic.dispatches,
         "round_trips": traffic.round_trips,
     }))

@@ -5,17 +5,15 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::contestant::{Contestant, Counts, Measurement, Setup, Verdict};
+use super::contestant::{Contestant, Counts, Measurement, Verdict};
 use super::process::Caps;
+use super::roofline;
 use super::suite::{Case, Files, Growth};
 use crate::cli::failure::Outcome;
 use crate::cli::output::table;
 use crate::cli::terminal::{count, duration};
 use crate::memory::Bytes;
-use crate::{AdapterKind, Algorithm, Backend, Calibration, Decimal};
-
-/// What an update of a 32-bit cell in place moves through the CPU's memory: a read and a write.
-const CPU_BYTES_PER_CELL: f64 = 8.0;
+use crate::{Algorithm, Calibration, Decimal};
 
 #[derive(Serialize)]
 pub struct Row {
@@ -26,6 +24,9 @@ pub struct Row {
     pub items: usize,
     pub capacity: f64,
     pub solver: String,
+    /// The GPU adapter's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    device: Option<String>,
     #[serde(skip)]
     pub is_ours: bool,
     pub verdict: Verdict,
@@ -35,12 +36,12 @@ pub struct Row {
     pub seconds: Option<f64>,
     pub peak_bytes: u64,
     #[serde(flatten)]
-    counts: Counts,
+    pub counts: Counts,
     #[serde(skip_serializing_if = "String::is_empty")]
     complaint: String,
 }
 
-fn time(seconds: f64) -> String {
+pub fn time(seconds: f64) -> String {
     duration(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
@@ -69,6 +70,11 @@ impl Row {
                 _ => Verdict::Wrong,
             };
         }
+        let is_right =
+            matches!(verdict, Verdict::Optimal | Verdict::Unchecked | Verdict::BelowOptimum);
+        if is_right && contestant.adapter().is_some() && counts.device_cells == 0 {
+            verdict = Verdict::NotOnDevice;
+        }
         Self {
             case: case.name.clone(),
             group: case.group.clone(),
@@ -76,6 +82,7 @@ impl Row {
             items: files.items,
             capacity: files.capacity,
             solver: contestant.name.clone(),
+            device: contestant.adapter().map(|adapter| adapter.name.clone()),
             is_ours: contestant.setup.is_some(),
             verdict,
             value: value.map(|value| value.to_string()),
@@ -93,12 +100,26 @@ impl Row {
             Verdict::Unchecked => "unchecked".into(),
             Verdict::BelowOptimum => format!("{:.1e} below the optimum", self.gap.unwrap_or(0.0)),
             Verdict::Wrong => format!("WRONG: {}", self.value.as_deref().unwrap_or("")),
+            Verdict::NotOnDevice => "not rated: no row ran on the device".into(),
             Verdict::OverTime => "over the time cap".into(),
             Verdict::OverMemory => "over the memory cap".into(),
             Verdict::Failed => format!("failed: {}", self.complaint),
         };
+        let Counts { cells, device_cells, startup_seconds, parked_bytes, .. } = self.counts;
+        let mut work =
+            if cells > 0 { format!("; {} updates", count(cells as f64)) } else { String::new() };
+        if device_cells > 0 {
+            let share = 100.0 * device_cells as f64 / cells.max(device_cells) as f64;
+            work += &format!(
+                ", {share:.0}% on the device, which took {} to start",
+                time(startup_seconds)
+            );
+        }
+        if parked_bytes > 0 {
+            work += &format!(" and is full: {} parked", Bytes(parked_bytes));
+        }
         format!(
-            "{:<28} {:<28} {:>10} {:>9}  {verdict}",
+            "{:<28} {:<28} {:>10} {:>9}  {verdict}{work}",
             self.case,
             self.solver,
             self.seconds.map_or("-".into(), time),
@@ -106,31 +127,15 @@ impl Row {
         )
     }
 
+    /// Whether its time says anything of its solver.
+    pub fn is_rated(&self) -> bool {
+        self.verdict != Verdict::NotOnDevice
+    }
+
     /// Its time, if it reached the optimum as far as is known.
     pub fn solved_in(&self) -> Option<f64> {
         self.seconds.filter(|_| matches!(self.verdict, Verdict::Optimal | Verdict::Unchecked))
     }
-}
-
-/// One back end's dense rate against its memory, on its longest run.
-#[derive(Serialize)]
-struct Roofline<'a> {
-    solver: &'a str,
-    device: &'a str,
-    software: bool,
-    kernels: &'a str,
-    case: &'a str,
-    cells_per_second: f64,
-    copy_bytes_per_second: f64,
-    bytes_per_cell: f64,
-    share_of_roofline: f64,
-    peak_bytes: u64,
-    dispatches: u64,
-    round_trips: u64,
-    startup_seconds: f64,
-    /// The least capacity from which it beats the CPU: once open, and counting its start-up.
-    overtakes_cpu_at: Option<f64>,
-    overtakes_cpu_cold_at: Option<f64>,
 }
 
 /// One solver against the first, on the cases of a group that both ran.
@@ -142,6 +147,8 @@ struct Comparison<'a> {
     solved: usize,
     /// Here and in the ratio, a case that was not solved counts as the time cap.
     total_seconds: f64,
+    /// The updates of the solved cases. Back ends differ in these for the same problem.
+    cells: u64,
     geometric_mean_ratio: f64,
     /// The cases in which it was faster than the first solver, and its greatest lead.
     wins: usize,
@@ -151,8 +158,10 @@ struct Comparison<'a> {
 pub struct Report<'a> {
     pub contestants: &'a [Contestant],
     pub caps: Caps,
-    calibrations: Vec<Option<Calibration>>,
+    pub calibrations: Vec<Option<Calibration>>,
     pub rows: Vec<Row>,
+    /// The cases that the total time cut off.
+    pub unrun: usize,
 }
 
 impl<'a> Report<'a> {
@@ -163,76 +172,20 @@ impl<'a> Report<'a> {
             dense.map(|setup| setup.solver()?.calibrate()).transpose()
         };
         let calibrations = contestants.iter().map(calibrate).collect::<crate::Result<_>>()?;
-        Ok(Self { contestants, caps, calibrations, rows: Vec::new() })
+        Ok(Self { contestants, caps, calibrations, rows: Vec::new(), unrun: 0 })
     }
 
+    /// A contestant's rated runs.
     pub fn rows_of<'r>(
         &'r self,
         contestant: &'r Contestant,
     ) -> impl DoubleEndedIterator<Item = &'r Row> {
-        self.rows.iter().filter(|row| row.solver == contestant.name)
+        self.rows.iter().filter(|row| row.solver == contestant.name && row.is_rated())
     }
 
-    fn same_case<'r>(&'r self, contestant: &'r Contestant, row: &Row) -> Option<&'r Row> {
+    pub fn same_case<'r>(&'r self, contestant: &'r Contestant, row: &Row) -> Option<&'r Row> {
         self.rows_of(contestant)
             .find(|other| (&other.case, &other.group) == (&row.case, &row.group))
-    }
-
-    fn overtakes_at(&self, gpu: &Contestant, is_cold: bool) -> Option<f64> {
-        let is_dense_cpu = |setup: &Setup| {
-            (setup.algorithm, setup.backend) == (Algorithm::Hirschberg, Backend::Cpu)
-        };
-        let cpu = self
-            .contestants
-            .iter()
-            .find(|contestant| contestant.setup.as_ref().is_some_and(is_dense_cpu))?;
-        let is_ahead = |row: &&Row| {
-            let ours = row.seconds.unwrap_or(f64::MAX)
-                + if is_cold { row.counts.startup_seconds } else { 0.0 };
-            ours < self
-                .same_case(cpu, row)
-                .and_then(|cpu| cpu.seconds)
-                .unwrap_or(self.caps.time.as_secs_f64())
-        };
-        let series = self
-            .rows_of(gpu)
-            .filter(|row| row.growth == Some(Growth::Capacity) && row.seconds.is_some());
-        series.rev().take_while(is_ahead).last().map(|row| row.capacity)
-    }
-
-    fn rooflines(&self) -> Vec<Roofline<'_>> {
-        let roofline = |index: usize| {
-            let (contestant, calibration) = (&self.contestants[index], &self.calibrations[index]);
-            let (calibration, adapter) =
-                (calibration.as_ref()?, contestant.setup.as_ref()?.adapter.as_ref());
-            let row = self
-                .rows_of(contestant)
-                .filter(|row| row.seconds.is_some())
-                .max_by_key(|row| row.counts.cells)?;
-            let (counts, seconds) = (row.counts, row.seconds?);
-            let (cells, bytes) = match adapter {
-                Some(_) => (counts.device_cells as f64, counts.device_bytes as f64),
-                None => (counts.cells as f64, counts.cells as f64 * CPU_BYTES_PER_CELL),
-            };
-            Some(Roofline {
-                solver: &contestant.name,
-                device: &calibration.device,
-                software: adapter.is_some_and(|adapter| adapter.kind == AdapterKind::Software),
-                kernels: &calibration.kernels,
-                case: &row.case,
-                cells_per_second: counts.cells as f64 / seconds,
-                copy_bytes_per_second: calibration.copy_bytes_per_second,
-                bytes_per_cell: bytes / cells.max(1.0),
-                share_of_roofline: bytes / seconds / calibration.copy_bytes_per_second,
-                peak_bytes: row.peak_bytes,
-                dispatches: counts.dispatches,
-                round_trips: counts.round_trips,
-                startup_seconds: counts.startup_seconds,
-                overtakes_cpu_at: adapter.and_then(|_| self.overtakes_at(contestant, false)),
-                overtakes_cpu_cold_at: adapter.and_then(|_| self.overtakes_at(contestant, true)),
-            })
-        };
-        (0..self.contestants.len()).filter_map(roofline).collect()
     }
 
     fn comparisons(&self) -> Vec<Comparison<'_>> {
@@ -249,6 +202,9 @@ impl<'a> Report<'a> {
             let pairs: Vec<(&Row, f64)> = rows
                 .filter_map(|row| Some((row, capped(self.same_case(&self.contestants[0], row)?))))
                 .collect();
+            if pairs.is_empty() {
+                continue;
+            }
             let leads = pairs.iter().map(|(row, first)| first - capped(row));
             comparisons.push(Comparison {
                 group,
@@ -256,11 +212,15 @@ impl<'a> Report<'a> {
                 cases: pairs.len(),
                 solved: pairs.iter().filter(|(row, _)| row.solved_in().is_some()).count(),
                 total_seconds: pairs.iter().map(|(row, _)| capped(row)).sum(),
+                cells: pairs
+                    .iter()
+                    .filter(|(row, _)| row.solved_in().is_some())
+                    .fold(0, |sum, (row, _)| row.counts.cells.saturating_add(sum)),
                 geometric_mean_ratio: (pairs
                     .iter()
                     .map(|(row, first)| (capped(row) / first).ln())
                     .sum::<f64>()
-                    / pairs.len().max(1) as f64)
+                    / pairs.len() as f64)
                     .exp(),
                 wins: leads.clone().filter(|&lead| lead > 0.0).count(),
                 greatest_lead_seconds: leads.fold(0.0, f64::max),
@@ -274,9 +234,10 @@ impl<'a> Report<'a> {
             "version": env!("CARGO_PKG_VERSION"),
             "time_limit": self.caps.time.as_secs_f64(),
             "memory_limit": self.caps.memory,
-            "backends": self.rooflines(),
+            "backends": roofline::all(self),
             "comparisons": self.comparisons(),
             "runs": self.rows,
+            "cases_out_of_time": self.unrun,
         })
     }
 
@@ -288,6 +249,7 @@ impl<'a> Report<'a> {
             "group",
             "solver",
             "solved",
+            "updates",
             "total time",
             "time ratio",
             "wins",
@@ -303,6 +265,7 @@ impl<'a> Report<'a> {
                 found.group.into(),
                 found.solver.into(),
                 solved,
+                if found.cells > 0 { count(found.cells as f64) } else { "-".into() },
                 time(found.total_seconds),
                 ratio,
                 found.wins.to_string(),
@@ -315,57 +278,18 @@ impl<'a> Report<'a> {
             self.contestants[0].name,
             duration(self.caps.time)
         );
-
-        let rooflines = self.rooflines();
-        if rooflines.is_empty() {
-            return text;
+        let unrated = self.rows.iter().filter(|row| !row.is_rated()).count();
+        if unrated > 0 {
+            text += &format!(
+                "\nGPU runs that computed no row on the device are not rated: {unrated} here. --algorithm hirschberg always does."
+            );
         }
-        let labels = [
-            "",
-            "device",
-            "longest run",
-            "cell updates/s",
-            "copy bandwidth",
-            "bytes for each update",
-            "share of that roofline",
-            "peak memory",
-            "dispatches, round trips",
-            "overtakes the CPU at W",
-            "the same, with start-up",
-        ];
-        let column = |found: &Roofline<'_>| {
-            let on_gpu = |text: String| if found.dispatches > 0 { text } else { "-".into() };
-            let from =
-                |capacity: Option<f64>| on_gpu(capacity.map_or("not in this run".into(), count));
-            [
-                found.solver.into(),
-                found.device.into(),
-                found.case.into(),
-                count(found.cells_per_second),
-                format!("{:.1} GB/s", found.copy_bytes_per_second / 1e9),
-                format!("{:.2}", found.bytes_per_cell),
-                format!("{:.0}%", 100.0 * found.share_of_roofline),
-                Bytes(found.peak_bytes).to_string(),
-                on_gpu(format!("{}, {}", found.dispatches, found.round_trips)),
-                from(found.overtakes_cpu_at),
-                from(found.overtakes_cpu_cold_at),
-            ]
-        };
-        let columns: Vec<[String; 11]> = rooflines.iter().map(column).collect();
-        let row = |(index, label): (usize, &&str)| {
-            [(*label).to_owned()]
-                .into_iter()
-                .chain(columns.iter().map(|column| column[index].clone()))
-                .collect()
-        };
-        text += &format!(
-            "\n\n{}",
-            table(&labels.iter().enumerate().map(row).collect::<Vec<_>>(), usize::MAX)
-        );
-        text += "\nA share above 100% means that caches served part of the traffic.";
-        if rooflines.iter().any(|found| found.software) {
-            text += "\nA software adapter runs on the CPU: it shows that the shaders are right, and nothing of a GPU's speed.";
+        if self.unrun > 0 {
+            text += &format!(
+                "\nThe total time ran out, and {} cases were left unfinished; see --total-time.",
+                self.unrun
+            );
         }
-        text
+        text + &roofline::tables(self)
     }
 }

@@ -1,5 +1,6 @@
 //! The instances that a benchmark runs.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -13,7 +14,7 @@ use crate::{Algorithm, Number, Problem};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Suite {
-    /// Dense rows on activations, as the capacity and then the items grow
+    /// Dense rows on activations, as the capacity and the items grow
     Scaling,
     /// Every algorithm on activations, as the items grow with 100,000 cells for each
     Paper,
@@ -48,8 +49,15 @@ pub struct Files {
     pub capacity: f64,
 }
 
-fn activations(items: usize, capacity: u64, group: &str, growth: Growth) -> Case {
-    let generator = Generator::new(Class::Activations, items).seed(1);
+/// The sizes that the user set.
+#[derive(Clone, Copy)]
+pub struct Sizes<'a> {
+    pub items: &'a [u64],
+    pub capacities: &'a [u64],
+}
+
+fn activations(items: u64, capacity: u64, group: &str, growth: Growth) -> Case {
+    let generator = Generator::new(Class::Activations, items as usize).seed(1);
     let source =
         Source::Generated(generator, Class::Activations, Capacity::Amount(capacity.into()));
     Case {
@@ -61,8 +69,41 @@ fn activations(items: usize, capacity: u64, group: &str, growth: Growth) -> Case
 }
 
 /// 1, 3, 10, 30, ... times `first`.
-fn ladder(first: u64, steps: u32) -> impl Iterator<Item = u64> {
-    (0..steps).map(move |step| first * 10u64.pow(step / 2) * if step % 2 == 1 { 3 } else { 1 })
+fn ladder(first: u64, steps: u32) -> Vec<u64> {
+    (0..steps).map(|step| first * 10u64.pow(step / 2) * if step % 2 == 1 { 3 } else { 1 }).collect()
+}
+
+fn scaling(sizes: Sizes<'_>) -> Vec<Case> {
+    let ascending = |sizes: &[u64]| Vec::from_iter(BTreeSet::from_iter(sizes.iter().copied()));
+    let by_capacity = |items: u64, capacities: &[u64]| -> Vec<Case> {
+        let case =
+            |&capacity| activations(items, capacity, &format!("n={items}"), Growth::Capacity);
+        capacities.iter().map(case).collect()
+    };
+    let by_items = |items: &[u64], capacity: u64| -> Vec<Case> {
+        let case = |&items| activations(items, capacity, &format!("W={capacity:e}"), Growth::Items);
+        items.iter().map(case).collect()
+    };
+    // No card holds the last of these, so the series ends when its own is full.
+    let all_capacities = ladder(100_000, 14);
+    match (&ascending(sizes.items)[..], &ascending(sizes.capacities)[..]) {
+        ([], []) => [
+            by_capacity(100, &all_capacities),
+            by_items(&ladder(10, 8), 10_000_000),
+            by_capacity(2000, &all_capacities[4..]),
+        ]
+        .into_iter()
+        .flatten()
+        .collect(),
+        ([], capacities) => by_capacity(100, capacities),
+        (items @ [_, _, ..], &[capacity]) => by_items(items, capacity),
+        (items, []) => {
+            items.iter().flat_map(|&items| by_capacity(items, &all_capacities)).collect()
+        }
+        (items, capacities) => {
+            items.iter().flat_map(|&items| by_capacity(items, capacities)).collect()
+        }
+    }
 }
 
 impl Suite {
@@ -76,21 +117,13 @@ impl Suite {
         }
     }
 
-    pub fn cases(self) -> Vec<Case> {
+    pub fn cases(self, sizes: Sizes<'_>) -> Vec<Case> {
         match self {
-            Self::Scaling => {
-                let by_capacity = ladder(100_000, 10)
-                    .map(|capacity| activations(100, capacity, "n=100", Growth::Capacity));
-                let by_items = ladder(10, 8)
-                    .map(|items| activations(items as usize, 10_000_000, "W=1e7", Growth::Items));
-                by_capacity.chain(by_items).collect()
-            }
+            Self::Scaling => scaling(sizes),
             Self::Paper => {
                 let items = [10, 20, 50, 100, 200, 500, 1000, 2000];
                 items
-                    .map(|items| {
-                        activations(items, 100_000 * items as u64, "W=1e5 n", Growth::Items)
-                    })
+                    .map(|items| activations(items, 100_000 * items, "W=1e5 n", Growth::Items))
                     .into()
             }
             Self::Pisinger => {

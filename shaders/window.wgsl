@@ -1,0 +1,42 @@
+// Reads and writes cells that may lie at an edge: of the row, of what is stored, or of a shard.
+//
+// Every caller passes a literal for `at_edge`, so each loop is compiled with the tests or without.
+
+struct Window {
+    // The cells of the output shard to write.
+    begin: i32,
+    end: i32,
+    // Where the row's cell 0 is, counted from the start of `upper`.
+    origin: i32,
+    // The last stored cell of `own` and of `upper`. Cells above hold `plateau`.
+    own_top: i32,
+    upper_top: i32,
+    // The lowest written cell that will be read again, and so counts toward the checksum.
+    kept_from: i32,
+    plateau: vec2<u32>,
+}
+
+// The cell at `x`, counted from the start of `upper`; anything below the row's start.
+// It loads from both shards and then chooses, since a load behind a branch is waited for alone.
+fn read_shifted(x: i32) -> Cell {
+    let window = params.job.window;
+    let shard = i32(arrayLength(&lower));
+    let stored = select(upper[max(min(x, window.upper_top), 0)], lower[clamp(x + shard, 0, shard - 1)], x < 0);
+    return select(stored, to_cell(window.plateau), x > window.upper_top);
+}
+
+// What the cell at `x` offers to one above it: zero, which never wins, below the row's start.
+fn offer(cell: Cell, x: i32, value: vec2<u32>, at_edge: bool) -> Cell {
+    return select(add(cell, to_cell(value)), Cell(), at_edge && x < params.job.window.origin);
+}
+
+// Writes `cell` in the place of `old`, and enters both in the ledger.
+fn replace(x: i32, old: Cell, cell: Cell, at_edge: bool) {
+    let window = params.job.window;
+    if !at_edge || x < window.end {
+        next[x] = cell;
+        let written = select(word_of(cell), 0u, at_edge && x < window.kept_from);
+        let read = select(word_of(old), 0u, at_edge && x > window.own_top);
+        balance += digest(written - read, x);
+    }
+}

@@ -1,0 +1,178 @@
+//! Each back end's dense rate against its memory, and each kernel variant's rate.
+
+use serde::Serialize;
+
+use super::contestant::{Contestant, Setup};
+use super::report::{Report, Row, time};
+use super::suite::Growth;
+use crate::cli::output::table;
+use crate::cli::terminal::count;
+use crate::memory::Bytes;
+use crate::{AdapterKind, Algorithm, Backend, Calibration};
+
+/// What an update of a 32-bit cell in place moves through the CPU's memory: a read and a write.
+const CPU_BYTES_PER_CELL: f64 = 8.0;
+
+#[derive(Serialize)]
+struct Variant<'a> {
+    kernel: &'a str,
+    cells_per_second: f64,
+}
+
+/// One back end, on its longest run.
+#[derive(Serialize)]
+pub struct Roofline<'a> {
+    solver: &'a str,
+    device: &'a str,
+    software: bool,
+    kernels: &'a str,
+    variants: Vec<Variant<'a>>,
+    case: &'a str,
+    cells: u64,
+    device_cells: u64,
+    cells_per_second: f64,
+    copy_bytes_per_second: f64,
+    bytes_per_cell: f64,
+    share_of_roofline: f64,
+    /// On a GPU, the same for the traffic that no cache can spare its memory.
+    least_bytes_per_cell: Option<f64>,
+    least_share_of_roofline: Option<f64>,
+    peak_bytes: u64,
+    dispatches: u64,
+    round_trips: u64,
+    startup_seconds: f64,
+    /// The least capacity from which it beats the CPU: once open, and counting its start-up.
+    overtakes_cpu_at: Option<f64>,
+    overtakes_cpu_cold_at: Option<f64>,
+}
+
+/// Along the first series in which the capacity grows.
+fn overtakes_at(report: &Report<'_>, gpu: &Contestant, is_cold: bool) -> Option<f64> {
+    let is_dense_cpu =
+        |setup: &Setup| (setup.algorithm, setup.backend) == (Algorithm::Hirschberg, Backend::Cpu);
+    let cpu = report
+        .contestants
+        .iter()
+        .find(|contestant| contestant.setup.as_ref().is_some_and(is_dense_cpu))?;
+    let is_ahead = |row: &&Row| {
+        let ours = row.seconds.unwrap_or(f64::MAX)
+            + if is_cold { row.counts.startup_seconds } else { 0.0 };
+        ours < report
+            .same_case(cpu, row)
+            .and_then(|cpu| cpu.seconds)
+            .unwrap_or(report.caps.time.as_secs_f64())
+    };
+    let group = &report.rows.iter().find(|row| row.growth == Some(Growth::Capacity))?.group;
+    let series = report.rows_of(gpu).filter(|row| &row.group == group && row.seconds.is_some());
+    series.rev().take_while(is_ahead).last().map(|row| row.capacity)
+}
+
+fn roofline<'a>(
+    report: &'a Report<'_>,
+    contestant: &'a Contestant,
+    calibration: &'a Calibration,
+) -> Option<Roofline<'a>> {
+    let adapter = contestant.adapter();
+    // A run that parked rows measures the bus.
+    let finished = report.rows_of(contestant).filter(|row| row.seconds.is_some());
+    let row = finished.max_by_key(|row| (row.counts.parked_bytes == 0, row.counts.cells))?;
+    let (counts, seconds) = (row.counts, row.seconds?);
+    let (cells, bytes) = match adapter {
+        Some(_) => (counts.device_cells as f64, counts.device_bytes as f64),
+        None => (counts.cells as f64, counts.cells as f64 * CPU_BYTES_PER_CELL),
+    };
+    let least_bytes = adapter.map(|_| counts.least_device_bytes as f64);
+    let share = |bytes: f64| bytes / seconds / calibration.copy_bytes_per_second;
+    let variants = calibration.variants.iter();
+    Some(Roofline {
+        solver: &contestant.name,
+        device: &calibration.device,
+        software: adapter.is_some_and(|adapter| adapter.kind == AdapterKind::Software),
+        kernels: &calibration.kernels,
+        variants: variants
+            .map(|rate| Variant { kernel: &rate.kernel, cells_per_second: rate.cells_per_second })
+            .collect(),
+        case: &row.case,
+        cells: counts.cells,
+        device_cells: counts.device_cells,
+        cells_per_second: cells / seconds,
+        copy_bytes_per_second: calibration.copy_bytes_per_second,
+        bytes_per_cell: bytes / cells.max(1.0),
+        share_of_roofline: share(bytes),
+        least_bytes_per_cell: least_bytes.map(|bytes| bytes / cells.max(1.0)),
+        least_share_of_roofline: least_bytes.map(share),
+        peak_bytes: row.peak_bytes,
+        dispatches: counts.dispatches,
+        round_trips: counts.round_trips,
+        startup_seconds: counts.startup_seconds,
+        overtakes_cpu_at: adapter.and_then(|_| overtakes_at(report, contestant, false)),
+        overtakes_cpu_cold_at: adapter.and_then(|_| overtakes_at(report, contestant, true)),
+    })
+}
+
+pub fn all<'a>(report: &'a Report<'_>) -> Vec<Roofline<'a>> {
+    let measured = report.contestants.iter().zip(&report.calibrations);
+    measured
+        .filter_map(|(contestant, calibration)| roofline(report, contestant, calibration.as_ref()?))
+        .collect()
+}
+
+/// A back end's column of the table, with each cell's label.
+fn column(found: &Roofline<'_>) -> [(&'static str, String); 14] {
+    let on_gpu = |text: String| if found.device_cells > 0 { text } else { "-".into() };
+    let from = |capacity: Option<f64>| on_gpu(capacity.map_or("not in this run".into(), count));
+    let traffic = |bytes: f64, share: f64| format!("{bytes:.2}, {:.0}%", 100.0 * share);
+    let least = found.least_bytes_per_cell.zip(found.least_share_of_roofline);
+    [
+        ("", found.solver.into()),
+        ("device", found.device.into()),
+        ("longest run", found.case.into()),
+        ("its cell updates", count(found.cells as f64)),
+        ("of those, on the device", on_gpu(count(found.device_cells as f64))),
+        ("cell updates/s", count(found.cells_per_second)),
+        ("copy bandwidth", format!("{:.1} GB/s", found.copy_bytes_per_second / 1e9)),
+        (
+            "bytes for each update, share of that",
+            traffic(found.bytes_per_cell, found.share_of_roofline),
+        ),
+        (
+            "the same, with a perfect cache",
+            least.map_or("-".into(), |(bytes, share)| traffic(bytes, share)),
+        ),
+        ("peak memory", Bytes(found.peak_bytes).to_string()),
+        ("dispatches, round trips", on_gpu(format!("{}, {}", found.dispatches, found.round_trips))),
+        ("start-up", on_gpu(time(found.startup_seconds))),
+        ("overtakes the CPU at W", from(found.overtakes_cpu_at)),
+        ("the same, with start-up", from(found.overtakes_cpu_cold_at)),
+    ]
+}
+
+/// The text to follow the comparisons; none unless dense rows were run.
+pub fn tables(report: &Report<'_>) -> String {
+    let rooflines = all(report);
+    let columns: Vec<_> = rooflines.iter().map(column).collect();
+    let Some(first) = columns.first() else { return String::new() };
+    let row = |index: usize| {
+        let cells = columns.iter().map(|column| column[index].1.clone());
+        [first[index].0.to_owned()].into_iter().chain(cells).collect()
+    };
+    let mut text = format!("\n\n{}", table(&Vec::from_iter((0..first.len()).map(row)), usize::MAX));
+    text += "\nA share above 100% means that caches served part of the traffic.";
+    for found in rooflines.iter().filter(|found| !found.variants.is_empty()) {
+        let header = vec![format!("kernel variants on {}", found.device), "cell updates/s".into()];
+        let rates = found
+            .variants
+            .iter()
+            .map(|variant| vec![variant.kernel.into(), count(variant.cells_per_second)]);
+        let rows: Vec<_> = [header].into_iter().chain(rates).collect();
+        text += &format!(
+            "\n\n{}\nA solve long enough to repay tuning takes {}.",
+            table(&rows, 1),
+            found.kernels
+        );
+    }
+    if rooflines.iter().any(|found| found.software) {
+        text += "\nA software adapter runs on the CPU: it shows that the shaders are right, and nothing of a GPU's speed.";
+    }
+    text
+}

@@ -1,0 +1,62 @@
+//! What the host can tell of an engine's answers without computing a row.
+
+use super::{Frame, Split};
+use crate::item::{Item, product, total_value, total_weight};
+use crate::{Error, Result, greedy};
+
+fn failed(cause: impl Into<String>) -> Result<()> {
+    Err(Error::CheckFailed(cause.into()))
+}
+
+/// Below the root, a frame's bound is the optimum that its parent's row gave it.
+fn check_value(frame: &Frame, value: u128, at_root: bool) -> Result<()> {
+    let bound = u128::from(frame.bound);
+    if !at_root && value != bound {
+        failed(format!("a frame was worth {value}, where its parent said {bound}"))
+    } else if value > bound {
+        failed(format!("dense rows found {value}, above the bound of {bound}"))
+    } else if at_root
+        && value < greedy::solve(&mut frame.items().to_vec(), frame.capacity).value.into()
+    {
+        failed("dense rows found less than greedy")
+    } else {
+        Ok(())
+    }
+}
+
+pub(super) fn check_split(frame: &Frame, split: Split, at_root: bool) -> Result<()> {
+    if split.left_capacity > frame.capacity {
+        return failed("a split gave one half more than the capacity");
+    }
+    check_value(frame, u128::from(split.left_value) + u128::from(split.right_value), at_root)
+}
+
+pub(super) fn check_selection(frame: &Frame, items: &[Item], at_root: bool) -> Result<()> {
+    if total_weight(items) > frame.capacity.into() {
+        return failed("a frame's selection was over its capacity");
+    }
+    check_value(frame, total_value(items).into(), at_root)
+}
+
+/// Holds a row's `values` at ascending `cells` to their order, and between the densest items that
+/// fit whole and Dantzig's bound.
+pub(crate) fn check_values(frame: &Frame, cells: &[u64], values: &[u64]) -> Result<()> {
+    if !values.is_sorted() {
+        return failed("a row fell as the budget rose");
+    }
+    let mut items = frame.items().to_vec();
+    items.sort_unstable_by(Item::by_density);
+    let mut items = items.iter().peekable();
+    let (mut weight, mut least) = (0, 0);
+    for (&cell, &value) in cells.iter().zip(values) {
+        while let Some(item) = items.next_if(|item| item.weight <= cell - weight) {
+            (weight, least) = (weight + item.weight, least + item.value);
+        }
+        let part = |item: &&Item| product(cell - weight, item.value) / u128::from(item.weight);
+        let most = least + items.peek().map_or(0, part) as u64;
+        if !(least..=most).contains(&value) {
+            return failed(format!("a row held {value}, where its bounds are {least} and {most}"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,133 @@
+//! Each kernel's parameters. They mirror the `Job` structs in `shaders/`, which say what each
+//! field means, and a test compares the layouts.
+
+use bytemuck::{Pod, Zeroable, bytes_of};
+
+/// Items that one dispatch of the light kernel can carry.
+pub(super) const MOST_LIGHT: usize = 28;
+/// Subsets of a walk's tapped items.
+pub(super) const MOST_TAPS: usize = 8;
+/// The room for one dispatch's parameters: a multiple of every adapter's alignment.
+pub(super) const PARAMS_BYTES: usize = 512;
+/// Where the job starts within them, after `first_group`.
+pub(super) const JOB_OFFSET: usize = 16;
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Step {
+    /// The shader reads its low word.
+    pub shift: u64,
+    pub value: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Tap {
+    /// The shader reads its low word.
+    pub offset: i64,
+    pub value: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Window {
+    pub begin: i32,
+    pub end: i32,
+    pub origin: i32,
+    pub own_top: i32,
+    pub upper_top: i32,
+    pub kept_from: i32,
+    pub plateau: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C, packed(4))]
+pub(super) struct WalkJob {
+    pub window: Window,
+    pub stride: Step,
+    pub skew: Step,
+    pub taps: [Tap; MOST_TAPS],
+    pub bands: i32,
+    pub lines: i32,
+    pub walks: i32,
+    pub interior_begin: i32,
+    pub interior_end: i32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct LightJob {
+    pub window: Window,
+    pub items: [Step; MOST_LIGHT],
+    pub count: u32,
+    pub halo: i32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C, packed(4))]
+pub(super) struct RowJob {
+    pub window: Window,
+    pub item: Step,
+    pub first_word: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct SplitJob {
+    pub begin: i32,
+    pub end: i32,
+    pub mirror: i32,
+    pub invocations: i32,
+    pub base: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct FinishJob {
+    pub result: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct GatherJob {
+    pub first: u32,
+    pub count: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct TilesJob {
+    pub shift: u32,
+    pub gain: i32,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[allow(clippy::large_enum_variant, reason = "a box for each dispatch would cost more")]
+pub(super) enum Job {
+    Walk(WalkJob),
+    Light(LightJob),
+    Row(RowJob),
+    Split(SplitJob),
+    Finish(FinishJob),
+    Gather(GatherJob),
+    Tiles(TilesJob),
+}
+
+impl Job {
+    /// The parameters of a dispatch that starts at this workgroup.
+    pub fn params(&self, first_group: u32) -> [u8; PARAMS_BYTES] {
+        let job = match self {
+            Self::Walk(job) => bytes_of(job),
+            Self::Light(job) => bytes_of(job),
+            Self::Row(job) => bytes_of(job),
+            Self::Split(job) => bytes_of(job),
+            Self::Finish(job) => bytes_of(job),
+            Self::Gather(job) => bytes_of(job),
+            Self::Tiles(job) => bytes_of(job),
+        };
+        let mut params = [0; PARAMS_BYTES];
+        params[..4].copy_from_slice(bytes_of(&first_group));
+        params[JOB_OFFSET..][..job.len()].copy_from_slice(job);
+        params
+    }
+}

@@ -1,0 +1,161 @@
+//! Chooses the kernel for a row's next few items, and lays its work out over one shard.
+
+use super::kernels::{GROUP, Kernel, ROW_CELLS, Variants, Walk, loads_per_line};
+use super::params::{Job, LightJob, MOST_LIGHT, RowJob, Step, Tap, WalkJob, Window};
+use crate::dense::{Stage, Width};
+
+/// A skew below a warp's width would scatter its accesses.
+const LEAST_SKEW: u64 = 32;
+/// A line's last block of columns is partly idle, so a line must hold at least this many.
+const LEAST_BLOCKS: u64 = 4;
+/// A walk starts by reading the lines below it, which a shorter one would not repay.
+const LEAST_LINES: u64 = 16;
+/// Walks are shortened until there are this many: twice what the largest cards run at once.
+const ENOUGH_WALKS: u64 = 1 << 19;
+
+/// A few consecutive stages that one kernel does together.
+#[derive(Clone, Copy)]
+pub(super) struct Update<'a> {
+    pub stages: &'a [Stage],
+    method: Method,
+    width: Width,
+}
+
+#[derive(Clone, Copy)]
+enum Method {
+    Walk(Walk),
+    Light { per_thread: u32 },
+    Row { record: bool },
+}
+
+/// One kernel's work.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Launch {
+    pub kernel: Kernel,
+    pub job: Job,
+    pub groups: u32,
+    /// Device memory read and written, counting no cache.
+    pub bytes: u64,
+    /// The same if every cell were read once, as with a perfect cache.
+    pub least_bytes: u64,
+}
+
+impl<'a> Update<'a> {
+    /// The update that starts `stages`, for shards of `shard` cells.
+    pub fn first_of(
+        stages: &'a [Stage],
+        width: Width,
+        record: bool,
+        variants: Variants,
+        shard: u64,
+    ) -> Self {
+        // Fused items read only from the output's shard and the one below.
+        let within = |most: usize, weight: u64| {
+            let mut room = weight.min(shard);
+            let fits =
+                |stage: &&Stage| room.checked_sub(stage.weight).map(|left| room = left).is_some();
+            stages.iter().take(most).take_while(fits).count()
+        };
+        let (walk, per_thread) = (variants.walk, variants.light_bytes / width.bytes() as u32);
+        // At least half of the light kernel's tile is its own, and the rest is halo.
+        let light = within(MOST_LIGHT, (GROUP * per_thread / 2).into());
+        let walked = within(walk.fused as usize, u64::MAX);
+        let (method, count) = if record || walked == 0 {
+            (Method::Row { record }, 1)
+        } else if light > walk.fused as usize {
+            (Method::Light { per_thread }, light)
+        } else {
+            (Method::Walk(walk), walked)
+        };
+        Self { stages: &stages[..count], method, width }
+    }
+
+    /// The whole shards by which its reads are shifted. Only the plain kernel can do that.
+    pub fn shards_down(&self, shard: u64) -> u64 {
+        if matches!(self.method, Method::Row { .. }) { self.stages[0].weight / shard } else { 0 }
+    }
+
+    pub fn launch(&self, window: Window, shard: u64) -> Launch {
+        let (width, length) = (self.width, (window.end - window.begin) as u64);
+        let steps =
+            self.stages.iter().map(|stage| Step { shift: stage.weight, value: stage.value });
+        let (kernel, job, groups, reads) = match self.method {
+            Method::Walk(walk) => {
+                let (job, columns, reads) = lay_out_walk(window, steps.collect(), walk);
+                let groups = (job.bands as u64 * job.walks as u64).div_ceil(GROUP.into());
+                let fused = self.stages.len() as u32;
+                (Kernel::Walk { width, fused, columns }, Job::Walk(job), groups, reads)
+            }
+            Method::Light { per_thread } => {
+                let halo: u64 = steps.clone().map(|step| step.shift).sum();
+                let count = self.stages.len() as u32;
+                let mut job = LightJob { window, count, halo: halo as i32, ..LightJob::default() };
+                job.items.iter_mut().zip(steps).for_each(|(item, step)| *item = step);
+                let groups = length.div_ceil(u64::from(GROUP * per_thread) - halo);
+                (
+                    Kernel::Light { width, per_thread },
+                    Job::Light(job),
+                    groups,
+                    length + groups * halo,
+                )
+            }
+            Method::Row { record } => {
+                let item =
+                    Step { shift: self.stages[0].weight % shard, value: self.stages[0].value };
+                let job = Job::Row(RowJob { window, item, first_word: 0 });
+                let groups = length.div_ceil((GROUP * ROW_CELLS).into());
+                (Kernel::Row { width, record }, job, groups, 2 * length)
+            }
+        };
+        let [bytes, least_bytes] = [reads + length, 2 * length].map(|cells| cells * width.bytes());
+        Launch { kernel, job, groups: groups as u32, bytes, least_bytes }
+    }
+}
+
+/// The job, its columns for each invocation, and the cells that it reads. See `shaders/walk.wgsl`.
+fn lay_out_walk(window: Window, mut items: Vec<Step>, walk: Walk) -> (WalkJob, u32, u64) {
+    let (fused, length) = (items.len() as u32, (window.end - window.begin) as u64);
+    items.sort_by_key(|item| item.shift);
+    let stride = items.remove(0);
+    items.iter_mut().for_each(|item| item.shift -= stride.shift);
+    let (line, reach) =
+        (stride.shift.min(length), items.iter().map(|item| item.shift).sum::<u64>());
+
+    // The farthest tap is the least likely to be in the cache, so it is the one to do without.
+    let skews = LEAST_SKEW..=line / (LEAST_BLOCKS * u64::from(walk.columns));
+    let skewed = items.iter().rposition(|item| skews.contains(&item.shift));
+    let (columns, skew) = match skewed.filter(|_| walk.columns > 1 && fused == walk.fused) {
+        Some(index) => (walk.columns, items.remove(index)),
+        None => (1, Step { shift: 1, value: 0 }),
+    };
+    let mut taps = WalkJob::default().taps;
+    for (bit, item) in items.iter().enumerate() {
+        for subset in 0..1 << bit {
+            let Tap { offset, value } = taps[subset];
+            taps[subset | 1 << bit] =
+                Tap { offset: offset - item.shift as i64, value: value + item.value };
+        }
+    }
+
+    let walks = line.div_ceil(u64::from(columns) * skew.shift) * skew.shift;
+    let all_lines = length.div_ceil(stride.shift);
+    let most_lines = (all_lines * walks / ENOUGH_WALKS).max(LEAST_LINES).min(walk.lines.into());
+    let bands = all_lines.div_ceil(most_lines);
+    let job = WalkJob {
+        window,
+        stride,
+        skew,
+        taps,
+        bands: bands as i32,
+        lines: all_lines.div_ceil(bands) as i32,
+        walks: walks as i32,
+        interior_begin: window.kept_from.max(reach as i32),
+        interior_end: window.end.min(window.own_top + 1) - (columns - 1) as i32 * skew.shift as i32,
+    };
+    // Of the lines below a walk, only the loads whose offers reach it are made: half, on average,
+    // of one line more than there are items. Below the row's start there is nothing to load.
+    let is_grounded = window.begin - window.origin < stride.shift as i32;
+    let lead_in = (bands - u64::from(is_grounded)) * line * u64::from(fused + 1) / 2;
+    let reads = (length + lead_in) * u64::from(loads_per_line(fused, columns)) / u64::from(columns);
+    (job, columns, reads)
+}
