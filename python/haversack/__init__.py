@@ -10,22 +10,24 @@
 
 from ._native import DeviceError, __version__
 from ._problem import Problem
-from ._results import Progress, Solution
-from ._solver import Solver, Sweep, solve, solve_many, sweep
+from ._results import Plan, Progress, Solution
+from ._solver import Solver, Sweep, plan, solve, solve_many, sweep
 
 __all__ = [
     "DeviceError",
+    "Plan",
     "Problem",
     "Progress",
     "Solution",
     "Solver",
     "Sweep",
     "__version__",
+    "plan",
     "solve",
     "solve_many",
     "sweep",
 ]
 
 # Pickles name a class by its module, so they must not name a private one.
-for _public in (Problem, Progress, Solution, Solver, Sweep):
+for _public in (Plan, Problem, Progress, Solution, Solver, Sweep):
     _public.__module__ = __name__

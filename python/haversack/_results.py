@@ -1,4 +1,4 @@
-"""What a solve reports."""
+"""What solves and plans report."""
 
 from dataclasses import dataclass, field
 
@@ -36,6 +36,35 @@ class Solution:
     seconds: float = field(repr=False, compare=False)
     cells: int = field(repr=False, compare=False)
     peak_bytes: int = field(repr=False, compare=False)
+    # A field's default is also what a pickle from before that field reads as.
+    device_cells: int = field(default=0, repr=False, compare=False)
+    """The part of `cells` that a GPU did."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a solve would use, and about how long it would take."""
+
+    method: str
+    backend: str
+    device: str
+    host_bytes: int
+    device_bytes: int
+    parked_bytes: int
+    """The part of `host_bytes` that is rows for which the device has no room."""
+    memory_bytes: int
+    """What counts against `memory_limit`: the device's bytes too, where it shares the host's."""
+    memory_limit: int
+    cells: int | None
+    seconds: float | None
+    ceiling: bool
+    """Whether the figures are the most that "auto" could take, and not an estimate."""
+    obstacle: str | None
+    """Why this machine would refuse the solve."""
+
+    @property
+    def fits(self) -> bool:
+        return self.obstacle is None
 
 
 @dataclass(frozen=True)

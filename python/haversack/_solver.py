@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeAlias
 
 from . import _native
 from ._problem import Number, Numbers, Problem, as_list
-from ._results import Progress, Solution
+from ._results import Plan, Progress, Solution
 
 Algorithm: TypeAlias = Literal["auto", "hirschberg", "table", "greedy"]
 Backend: TypeAlias = Literal["auto", "cpu", "gpu", "reference"]
@@ -22,10 +22,14 @@ def _relay(progress: OnProgress | None) -> "_native._Progress | None":
     return None if progress is None else lambda *fields: progress(Progress(*fields))
 
 
+def _warn(messages: list[str], stacklevel: int) -> None:
+    for message in messages:
+        warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
+
+
 def _solution(report: "_native._Report") -> Solution:
     answer, how, messages = report
-    for message in messages:
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    _warn(messages, stacklevel=3)
     return Solution(*answer, *how)
 
 
@@ -58,9 +62,22 @@ class Solver:
     def __getstate__(self) -> dict[str, Any]:
         return asdict(self)
 
-    def solve(self, problem: Problem, *, progress: OnProgress | None = None) -> Solution:
-        """Solves without holding the GIL. `progress` is called about twenty times a second."""
-        return _solution(self._native.solve(problem._native, _relay(progress)))
+    def solve(
+        self,
+        problem: Problem,
+        *,
+        progress: OnProgress | None = None,
+        time_limit: float | None = None,
+    ) -> Solution:
+        """Solves without holding the GIL. `progress` is called about twenty times a second.
+
+        `time_limit` is for this solve alone. The solver's own applies too.
+        """
+        return _solution(self._native.solve(problem._native, _relay(progress), time_limit))
+
+    def plan(self, problem: Problem) -> Plan:
+        """What a solve would take, even where this machine has too little memory or no GPU."""
+        return Plan(*self._native.plan(problem._native))
 
     def solve_many(self, problems: Iterable[ProblemLike]) -> list[Solution]:
         """Solves a batch on all cores. Limits apply to each problem on its own."""
@@ -79,8 +96,9 @@ class Solver:
     ) -> "Sweep":
         """The exact best value at each of `budgets`, whatever the problem's own capacity."""
         budgets = as_list(budgets)
-        values = self._native.sweep(problem._native, budgets, _relay(progress))
-        return Sweep(budgets, values, problem, self)
+        values, how, messages = self._native.sweep(problem._native, budgets, _relay(progress))
+        _warn(messages, stacklevel=2)
+        return Sweep(budgets, values, problem, self, *how)
 
 
 @dataclass(frozen=True)
@@ -91,6 +109,9 @@ class Sweep:
     values: list[Number]
     problem: Problem
     solver: Solver
+    backend: str = field(default="cpu", repr=False, compare=False)
+    device: str = field(default="", repr=False, compare=False)
+    device_cells: int = field(default=0, repr=False, compare=False)
 
     def solution(self, index: int) -> Solution:
         """The selection at `budgets[index]`. A sweep keeps no table, so this solves."""
@@ -111,6 +132,7 @@ def solve(
     adapter: str | int | None = None,
     threads: int | None = None,
     memory_limit: float | str | None = None,
+    device_memory_limit: float | str | None = None,
     time_limit: float | None = None,
     gap: float = 0.0,
     verify: bool = False,
@@ -127,11 +149,24 @@ def solve(
         adapter=adapter,
         threads=threads,
         memory_limit=memory_limit,
-        time_limit=time_limit,
+        device_memory_limit=device_memory_limit,
         gap=gap,
         verify=verify,
     )
-    return solver.solve(Problem(values, weights, capacity, quantities), progress=progress)
+    problem = Problem(values, weights, capacity, quantities)
+    return solver.solve(problem, progress=progress, time_limit=time_limit)
+
+
+def plan(
+    values: Numbers,
+    weights: Numbers,
+    capacity: Number,
+    *,
+    quantities: Numbers | None = None,
+    **settings: Any,
+) -> Plan:
+    """What `solve` would take with these settings. One that does not fit here is still a plan."""
+    return _shared_solver(**settings).plan(Problem(values, weights, capacity, quantities))
 
 
 def solve_many(problems: Iterable[ProblemLike], **settings: Any) -> list[Solution]:

@@ -4,15 +4,15 @@ mod numbers;
 mod running;
 
 use std::ffi::OsString;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use haversack::formats::Capacity;
-use haversack::{Decimal, Solution, SolverBuilder};
+use haversack::{Control, Decimal, Solution, SolverBuilder};
 use numbers::Kind;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
-use running::{exception, in_parallel, interruptible};
+use running::{exception, interruptible};
 
 pyo3::create_exception!(
     haversack,
@@ -94,6 +94,7 @@ impl Problem {
             stats.elapsed.as_secs_f64(),
             stats.cells,
             stats.peak_bytes,
+            stats.traffic.cells,
         );
         (answer, how, solution.warnings()).into_pyobject(py)
     }
@@ -101,8 +102,6 @@ impl Problem {
 
 #[pyclass(frozen, module = "haversack._native")]
 struct Solver {
-    builder: SolverBuilder,
-    threads: Option<usize>,
     solver: haversack::Solver,
 }
 
@@ -115,6 +114,18 @@ fn amount(name: &str, setting: Option<&Bound<'_, PyAny>>) -> PyResult<Option<u64
         ))),
     };
     setting.map(read).transpose()
+}
+
+/// A time limit in seconds. Infinity is none.
+fn duration(seconds: Option<f64>) -> PyResult<Option<Duration>> {
+    let read = |seconds| {
+        Duration::try_from_secs_f64(seconds).map_err(|_| {
+            PyValueError::new_err(format!(
+                "time_limit is {seconds}; give a number of seconds from 0"
+            ))
+        })
+    };
+    seconds.filter(|&seconds| seconds != f64::INFINITY).map(read).transpose()
 }
 
 #[pymethods]
@@ -150,15 +161,8 @@ impl Solver {
             .fold(builder, SolverBuilder::device_memory_limit);
         builder =
             amount("work_limit", work_limit)?.into_iter().fold(builder, SolverBuilder::work_limit);
-        if let Some(seconds) = time_limit.filter(|&seconds| seconds != f64::INFINITY) {
-            let invalid = |_| {
-                PyValueError::new_err(format!(
-                    "time_limit is {seconds}; give a number of seconds from 0"
-                ))
-            };
-            builder = builder.time_limit(Duration::try_from_secs_f64(seconds).map_err(invalid)?);
-        }
-        Ok(Self { solver: builder.clone().build().map_err(exception)?, builder, threads })
+        builder = duration(time_limit)?.into_iter().fold(builder, SolverBuilder::time_limit);
+        Ok(Self { solver: builder.build().map_err(exception)? })
     }
 
     fn solve<'py>(
@@ -166,19 +170,22 @@ impl Solver {
         py: Python<'py>,
         problem: &Problem,
         progress: Option<Py<PyAny>>,
+        time_limit: Option<f64>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        problem.report(
-            py,
-            &interruptible(py, progress.as_ref(), |control| {
-                self.solver.solve_with(&problem.problem, control)
-            })?,
-        )
+        let deadline = duration(time_limit)?.and_then(|limit| Instant::now().checked_add(limit));
+        let solution = interruptible(py, progress.as_ref(), |control| {
+            self.solver.solve_with(
+                &problem.problem,
+                &deadline.into_iter().fold(control, Control::deadline),
+            )
+        })?;
+        problem.report(py, &solution)
     }
 
     /// Only what the PyTorch plug-in needs, since on small graphs the call is most of the cost.
     fn select(&self, py: Python<'_>, problem: &Problem) -> PyResult<(Vec<usize>, String)> {
         let solution =
-            interruptible(py, None, |control| self.solver.solve_with(&problem.problem, control))?;
+            interruptible(py, None, |control| self.solver.solve_with(&problem.problem, &control))?;
         Ok((solution.selected().to_vec(), solution.status().to_string()))
     }
 
@@ -187,34 +194,52 @@ impl Solver {
         py: Python<'py>,
         problems: Vec<Py<Problem>>,
     ) -> PyResult<Vec<Bound<'py, PyTuple>>> {
-        let threads = self
-            .threads
-            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        // A full batch keeps every core busy with a problem of its own.
-        let single = self.builder.clone().threads(1).build().map_err(exception)?;
-        let solver = if problems.len() >= threads { &single } else { &self.solver };
-        let solutions = in_parallel(py, problems.len(), threads, |index, control| {
-            solver.solve_with(&problems[index].get().problem, control)
+        let batch: Vec<&Problem> = problems.iter().map(Py::get).collect();
+        let outcomes = interruptible(py, None, |control| {
+            Ok(self.solver.solve_many_with(batch.iter().map(|problem| &problem.problem), &control))
         })?;
-        problems
-            .iter()
-            .zip(&solutions)
-            .map(|(problem, solution)| problem.get().report(py, solution))
-            .collect()
+        let report = |(problem, outcome): (&Problem, haversack::Result<_>)| {
+            problem.report(py, &outcome.map_err(exception)?)
+        };
+        batch.into_iter().zip(outcomes).map(report).collect()
     }
 
-    fn sweep(
+    /// The fields of Python's `Plan`, in order.
+    fn plan<'py>(&self, py: Python<'py>, problem: &Problem) -> PyResult<Bound<'py, PyTuple>> {
+        let plan = py.detach(|| self.solver.forecast(&problem.problem)).map_err(exception)?;
+        let fields = (
+            plan.method,
+            plan.backend.to_string(),
+            plan.device,
+            plan.host_bytes,
+            plan.device_bytes,
+            plan.parked_bytes,
+            plan.memory_bytes,
+            plan.memory_limit,
+            plan.cells,
+            plan.time.map(|time| time.as_secs_f64()),
+            plan.is_ceiling,
+            plan.obstacle.map(|obstacle| obstacle.to_string()),
+        );
+        fields.into_pyobject(py)
+    }
+
+    /// The values, the rest of the fields of Python's `Sweep`, and the warnings.
+    fn sweep<'py>(
         &self,
-        py: Python<'_>,
+        py: Python<'py>,
         problem: &Problem,
         budgets: &Bound<'_, PyList>,
         progress: Option<Py<PyAny>>,
-    ) -> PyResult<Vec<Py<PyAny>>> {
+    ) -> PyResult<Bound<'py, PyTuple>> {
         let budgets = numbers::read_list(budgets, "budget")?.0;
         let sweep = interruptible(py, progress.as_ref(), |control| {
-            self.solver.sweep_with(&problem.problem, &budgets, control)
+            self.solver.sweep_with(&problem.problem, &budgets, &control)
         })?;
-        sweep.values().iter().map(|&value| problem.values.to_python(py, value)).collect()
+        let values = sweep.values().iter().map(|&value| problem.values.to_python(py, value));
+        let stats = sweep.stats();
+        let how = (stats.backend.to_string(), &stats.device, stats.traffic.cells);
+        (values.collect::<PyResult<Vec<_>>>()?, how, sweep.warnings()).into_pyobject(py)
     }
 }
 

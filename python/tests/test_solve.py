@@ -192,6 +192,42 @@ def test_solve_many_keeps_the_order():
         haversack.solve_many([SMALL, ([1], [-1], 1)])
 
 
+def test_the_device_is_reported_and_can_be_limited():
+    problem = ([7, 9, 11, 13], [30_001, 40_000, 50_003, 60_000], 110_000)
+    on_gpu = {"algorithm": "hirschberg", "backend": "gpu", "device_memory_limit": "256KiB"}
+    solution = haversack.solve(*problem, **on_gpu)
+    assert solution == haversack.solve(*problem)
+    assert 0 < solution.device_cells <= solution.cells
+    assert haversack.solve(*problem).device_cells == 0
+    sweep = haversack.sweep(*problem[:2], [40_000, 110_000], **on_gpu)
+    assert (sweep.values, sweep.backend, sweep.device) == ([9, 22], "gpu", solution.device)
+    assert sweep.device_cells > 0
+    plan = haversack.plan(*problem, **on_gpu)
+    assert plan.fits and 0 < plan.device_bytes <= 256 * 1024 and plan.parked_bytes > 0
+    with pytest.raises(haversack.DeviceError, match="no adapter matches"):
+        haversack.solve(*problem, adapter="nonesuch")
+
+
+def test_a_plan_that_does_not_fit_is_still_a_plan():
+    problem = ([3, 4, 5], [2 * 10**9, 3 * 10**9 + 1, 4 * 10**9], 5 * 10**9)
+    plan = haversack.plan(*problem, algorithm="hirschberg", backend="cpu", memory_limit="1GiB")
+    assert not plan.fits and "limit" in plan.obstacle
+    assert plan.host_bytes > plan.memory_limit and plan.device_bytes == 0
+    assert pickle.loads(pickle.dumps(plan)) == plan
+
+
+def test_a_time_limit_can_be_for_one_solve():
+    solver, problem = haversack.Solver(algorithm="hirschberg"), haversack.Problem(*SMALL)
+    assert solver.solve(problem, time_limit=0).status == "time_limit"
+    assert solver.solve(problem).optimal
+
+
+def test_pickles_of_release_1_load():
+    solution, sweep = pickle.loads((Path(__file__).parent / "release_1.pickle").read_bytes())
+    assert solution == haversack.solve(*SMALL) and solution.device_cells == 0
+    assert (sweep.values, sweep.backend, sweep.solution(1).value) == ([60, 160], "cpu", 160)
+
+
 def test_everything_pickles():
     problem = haversack.Problem([Decimal("1.5"), 2], [0.1, 0.2], 0.5, quantities=[3, 1])
     solver = haversack.Solver(algorithm="table", memory_limit="1GiB")
