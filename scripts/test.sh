@@ -5,20 +5,13 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 part=${1:-both}
 
-install_packages() {
-    command -v apt-get >/dev/null || { echo "make sure that you have the equivalents of: $*"; return; }
-    dpkg-query -W -f='${db:Status-Status}\n' "$@" 2>&1 | grep -qvx installed || return 0
-    local sudo=; [ "$(id -u)" = 0 ] || sudo=sudo
-    $sudo apt-get update -qq
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
-}
+. scripts/packages.sh
 
 # Lavapipe, the software Vulkan driver, so that the GPU tests run with no card.
 install_packages mesa-vulkan-drivers libvulkan1 g++
-export NODEVICE_SELECT=1 # Keeps Mesa quiet where there is no display.
 
 if [ "$part" != python ]; then
-    cargo test --locked
+    cargo test --locked --features wgpu-31
 fi
 
 if [ "$part" != rust ]; then
