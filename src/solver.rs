@@ -28,7 +28,9 @@ pub struct Solver {
     pub(crate) options: Options,
     pub(crate) cpu: Cpu,
     pub(crate) knobs: Knobs,
+    /// Dense cell updates a second: on all the threads, and for a solve that finds them taken.
     pub(crate) host_rate: OnceLock<f64>,
+    pub(crate) lone_host_rate: OnceLock<f64>,
     #[cfg(feature = "gpu")]
     pub(crate) gpu: crate::gpu::Gpu,
     pub(crate) cutoffs: Cutoffs,
@@ -65,6 +67,7 @@ impl Solver {
             options,
             knobs: Knobs::default(),
             host_rate: OnceLock::new(),
+            lone_host_rate: OnceLock::new(),
             cutoffs: Cutoffs::default(),
             #[cfg(test)]
             leaf_bytes: None,

@@ -27,6 +27,11 @@ impl Workers {
         self.count
     }
 
+    /// Whether another solve, or a batch, has the pool just now.
+    pub fn is_taken(&self) -> bool {
+        matches!(self.pool.try_lock(), Err(TryLockError::WouldBlock))
+    }
+
     /// Runs `job` on every index below `jobs`, and stops starting new ones after an error.
     ///
     /// Jobs start in order, so one may wait for an earlier one. While another solve has the pool,

@@ -15,6 +15,7 @@ use crate::{Adapter, AdapterKind, Error, Result};
 
 /// A device that is still at work this long after its last solve is left open, not waited for.
 const CLOSING: Duration = Duration::from_secs(5);
+const RECLAIMING: Duration = Duration::from_millis(150);
 /// The first submission's traffic: a few milliseconds on a slow card, or on software.
 const FIRST_BURST: u64 = 256 << 20;
 const FIRST_SOFTWARE_BURST: u64 = 4 << 20;
@@ -154,6 +155,13 @@ impl Device {
             Err(wgpu::PollError::Timeout) => Ok(false),
             Err(error) => Err(Error::DeviceFailed(error.to_string())),
         }
+    }
+
+    /// Frees the buffers of submissions that a stopped solve left behind. wgpu does that only
+    /// when it is polled after they end, which takes a few short submissions at most.
+    pub fn reclaim(&self) {
+        // A failure is recorded, for the next use to find.
+        let _ = self.guard(|| Ok(self.wait(None, RECLAIMING)?));
     }
 
     /// A zeroed buffer, or `None` if the device's memory is full. One for uploads comes mapped.

@@ -11,6 +11,10 @@ pub(super) const PARTIALS: u32 = 1024;
 pub(super) const GROUP: u32 = 256;
 /// Cells for each invocation of the plain kernel: one word of decisions.
 pub(super) const ROW_CELLS: u32 = 32;
+/// Items in a walk of a single column, at most. On an H200 a fourth gains nothing.
+pub(super) const MOST_PLAIN_FUSED: u32 = 3;
+/// Vectors of 16 bytes for each invocation of the copy.
+pub(super) const COPY_VECTORS: u32 = 4;
 /// Loads that a walk's main loop issues together, at least. Fewer leave a card waiting on its memory.
 const LOADS_IN_FLIGHT: u32 = 16;
 
@@ -23,6 +27,7 @@ pub(super) enum Kernel {
     Finish,
     Gather(Width),
     Tiles,
+    Copy,
 }
 
 /// Loads for one line of one walk.
@@ -67,6 +72,7 @@ impl Kernel {
             Self::Finish => (partials, rows(Width::Narrow), wgsl!("candidates", "finish")),
             Self::Gather(width) => (String::new(), rows(width), wgsl!("gather")),
             Self::Tiles => (String::new(), "", wgsl!("tiles")),
+            Self::Copy => (format!("const BATCH = {COPY_VECTORS}u;"), "", wgsl!("copy")),
         };
         format!("const GROUP = {GROUP}u; {constants}\n{}{rows}{body}", wgsl!("params"))
     }
@@ -94,6 +100,7 @@ impl fmt::Display for Kernel {
             Self::Finish => f.write_str("finish"),
             Self::Gather(width) => write!(f, "gather{}", bits(width)),
             Self::Tiles => f.write_str("tiles"),
+            Self::Copy => f.write_str("copy"),
         }
     }
 }
@@ -152,8 +159,9 @@ impl Variants {
     pub fn kernels(self, width: Width) -> Vec<Kernel> {
         let Walk { fused, columns, .. } = self.walk;
         // The last few items of a row make a shorter walk, and awkward weights a single column.
-        let walks =
-            (1..=fused).map(|fused| (fused, 1)).chain((columns > 1).then_some((fused, columns)));
+        let walks = (1..=fused.min(MOST_PLAIN_FUSED))
+            .map(|fused| (fused, 1))
+            .chain((columns > 1).then_some((fused, columns)));
         let per_thread = self.light_bytes / width.bytes() as u32;
         walks
             .map(|(fused, columns)| Kernel::Walk { width, fused, columns })
@@ -166,7 +174,7 @@ impl Variants {
 /// Every kernel that we ship.
 #[cfg(test)]
 pub(super) fn all_kernels() -> Vec<Kernel> {
-    let mut kernels = vec![Kernel::Tiles];
+    let mut kernels = vec![Kernel::Tiles, Kernel::Copy];
     for width in [Width::Narrow, Width::Wide] {
         for walk in WALKS {
             kernels.extend(

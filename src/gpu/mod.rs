@@ -37,7 +37,7 @@ mod tiles;
 mod tuning;
 mod update;
 
-pub(crate) use adapter::{adapters, why_no_card};
+pub(crate) use adapter::{adapters, why_card_is_unreached, why_no_card};
 pub(crate) use card::{Card, Hold};
 pub(crate) use room::Room;
 pub(crate) use sharding::Sharding;

@@ -120,6 +120,9 @@ impl Drop for Pages<'_> {
     fn drop(&mut self) {
         if self.buffers.len() as u64 * self.sharding.shard_bytes <= MOST_KEPT_BYTES {
             *lock(&self.device.kept) = std::mem::take(&mut self.buffers);
+        } else {
+            self.buffers.clear();
+            self.device.reclaim();
         }
     }
 }

@@ -101,6 +101,12 @@ pub(super) struct TilesJob {
     pub gain: i32,
 }
 
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct CopyJob {
+    pub vectors: u32,
+}
+
 #[derive(Clone, Copy, Debug)]
 #[allow(clippy::large_enum_variant, reason = "a box for each dispatch would cost more")]
 pub(super) enum Job {
@@ -111,6 +117,7 @@ pub(super) enum Job {
     Finish(FinishJob),
     Gather(GatherJob),
     Tiles(TilesJob),
+    Copy(CopyJob),
 }
 
 impl Job {
@@ -124,6 +131,7 @@ impl Job {
             Self::Finish(job) => bytes_of(job),
             Self::Gather(job) => bytes_of(job),
             Self::Tiles(job) => bytes_of(job),
+            Self::Copy(job) => bytes_of(job),
         };
         let mut params = [0; PARAMS_BYTES];
         params[..4].copy_from_slice(bytes_of(&first_group));

@@ -45,9 +45,9 @@ pub(super) struct Recorder {
     /// Cells in a shard.
     shard: u64,
     variants: Variants,
-    /// How many updates a shard gets before the next has its turn. More than one lets a row that
-    /// is streamed through the device do more for each trip.
-    depth: usize,
+    /// A shard gets several updates before the next has its turn, while those hold no more than this
+    /// many pages. That lets a row that is streamed through the device do more for each trip.
+    depth: u64,
     rows: u32,
     list: Vec<Dispatch>,
 }
@@ -68,7 +68,7 @@ impl DecisionSpan {
 }
 
 impl Recorder {
-    pub fn new(width: Width, shard_bytes: u64, variants: Variants, depth: usize) -> Self {
+    pub fn new(width: Width, shard_bytes: u64, variants: Variants, depth: u64) -> Self {
         let shard = shard_bytes / width.bytes();
         Self { width, shard, variants, depth, rows: 0, list: Vec::new() }
     }
@@ -129,10 +129,15 @@ impl Recorder {
     fn row(&mut self, mut stages: &[Stage], record: bool) -> Row {
         let mut source = Row::default();
         while !stages.is_empty() {
-            let mut updates = Vec::new();
-            while updates.len() < self.depth && !stages.is_empty() {
+            let (mut updates, mut held) = (Vec::new(), 0);
+            while !stages.is_empty() {
                 let update =
                     Update::first_of(stages, self.width, record, self.variants, self.shard);
+                // It holds its source from the shard in hand down to the lowest that it reads.
+                held += update.shards_down(self.shard) + 1;
+                if held > self.depth && !updates.is_empty() {
+                    break;
+                }
                 let last = stages[update.stages.len() - 1];
                 stages = &stages[update.stages.len()..];
                 self.rows += 1;

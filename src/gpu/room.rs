@@ -4,7 +4,7 @@ use super::device::{Device, STORAGE};
 use super::sharding::{STAGED_PIECES, Sharding};
 use crate::dense::{Frame, Task};
 use crate::memory::system;
-use crate::watch::Flow;
+use crate::watch::{Flow, lock};
 
 /// Rows smaller than this are taken to fit any device.
 const LEAST_PROBED_BYTES: u64 = 256 << 20;
@@ -45,6 +45,9 @@ impl Room {
             (sharding.shard_bytes, sharding.device_bytes() / sharding.shard_bytes);
         // Staging may come out of the card's memory too.
         let headroom = (HEADROOM + STAGED_PIECES * sharding.piece_bytes()).min(shard.max(1 << 16));
+        // What earlier solves left would count as taken.
+        lock(&device.kept).clear();
+        device.reclaim();
         device.guard(|| {
             let spare = device.try_buffer(headroom, STORAGE);
             let buffers: Vec<_> =
@@ -56,7 +59,7 @@ impl Room {
             buffers.iter().for_each(wgpu::Buffer::destroy);
             // With no whole shard granted, a part of one may still be.
             let granted = (buffers.len() as u64 * shard).max(shard / 4);
-            Ok(Self::wanted(device, root, task, Some(granted / 8 * 7)))
+            Ok(Self::wanted(device, root, task, Some(granted)))
         })
     }
 }

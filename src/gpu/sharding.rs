@@ -74,10 +74,10 @@ impl Sharding {
         self.most_buffers <= self.shards + 1
     }
 
-    /// How many updates to give a shard while it is on the device.
-    pub(super) fn depth(&self) -> usize {
+    /// The pages that the updates of one trip through the row may hold between them.
+    pub(super) fn depth(&self) -> u64 {
         if self.is_streamed() {
-            self.most_buffers.saturating_sub(LEAST_BUFFERS + TRANSIT_BUFFERS).clamp(1, 64) as usize
+            self.most_buffers.saturating_sub(LEAST_BUFFERS + TRANSIT_BUFFERS).clamp(1, 64)
         } else {
             1
         }
@@ -89,8 +89,8 @@ impl Sharding {
 
     /// Bytes for the live pages, wherever they are: the rows, and what updates in flight still read.
     fn row_bytes(&self) -> u64 {
-        let overlap =
-            (self.farthest_shift + 2).min(self.shards).saturating_mul(self.depth() as u64);
+        let held = (self.farthest_shift + 1).max(self.depth());
+        let overlap = (held + 1).min(self.shards.saturating_mul(self.depth()));
         self.shards
             .saturating_mul(self.rows)
             .saturating_add(overlap)

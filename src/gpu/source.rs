@@ -71,6 +71,15 @@ impl Gpu {
         Device::open(adapter, &handle)
     }
 
+    /// Whether the user neither named an adapter nor lent a device.
+    pub fn is_left_to_choose(&self) -> bool {
+        #[cfg(feature = "wgpu-31")]
+        if self.lent.is_some() {
+            return false;
+        }
+        self.wanted.is_none()
+    }
+
     pub fn is_open(&self) -> bool {
         self.card.try_lock().is_ok_and(|slot| slot.is_some())
     }

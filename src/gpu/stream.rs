@@ -193,7 +193,15 @@ impl<'a> Stream<'a> {
 
     /// As [`Self::write`], through one staging buffer of that size.
     pub fn write_piece(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) -> Flow<()> {
-        let staging = self.upload_staging.fill(self.device, self.host.workers, bytes)?;
+        let (device, workers) = (self.device, self.host.workers);
+        // Uploads may come out of a small heap of their own. When that is full, reuse one in flight.
+        let staging = match self.upload_staging.fill(device, workers, bytes) {
+            Err(_) if !self.in_flight.is_empty() => {
+                self.finish()?;
+                self.upload_staging.fill(device, workers, bytes)?
+            }
+            staging => staging?,
+        };
         let size = bytes.len() as u64;
         let flight =
             self.send(|encoder| encoder.copy_buffer_to_buffer(&staging, 0, buffer, offset, size))?;

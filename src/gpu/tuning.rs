@@ -4,9 +4,11 @@ use std::time::Instant;
 
 use super::device::{Device, STORAGE};
 use super::engine::GpuEngine;
-use super::kernels::{GROUP, LIGHT_BYTES, Variants, WALKS};
+use super::kernels::{COPY_VECTORS, GROUP, Kernel, LIGHT_BYTES, Variants, WALKS};
+use super::params::{CopyJob, Job};
 use super::room::Room;
 use super::stream::Stream;
+use super::update::Launch;
 use crate::KernelRate;
 use crate::dense::{Engine, Frame, Task, Width};
 use crate::host::Host;
@@ -151,11 +153,18 @@ impl Tuner<'_> {
             let size = device.most_shard_bytes.min(MOST_TRIAL_BYTES).min(room) / 16 * 16;
             let (from, to) = (device.buffer(size, STORAGE)?, device.buffer(size, STORAGE)?);
             let mut stream = Stream::new(device, self.host)?;
+            let vectors = (size / 16) as u32;
+            let launch = Launch {
+                kernel: Kernel::Copy,
+                job: Job::Copy(CopyJob { vectors }),
+                groups: vectors.div_ceil(GROUP * COPY_VECTORS),
+                bytes: 2 * size,
+                least_bytes: 2 * size,
+            };
+            let bindings = [Some(from), None, None, Some(to), None, None];
             let mut time = |copies: u32| {
                 let started = Instant::now();
-                stream.submit(|encoder| {
-                    (0..copies).for_each(|_| encoder.copy_buffer_to_buffer(&from, 0, &to, 0, size))
-                })?;
+                (0..copies).try_for_each(|_| stream.dispatch(launch, bindings.clone()))?;
                 stream.finish().map(|()| started.elapsed().as_secs_f64() / f64::from(copies))
             };
             // The first copy pays for zeroing the buffers.

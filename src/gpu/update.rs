@@ -1,6 +1,6 @@
 //! Chooses the kernel for a row's next few items, and lays its work out over one shard.
 
-use super::kernels::{GROUP, Kernel, ROW_CELLS, Variants, Walk, loads_per_line};
+use super::kernels::{GROUP, Kernel, MOST_PLAIN_FUSED, ROW_CELLS, Variants, Walk, loads_per_line};
 use super::params::{Job, LightJob, MOST_LIGHT, RowJob, Step, Tap, WalkJob, Window};
 use crate::dense::{Stage, Width};
 
@@ -62,10 +62,19 @@ impl<'a> Update<'a> {
         let walked = within(walk.fused as usize, u64::MAX);
         let (method, count) = if record || walked == 0 {
             (Method::Row { record }, 1)
-        } else if light > walk.fused as usize {
+        } else if light > walked {
             (Method::Light { per_thread }, light)
         } else {
-            (Method::Walk(walk), walked)
+            // Without a second item in registers, the loads double with each that is added.
+            let is_skewed = walked == walk.fused as usize
+                && skewed_item(&stages[..walked], walk.columns).is_some();
+            match is_skewed {
+                true => (Method::Walk(walk), walked),
+                false => (
+                    Method::Walk(Walk { columns: 1, ..walk }),
+                    walked.min(MOST_PLAIN_FUSED as usize),
+                ),
+            }
         };
         Self { stages: &stages[..count], method, width }
     }
@@ -77,13 +86,12 @@ impl<'a> Update<'a> {
 
     pub fn launch(&self, window: Window, shard: u64) -> Launch {
         let (width, length) = (self.width, (window.end - window.begin) as u64);
-        let steps =
-            self.stages.iter().map(|stage| Step { shift: stage.weight, value: stage.value });
+        let steps = self.stages.iter().map(step);
         let (kernel, job, groups, reads) = match self.method {
             Method::Walk(walk) => {
-                let (job, columns, reads) = lay_out_walk(window, steps.collect(), walk);
+                let (job, reads) = lay_out_walk(window, self.stages, walk);
                 let groups = (job.bands as u64 * job.walks as u64).div_ceil(GROUP.into());
-                let fused = self.stages.len() as u32;
+                let (fused, columns) = (self.stages.len() as u32, walk.columns);
                 (Kernel::Walk { width, fused, columns }, Job::Walk(job), groups, reads)
             }
             Method::Light { per_thread } => {
@@ -112,8 +120,18 @@ impl<'a> Update<'a> {
     }
 }
 
-/// The job, its columns for each invocation, and the cells that it reads. See `shaders/walk.wgsl`.
-fn lay_out_walk(window: Window, mut items: Vec<Step>, walk: Walk) -> (WalkJob, u32, u64) {
+/// The place, among `stages` from the second lightest up, of the item to pass between columns.
+/// The farthest tap is the least likely to be in the cache, so it is the one to do without.
+fn skewed_item(stages: &[Stage], columns: u32) -> Option<usize> {
+    let mut weights: Vec<u64> = stages.iter().map(|stage| stage.weight).collect();
+    weights.sort_unstable();
+    let skews = LEAST_SKEW..=weights[0] / (LEAST_BLOCKS * u64::from(columns));
+    weights[1..].iter().rposition(|weight| columns > 1 && skews.contains(&(weight - weights[0])))
+}
+
+/// The job, and the cells that it reads. See `shaders/walk.wgsl`.
+fn lay_out_walk(window: Window, stages: &[Stage], walk: Walk) -> (WalkJob, u64) {
+    let mut items: Vec<Step> = stages.iter().map(step).collect();
     let (fused, length) = (items.len() as u32, (window.end - window.begin) as u64);
     items.sort_by_key(|item| item.shift);
     let stride = items.remove(0);
@@ -121,13 +139,9 @@ fn lay_out_walk(window: Window, mut items: Vec<Step>, walk: Walk) -> (WalkJob, u
     let (line, reach) =
         (stride.shift.min(length), items.iter().map(|item| item.shift).sum::<u64>());
 
-    // The farthest tap is the least likely to be in the cache, so it is the one to do without.
-    let skews = LEAST_SKEW..=line / (LEAST_BLOCKS * u64::from(walk.columns));
-    let skewed = items.iter().rposition(|item| skews.contains(&item.shift));
-    let (columns, skew) = match skewed.filter(|_| walk.columns > 1 && fused == walk.fused) {
-        Some(index) => (walk.columns, items.remove(index)),
-        None => (1, Step { shift: 1, value: 0 }),
-    };
+    let columns = walk.columns;
+    let skew =
+        skewed_item(stages, columns).map_or(Step { shift: 1, value: 0 }, |at| items.remove(at));
     let mut taps = WalkJob::default().taps;
     for (bit, item) in items.iter().enumerate() {
         for subset in 0..1 << bit {
@@ -157,5 +171,9 @@ fn lay_out_walk(window: Window, mut items: Vec<Step>, walk: Walk) -> (WalkJob, u
     let is_grounded = window.begin - window.origin < stride.shift as i32;
     let lead_in = (bands - u64::from(is_grounded)) * line * u64::from(fused + 1) / 2;
     let reads = (length + lead_in) * u64::from(loads_per_line(fused, columns)) / u64::from(columns);
-    (job, columns, reads)
+    (job, reads)
+}
+
+fn step(stage: &Stage) -> Step {
+    Step { shift: stage.weight, value: stage.value }
 }

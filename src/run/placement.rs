@@ -59,7 +59,13 @@ impl<'a> Placement<'a> {
     pub fn check_settings(&self, watch: &Watch<'_>) -> Result<()> {
         let Solver { options, gpu, .. } = self.solver;
         if self.is_required() {
-            return self.card().map(drop);
+            let is_stand_in = self.card()?.is_software() && gpu.is_left_to_choose();
+            if let Some(why) = is_stand_in.then(gpu::why_card_is_unreached).flatten() {
+                watch.warn(format!(
+                    "a slow software adapter stands in for this machine's card: {why}"
+                ));
+            }
+            return Ok(());
         }
         // A forked child cannot even list adapters, but may still use the CPU.
         if options.adapter.is_none() || gpu.is_inherited() {
@@ -95,7 +101,7 @@ impl<'a> Placement<'a> {
     }
 
     fn hold<'h>(&'h self, host: Host<'h>) -> Result<Hold<'h>> {
-        Ok(Hold { card: self.card()?, host, limit: self.solver.options.device_memory_limit })
+        Ok(Hold::new(self.card()?, host, self.solver.options.device_memory_limit))
     }
 
     /// The card, if it is required or if it measures fast enough to finish before the CPU would.
@@ -156,17 +162,20 @@ impl<'a> Placement<'a> {
             // The host's own plan may need less, or else is refused in its own words.
             Err(Halt::Failed(fault @ Error::OutOfMemory { .. })) if !self.is_required() => {
                 watch.log(|| format!("the GPU is not used: {fault}"));
+                self.abandoned.store(true, Relaxed);
                 Ok(None)
             }
             outcome => outcome,
         }
     }
 
-    /// The card and its memory for `job`, if that is where it goes.
+    /// The card and its memory for `job`, if that is where it goes. Trials belong in `prepare`,
+    /// which runs before the rows take that memory.
     fn place<'h>(
         &'h self,
         host: Host<'h>,
         job: &Job<'_>,
+        prepare: impl FnOnce(&Hold<'h>) -> Flow<()>,
     ) -> Flow<Option<(Hold<'h>, Room, OnDevice)>> {
         let (host_cells, device_items) = (job.on_host.cells, job.root.items().len());
         let costs = Costs { host_cells, device_cells: job.device_effort(), device_items };
@@ -176,6 +185,7 @@ impl<'a> Placement<'a> {
         let needs = |room: &Room| self.needs(job, &room.sharding, hold.card.shares_memory());
         let mut room = hold.wanted_room(job.root, job.task);
         if host.budget.fits(needs(&room).plan.bytes) {
+            prepare(&hold)?;
             room = hold.claim_room(job.root, job.task)?;
         }
         let needs = needs(&room);
@@ -217,15 +227,9 @@ impl<'a> Placement<'a> {
         work: impl FnOnce(&mut dyn Engine, DensePlan) -> Flow<T>,
     ) -> Flow<Option<T>> {
         let attempt = || {
-            let Some((hold, mut room, mut needs)) = self.place(host, job)? else { return Ok(None) };
+            let tune = |hold: &Hold<'_>| hold.tune_for(job.device_effort());
+            let Some((hold, room, needs)) = self.place(host, job, tune)? else { return Ok(None) };
             host.budget.require(needs.plan.bytes, job.advice())?;
-            if hold.repays_tuning(job.device_effort())? {
-                // Trials need the memory that the rows were granted.
-                drop(room);
-                hold.tune()?;
-                room = hold.claim_room(job.root, job.task)?;
-                needs = self.needs(job, &room.sharding, hold.card.shares_memory());
-            }
             match work(&mut hold.engine(job.root, job.task, room)?, needs.plan) {
                 Err(Halt::Failed(Error::CheckFailed(cause))) => Err(hold.card.fail(cause).into()),
                 outcome => outcome.map(Some),
@@ -275,7 +279,9 @@ impl<'a> Placement<'a> {
             return Ok(Some(("any card".into(), self.needs(job, &sharding, false), None)));
         }
         let attempt = || {
-            let Some((hold, room, needs)) = self.place(host, job)? else { return Ok(None) };
+            let Some((hold, room, needs)) = self.place(host, job, |_| Ok(()))? else {
+                return Ok(None);
+            };
             drop(room);
             let widened = job.device_effort() as f64 * (job.root.width().bytes() / 4) as f64;
             let time = match hold.rate() {

@@ -37,7 +37,8 @@ fn rate(engine: &mut dyn Engine, cells: u64, watch: &Watch<'_>) -> Flow<f64> {
 
 /// The host back end's rate on 32-bit cells, measured once for each solver.
 pub(super) fn host_rate(solver: &Solver, host: Host<'_>) -> Flow<f64> {
-    if let Some(rate) = solver.host_rate.get() {
+    let known = if host.workers.is_taken() { &solver.lone_host_rate } else { &solver.host_rate };
+    if let Some(rate) = known.get() {
         return Ok(*rate);
     }
     let (budget, watch) = (host.budget, &host.watch.aside());
@@ -46,7 +47,7 @@ pub(super) fn host_rate(solver: &Solver, host: Host<'_>) -> Flow<f64> {
         Backend::Reference => rate(&mut Reference { budget, watch }, cells / 32, watch)?,
         _ => rate(&mut CpuEngine::new(&solver.cpu, 0, budget, watch), cells, watch)?,
     };
-    Ok(*solver.host_rate.get_or_init(|| rate))
+    Ok(*known.get_or_init(|| rate))
 }
 
 fn copy_bandwidth(Host { budget, watch, workers }: Host<'_>) -> Flow<f64> {

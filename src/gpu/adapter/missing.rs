@@ -13,14 +13,22 @@ const ICD_FOLDERS: [&str; 4] = [
 const MOUNTED_ICD_FOLDERS: [&str; 2] =
     ["/usr/local/nvidia/share/vulkan/icd.d", "/usr/local/nvidia/vulkan/icd.d"];
 
+const NVIDIA_NODE: &str = "/dev/nvidiactl";
+
+fn render_nodes(machine: &Machine) -> Vec<String> {
+    machine.list("/dev/dri").into_iter().filter(|node| node.starts_with("renderD")).collect()
+}
+
+pub(super) fn has_card(machine: &Machine) -> bool {
+    machine.has(NVIDIA_NODE) || !render_nodes(machine).is_empty()
+}
+
 /// Everything that keeps a Linux machine's card from Vulkan, each with its cure.
 pub(super) fn explain(machine: &Machine) -> String {
-    let is_nvidia = machine.has("/dev/nvidiactl");
-    let nodes = machine.list("/dev/dri");
-    let nodes: Vec<_> = nodes.iter().filter(|node| node.starts_with("renderD")).collect();
+    let (is_nvidia, nodes) = (machine.has(NVIDIA_NODE), render_nodes(machine));
     let mut missing = Vec::new();
 
-    if !is_nvidia && nodes.is_empty() {
+    if !has_card(machine) {
         missing.push(match machine.is_container() {
             true => "this container was given no card; start it with `--gpus all -e \
                      NVIDIA_DRIVER_CAPABILITIES=all` for NVIDIA's, or `--device /dev/dri` for others"

@@ -127,6 +127,12 @@ pub(crate) fn why_no_card() -> String {
     }
 }
 
+/// The same, but only where the system shows that a card is there.
+pub(crate) fn why_card_is_unreached() -> Option<String> {
+    let machine = Machine::this();
+    missing::has_card(&machine).then(|| missing::explain(&machine))
+}
+
 /// The adapter with this index or with this in its name, or else the best that this job was given.
 pub(super) fn select(wanted: Option<&str>) -> Result<(Adapter, wgpu::Adapter)> {
     let mut adapters = enumerate()?;

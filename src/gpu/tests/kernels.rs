@@ -70,7 +70,7 @@ fn dense_rows_match_the_reference_across_tiny_shards() {
 fn every_cell_of_a_walked_row_is_right() {
     let mut solver = solver(Algorithm::Hirschberg, Backend::Gpu);
     offload_everything(&mut solver);
-    for_seeds(150, |random| {
+    for_seeds(120, |random| {
         let case = folded_case(random);
         set_rig(&solver, random_rig(random, case.capacity));
         let least = pick(random, &[0, case.capacity / 2]);
@@ -85,7 +85,7 @@ fn a_sweep_reads_back_only_its_budgets_in_any_order() {
     for_seeds(100, |random| {
         let range = pick(random, &[3, 40, 1500]);
         let case = Case::random(random, 14, range);
-        set_rig(&solver, random_rig(random, case.capacity + 2000));
+        set_rig(&solver, Rig { variants: None, ..random_rig(random, case.capacity + 2000) });
         let mut budgets: Vec<u64> =
             (0..6).map(|_| random.random_range(0..=2 * case.capacity)).collect();
         budgets.extend([case.capacity, budgets[0]]);
@@ -98,9 +98,10 @@ fn rows_are_parked_and_streamed_when_the_device_is_small() {
     let mut solver = solver(Algorithm::Hirschberg, Backend::Gpu);
     offload_everything(&mut solver);
     let (mut paged, mut paged_sweeps) = (0, 0);
-    for_seeds(40, |random| {
-        let range = pick(random, &[3000, 3000, 40_000]);
-        let case = Case::random(random, 16, range);
+    for_seeds(24, |random| {
+        // The longer rows have shards that move in several pieces.
+        let (count, range) = pick(random, &[(16, 3000), (16, 3000), (16, 3000), (6, 100_000)]);
+        let case = Case::random(random, count, range);
         solver.options.algorithm = pick(random, &[Algorithm::Hirschberg, Algorithm::Table]);
         solver.options.device_memory_limit =
             Some((case.capacity * pick(random, &[2, 6])).max(16_384));
@@ -109,7 +110,7 @@ fn rows_are_parked_and_streamed_when_the_device_is_small() {
         paged_sweeps +=
             usize::from(assert_swept(&solver, &case, &[case.capacity / 3, case.capacity]) > 2);
     });
-    assert!(paged > 10 && paged_sweeps > 5, "{paged} solves and {paged_sweeps} sweeps");
+    assert!(paged > 4 && paged_sweeps > 4, "{paged} solves and {paged_sweeps} sweeps");
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! `auto`'s choice between the CPU and the GPU, with given rates.
 
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use super::{give_rates, stubborn_case};
 use crate::testing::solver;
-use crate::{Algorithm, Backend, Solver};
+use crate::{Algorithm, Backend, Control, Solver, Status};
 
 /// Where a solve, a sweep and a plan of about 10^6 cell updates go, which must agree.
 fn chosen(solver: &Solver) -> Backend {
@@ -63,4 +64,20 @@ fn auto_does_not_stream_a_row_through_a_small_card() {
     let mut solver = with_rates(Algorithm::Hirschberg, 1e5, 1e9);
     solver.options.device_memory_limit = Some(1 << 16);
     assert_eq!(chosen(&solver), Backend::Cpu);
+}
+
+#[test]
+fn solves_take_turns_on_a_card_and_a_waiting_one_keeps_its_deadline() {
+    let (solver, case) = (solver(Algorithm::Hirschberg, Backend::Gpu), stubborn_case());
+    let waited = OnceLock::new();
+    // This line is logged during the first solve's turn.
+    let control = Control::new().on_log(|line| {
+        let brief = Control::new().deadline(Instant::now() + Duration::from_millis(50));
+        if line.contains("on the GPU") {
+            waited.get_or_init(|| solver.solve_with(&case.problem(), &brief).unwrap());
+        }
+    });
+    assert!(solver.solve_with(&case.problem(), &control).unwrap().is_optimal());
+    let waited = waited.get().unwrap();
+    assert_eq!((waited.status(), waited.stats().traffic.dispatches), (Status::TimeLimit, 0));
 }

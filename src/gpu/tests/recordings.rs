@@ -9,6 +9,7 @@ use crate::gpu::params::{Job, SplitJob};
 use crate::gpu::recording::{Dispatch, Recorder};
 use crate::gpu::sharding::Sharding;
 use crate::item::Item;
+use crate::testing::{Case, for_seeds, pick};
 
 /// Sizes spread over a factor of 100 that add up to twice the capacity.
 fn spread_frame(count: usize, capacity: u64) -> Frame {
@@ -130,4 +131,28 @@ fn transfers_are_spread_among_the_dispatches() {
         let all: usize = moved.iter().sum();
         assert!(all > 0 && stalled <= all / 4, "{stalled} of {all} pieces within {limit}");
     }
+}
+
+#[test]
+fn any_rows_stay_within_the_memory_that_was_planned_for_them() {
+    for_seeds(300, |random| {
+        let range = pick(random, &[1 << 20, 1 << 28]);
+        let case = Case::random(random, 60, range);
+        let frame = Frame::new(&case.items(), case.capacity, 1);
+        if !frame.is_trivial() {
+            let limit = (case.capacity * pick(random, &[1, 3, 5, 9])).max(1 << 16);
+            let (recording, sharding) = record(&frame, Variants::default(), Some(limit));
+            rehearse(&recording, sharding);
+        }
+    });
+}
+
+#[test]
+fn one_heavy_item_does_not_swell_a_streamed_plan() {
+    let weight = |index| if index == 0 { 2_000_000_000 } else { 10_000_000 + index as u64 };
+    let items = Vec::from_iter((0..400).map(|index| Item::new(1, weight(index), index)));
+    let (recording, sharding) =
+        record(&Frame::new(&items, 3_000_000_000, 400), Variants::default(), Some(4 << 30));
+    rehearse(&recording, sharding);
+    assert!(sharding.host_bytes() < 32 << 30);
 }

@@ -69,7 +69,7 @@ fn heading(kernel: Kernel) -> serde_json::Value {
         Kernel::Walk { width, fused, .. } => (8 * width.bytes(), fused),
         Kernel::Light { width, .. } | Kernel::Row { width, .. } => (8 * width.bytes(), 1),
         Kernel::Split(width) | Kernel::Gather(width) => (8 * width.bytes(), 0),
-        Kernel::Finish => (64, 0),
+        Kernel::Finish | Kernel::Copy => (64, 0),
         Kernel::Tiles => (32, 1),
     };
     serde_json::json!({"kernel": kernel.to_string(), "default": kernel == default, "cell_bits": bits, "items": items})

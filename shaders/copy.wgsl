@@ -1,0 +1,23 @@
+// Copies a buffer as fast as a kernel can, to measure the memory's bandwidth. A card's own copy
+// command may go through a slower engine: an H200's reaches a fifth of this.
+
+struct Job {
+    vectors: u32,
+}
+
+@group(0) @binding(1) var<storage, read> source: array<vec4<u32>>;
+@group(0) @binding(4) var<storage, read_write> destination: array<vec4<u32>>;
+
+@compute @workgroup_size(GROUP)
+fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
+    let first = (group_id.x + params.first_group) * GROUP * BATCH + lane;
+    var loaded: array<vec4<u32>, BATCH>;
+    for (var k = 0u; k < BATCH; k++) {
+        loaded[k] = source[min(first + k * GROUP, params.job.vectors - 1u)];
+    }
+    for (var k = 0u; k < BATCH; k++) {
+        if first + k * GROUP < params.job.vectors {
+            destination[first + k * GROUP] = loaded[k];
+        }
+    }
+}
