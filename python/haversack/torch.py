@@ -8,15 +8,16 @@ none goes over the budget.
 """
 
 import math
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
 import torch
-from torch._functorch import partitioners
+from torch._functorch import config, partitioners
 from torch._inductor import custom_graph_pass
 
-from . import __version__
+from . import __version__, _random_ops
 from ._activations import DEFAULT_WORK_LIMIT, choose, others
 
 __all__ = [
@@ -51,6 +52,8 @@ class Solver(str, _Base):  # type: ignore[misc]
     many cells for each whole instead; 10_000 is PyTorch's own grid, which can overshoot the budget.
     Past `work_limit` states, it returns its best plan and warns. The same graph always gives the
     same plan.
+
+    While it is the solver, nothing random is drawn again in the backward pass.
     """
 
     # It is a string that spells out the version and the options, because PyTorch 2.10 keys its
@@ -63,13 +66,25 @@ class Solver(str, _Base):  # type: ignore[misc]
             raise ValueError(f"scale is {scale!r}; give a whole number such as 10_000")
         if not (isinstance(work_limit, int) and work_limit >= 0):
             raise ValueError(f"work_limit is {work_limit!r}; give a whole number from 0")
-        self = str.__new__(cls, f"haversack {__version__} scale={scale} work_limit={work_limit}")
+        if not _IS_GUARDED:
+            warnings.warn(
+                f"haversack cannot guard PyTorch {torch.__version__}'s partitioner: with dropout, "
+                "an activation memory budget below 1 may give wrong gradients",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        version = f"{__version__} guard={_random_ops.REVISION}"
+        self = str.__new__(cls, f"haversack {version} scale={scale} work_limit={work_limit}")
         self._scale, self._work_limit = scale, work_limit
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         options: dict[str, Any] = {"scale": self._scale, "work_limit": self._work_limit}
-        return partial(type(self), **options), (), {"_pickled_by": __version__}
+        return (
+            partial(type(self), **options),
+            (),
+            {"_pickled_by": (__version__, _random_ops.REVISION)},
+        )
 
     def __repr__(self) -> str:
         return f"haversack.torch.Solver(scale={self._scale}, work_limit={self._work_limit})"
@@ -96,6 +111,9 @@ class Solver(str, _Base):  # type: ignore[misc]
     def uuid(self) -> str:
         """The key for PyTorch's compile caches: all that can change a plan."""
         return str(self)
+
+
+_IS_GUARDED = _random_ops.guard(lambda: isinstance(config.activation_memory_budget_solver, Solver))
 
 
 def _result(
