@@ -80,6 +80,8 @@ def torch_rows(device: str) -> Callable[[list[int], list[int], int], int]:
     import torch
 
     def optimum(values: list[int], weights: list[int], capacity: int) -> int:
+        if sum(values) >= 2**63:
+            sys.exit("the values add up to more than PyTorch's widest integer holds")
         cell = torch.int32 if sum(values) < 2**31 else torch.int64
         row = torch.zeros(capacity + 1, dtype=cell, device=device)
         for value, weight in zip(values, weights, strict=True):

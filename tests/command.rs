@@ -422,6 +422,8 @@ fn bench_rates_no_idle_gpu_and_drops_only_the_point_that_timed_out() {
     let report = shell.json(&format!("{idle} --json"));
     assert_eq!(report["runs"][1]["verdict"], "not_on_device");
     assert_eq!(report["comparisons"].as_array().unwrap().len(), 1);
+    let gpu_first = shell.json(&format!("{idle} --backend gpu,cpu --json"));
+    assert_eq!(gpu_first["comparisons"][0]["solver"], "greedy cpu");
 
     shell.write(
         "peer.sh",

@@ -198,10 +198,17 @@ impl Solver {
         let outcomes = interruptible(py, None, |control| {
             Ok(self.solver.solve_many_with(batch.iter().map(|problem| &problem.problem), &control))
         })?;
-        let report = |(problem, outcome): (&Problem, haversack::Result<_>)| {
-            problem.report(py, &outcome.map_err(exception)?)
+        let report = |(index, (problem, outcome)): (usize, (&Problem, haversack::Result<_>))| {
+            let name = |error| {
+                let error = exception(error);
+                PyErr::from_type(
+                    error.get_type(py),
+                    format!("problem {index}: {}", error.value(py)),
+                )
+            };
+            problem.report(py, &outcome.map_err(name)?)
         };
-        batch.into_iter().zip(outcomes).map(report).collect()
+        batch.into_iter().zip(outcomes).enumerate().map(report).collect()
     }
 
     /// The fields of Python's `Plan`, in order.

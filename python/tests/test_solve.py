@@ -190,6 +190,9 @@ def test_solve_many_keeps_the_order():
     assert haversack.solve_many([]) == []
     with pytest.raises(ValueError, match=r"problem 1: .*index 0"):
         haversack.solve_many([SMALL, ([1], [-1], 1)])
+    with pytest.raises(MemoryError, match="problem 1: "):
+        vast = ([2, 2, 3], [2**50, 2**50, 2**50 + 1], 2**51)
+        haversack.solve_many([SMALL, vast], algorithm="hirschberg")
 
 
 def test_the_device_is_reported_and_can_be_limited():

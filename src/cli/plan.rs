@@ -67,7 +67,10 @@ pub fn run(args: &PlanArgs) -> Outcome {
         needs += ", which shares the host's";
     }
     if plan.parked_bytes > 0 {
-        needs += &format!("; {} more there would park no rows", Bytes(plan.parked_bytes));
+        needs += &format!(
+            "; {} of the host's are rows that it has no room for",
+            Bytes(plan.parked_bytes)
+        );
     }
     let updates = |cells: u64| format!("{} cell updates", terminal::count(cells as f64));
     let time = match (plan.time, plan.cells) {

@@ -10,6 +10,8 @@ pub(super) const MOST_SHARD_BYTES: u64 = 1 << 30;
 pub(super) const LEAST_BUFFERS: u64 = 4;
 /// Where rows do not fit, the device's memory is cut into this many shards.
 const STREAMING_BUFFERS: u64 = 32;
+/// Or into half as many, if they would be smaller than this: each costs dispatches and their recording.
+const SMALL_SHARD_BYTES: u64 = 32 << 20;
 /// Of those, these take pages on their way in and out while the others are in use.
 const TRANSIT_BUFFERS: u64 = 2;
 /// A shard moves in this many pieces, or in more if those would be too large.
@@ -60,7 +62,9 @@ impl Sharding {
         if whole.row_bytes() <= limit {
             whole
         } else {
-            cut_to((limit / STREAMING_BUFFERS / 16 * 16).clamp(16, most_shard_bytes))
+            let shard_bytes = (limit / STREAMING_BUFFERS)
+                .max(SMALL_SHARD_BYTES.min(2 * limit / STREAMING_BUFFERS));
+            cut_to((shard_bytes / 16 * 16).clamp(16, most_shard_bytes))
         }
     }
 

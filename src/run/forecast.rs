@@ -116,15 +116,17 @@ impl Run<'_> {
         if root.is_trivial() {
             return Ok(plan);
         }
+        let mut advice = job.advice();
         let (dense, host_bytes, time) = match self.placement.forecast(self.host(), &job)? {
             Some((device, needs, time)) => {
                 (plan.backend, plan.device) = (Backend::Gpu, device);
                 (plan.device_bytes, plan.parked_bytes) = (needs.device_bytes, needs.parked_bytes);
+                advice = needs.advice(&job);
                 (needs.plan, needs.host_bytes, time)
             }
             None => (job.on_host, job.on_host.bytes, self.host_time(&job)?),
         };
-        let shortage = self.budget.require(dense.least_bytes, job.advice()).err();
+        let shortage = self.budget.require(dense.least_bytes, advice).err();
         Ok(Plan {
             memory_bytes: plan.memory_bytes.saturating_add(dense.bytes),
             host_bytes: plan.host_bytes.saturating_add(host_bytes),

@@ -19,6 +19,18 @@ pub(super) struct OnDevice {
     pub parked_bytes: u64,
 }
 
+impl OnDevice {
+    /// The way out when it does not fit.
+    pub fn advice(&self, job: &Job<'_>) -> &'static str {
+        match self.parked_bytes {
+            1.. if job.task != Task::Table => {
+                "raise the memory limit, or give the rows more device memory"
+            }
+            _ => job.advice(),
+        }
+    }
+}
+
 impl Job<'_> {
     /// The way out when it does not fit.
     pub fn advice(&self) -> &'static str {

@@ -229,7 +229,7 @@ impl<'a> Placement<'a> {
         let attempt = || {
             let tune = |hold: &Hold<'_>| hold.tune_for(job.device_effort());
             let Some((hold, room, needs)) = self.place(host, job, tune)? else { return Ok(None) };
-            host.budget.require(needs.plan.bytes, job.advice())?;
+            host.budget.require(needs.plan.bytes, needs.advice(job))?;
             match work(&mut hold.engine(job.root, job.task, room)?, needs.plan) {
                 Err(Halt::Failed(Error::CheckFailed(cause))) => Err(hold.card.fail(cause).into()),
                 outcome => outcome.map(Some),

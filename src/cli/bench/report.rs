@@ -138,7 +138,7 @@ impl Row {
     }
 }
 
-/// One solver against the first, on the cases of a group that both ran.
+/// One solver against the baseline, on the cases of a group that both ran.
 #[derive(Serialize)]
 struct Comparison<'a> {
     group: &'a str,
@@ -149,8 +149,9 @@ struct Comparison<'a> {
     total_seconds: f64,
     /// The updates of the solved cases. Back ends differ in these for the same problem.
     cells: u64,
+    cells_per_second: f64,
     geometric_mean_ratio: f64,
-    /// The cases in which it was faster than the first solver, and its greatest lead.
+    /// The cases in which it was faster than the baseline, and its greatest lead.
     wins: usize,
     greatest_lead_seconds: f64,
 }
@@ -188,23 +189,35 @@ impl<'a> Report<'a> {
             .find(|other| (&other.case, &other.group) == (&row.case, &row.group))
     }
 
+    /// The solver that the others are held against: the first whose runs are all rated, if any is.
+    fn baseline(&self) -> &Contestant {
+        let is_unrated = |contestant: &&Contestant| {
+            self.rows.iter().any(|row| row.solver == contestant.name && !row.is_rated())
+        };
+        self.contestants.iter().min_by_key(is_unrated).unwrap_or(&self.contestants[0])
+    }
+
     fn comparisons(&self) -> Vec<Comparison<'_>> {
         let mut groups: Vec<&str> = self.rows.iter().map(|row| &*row.group).collect();
         groups.dedup();
         groups.extend((groups.len() > 1).then_some("all"));
         let capped = |row: &Row| row.solved_in().unwrap_or(self.caps.time.as_secs_f64()).max(1e-7);
-        let mut comparisons = Vec::new();
+        let (baseline, mut comparisons) = (self.baseline(), Vec::new());
         for (group, contestant) in groups
             .into_iter()
             .flat_map(|group| self.contestants.iter().map(move |contestant| (group, contestant)))
         {
             let rows = self.rows_of(contestant).filter(|row| group == "all" || row.group == group);
             let pairs: Vec<(&Row, f64)> = rows
-                .filter_map(|row| Some((row, capped(self.same_case(&self.contestants[0], row)?))))
+                .filter_map(|row| Some((row, capped(self.same_case(baseline, row)?))))
                 .collect();
             if pairs.is_empty() {
                 continue;
             }
+            let solved =
+                pairs.iter().filter_map(|(row, _)| Some((row.counts.cells, row.solved_in()?)));
+            let (cells, seconds) =
+                solved.fold((0, 0.0), |sum, run| (run.0.saturating_add(sum.0), sum.1 + run.1));
             let leads = pairs.iter().map(|(row, first)| first - capped(row));
             comparisons.push(Comparison {
                 group,
@@ -212,10 +225,8 @@ impl<'a> Report<'a> {
                 cases: pairs.len(),
                 solved: pairs.iter().filter(|(row, _)| row.solved_in().is_some()).count(),
                 total_seconds: pairs.iter().map(|(row, _)| capped(row)).sum(),
-                cells: pairs
-                    .iter()
-                    .filter(|(row, _)| row.solved_in().is_some())
-                    .fold(0, |sum, (row, _)| row.counts.cells.saturating_add(sum)),
+                cells,
+                cells_per_second: cells as f64 / seconds.max(1e-7),
                 geometric_mean_ratio: (pairs
                     .iter()
                     .map(|(row, first)| (capped(row) / first).ln())
@@ -235,6 +246,7 @@ impl<'a> Report<'a> {
             "time_limit": self.caps.time.as_secs_f64(),
             "memory_limit": self.caps.memory,
             "backends": roofline::all(self),
+            "baseline": self.baseline().name,
             "comparisons": self.comparisons(),
             "runs": self.rows,
             "cases_out_of_time": self.unrun,
@@ -250,6 +262,7 @@ impl<'a> Report<'a> {
             "solver",
             "solved",
             "updates",
+            "updates/s",
             "total time",
             "time ratio",
             "wins",
@@ -258,7 +271,11 @@ impl<'a> Report<'a> {
         rows.extend(self.comparisons().iter().map(|found| {
             let (solved, ratio) = (
                 format!("{} of {}", found.solved, found.cases),
-                format!("{:.2}", found.geometric_mean_ratio),
+                format!(
+                    "{}{:.2}",
+                    if found.solved < found.cases { "capped " } else { "" },
+                    found.geometric_mean_ratio
+                ),
             );
             let lead = if found.wins > 0 { time(found.greatest_lead_seconds) } else { "-".into() };
             vec![
@@ -266,6 +283,7 @@ impl<'a> Report<'a> {
                 found.solver.into(),
                 solved,
                 if found.cells > 0 { count(found.cells as f64) } else { "-".into() },
+                if found.cells > 0 { count(found.cells_per_second) } else { "-".into() },
                 time(found.total_seconds),
                 ratio,
                 found.wins.to_string(),
@@ -275,13 +293,13 @@ impl<'a> Report<'a> {
         let mut text = format!(
             "{}\nRatios (geometric means), wins and leads are against {}. An unsolved case counts as the cap of {}.",
             table(&rows, 2),
-            self.contestants[0].name,
+            self.baseline().name,
             duration(self.caps.time)
         );
         let unrated = self.rows.iter().filter(|row| !row.is_rated()).count();
         if unrated > 0 {
             text += &format!(
-                "\nGPU runs that computed no row on the device are not rated: {unrated} here. --algorithm hirschberg always does."
+                "\nGPU runs that computed no row on the device are not rated: {unrated} here."
             );
         }
         if self.unrun > 0 {

@@ -174,10 +174,13 @@ fn choose<Handle>(adapters: &[Listed<Handle>], wanted: Option<&str>) -> Result<u
         }
         (None, Some(wanted)) => {
             let name = |Listed { adapter, .. }: &Listed<Handle>| {
-                format!("{}: {}", adapter.index, adapter.name)
+                format!("{} for {}", adapter.index, adapter.name)
             };
             let names: Vec<String> = adapters.iter().map(name).collect();
-            Err(format!("no adapter matches {wanted:?} (there are {})", names.join(", ")))
+            Err(format!(
+                "no adapter matches {wanted:?}; name none, or give {}",
+                names.join(", or ")
+            ))
         }
         (None, None) => Err(format!("no driver has an adapter: {}", why_no_card())),
     }
