@@ -166,7 +166,9 @@ def test_the_gil_is_released():
     "call", ["solve(*p, algorithm='hirschberg')", "solve_many([p] * 3, algorithm='hirschberg')"]
 )
 def test_ctrl_c_stops_a_solve(call):
-    code = f"import haversack; p = ({LONG}); print(flush=True); haversack.{call}"
+    # A background job starts with SIGINT ignored, and Python then installs no handler.
+    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    code += f"import haversack; p = ({LONG}); print(flush=True); haversack.{call}"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", code], **pipes) as child:
         child.stdout.readline()
