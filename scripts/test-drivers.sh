@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the GPU tests on lavapipe under the validation layer, and the kernels' tests on SwiftShader,
 # which has a compiler of its own. For Debian.
+# Usage: scripts/test-drivers.sh [--validation|--swiftshader]    Without an argument, both.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/packages.sh
@@ -18,24 +19,30 @@ validated() {
         "${tests[@]}" "$@" 2>&1 | tee "$log"
 }
 
-use_driver "$(mesa_icd lvp)"
-# Its silence means nothing unless it reports a hazard that is there.
-validated --ignored plant_a_hazard >/dev/null
-grep -q SYNC-HAZARD "$log" || { cat "$log"; echo "the validation layer is not at work"; exit 1; }
-validated gpu::
-if grep -E 'VUID-|SYNC-HAZARD|Validation (Error|Warning)' "$log"; then
-    echo "the validation layer found the faults above"
-    exit 1
-fi
-
 # Debian ships SwiftShader only inside Chromium's files, which need not be installed.
 swiftshader=$PWD/target/swiftshader
-if [ ! -e "$swiftshader/usr/lib/chromium/vk_swiftshader_icd.json" ]; then
+swiftshader_icd=$swiftshader/usr/lib/chromium/vk_swiftshader_icd.json
+if [ ! -e "$swiftshader_icd" ]; then
     mkdir -p "$swiftshader"
     as_root apt-get update -qq
     (cd "$swiftshader" && apt-get download -qq chromium-common)
     dpkg -x "$swiftshader"/chromium-common_*.deb "$swiftshader"
 fi
-use_driver "$swiftshader/usr/lib/chromium/vk_swiftshader_icd.json"
-cargo run --locked --quiet --features wgpu-31 -- devices | grep SwiftShader
-"${tests[@]}" gpu::tests::kernels
+
+if [ "${1:-}" != --swiftshader ]; then
+    use_driver "$(mesa_icd lvp)"
+    # Its silence means nothing unless it reports a hazard that is there.
+    validated --ignored plant_a_hazard >/dev/null
+    grep -q SYNC-HAZARD "$log" || { cat "$log"; echo "the validation layer is not at work"; exit 1; }
+    validated gpu::
+    if grep -E 'VUID-|SYNC-HAZARD|Validation (Error|Warning)' "$log"; then
+        echo "the validation layer found the faults above"
+        exit 1
+    fi
+fi
+
+if [ "${1:-}" != --validation ]; then
+    use_driver "$swiftshader_icd"
+    cargo run --locked --quiet --features wgpu-31 -- devices | grep SwiftShader
+    "${tests[@]}" gpu::tests::kernels
+fi

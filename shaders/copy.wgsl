@@ -11,13 +11,13 @@ struct Job {
 @compute @workgroup_size(GROUP)
 fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
     let first = (group_id.x + params.first_group) * GROUP * BATCH + lane;
+    // Invocations past the end copy the last vector again, so that no load waits behind a branch.
+    let last = params.job.vectors - 1u;
     var loaded: array<vec4<u32>, BATCH>;
     for (var k = 0u; k < BATCH; k++) {
-        loaded[k] = source[min(first + k * GROUP, params.job.vectors - 1u)];
+        loaded[k] = source[min(first + k * GROUP, last)];
     }
     for (var k = 0u; k < BATCH; k++) {
-        if first + k * GROUP < params.job.vectors {
-            destination[first + k * GROUP] = loaded[k];
-        }
+        destination[min(first + k * GROUP, last)] = loaded[k];
     }
 }

@@ -102,11 +102,9 @@ fn pass_line(line: Loads, x: i32, at_edge: bool, writes: bool) {
 // Walks from `start` up to `stop`.
 fn walk(start: i32, stop: i32) {
     let stride = params.job.stride.shift;
-    // No offer reaches further than one line for each item, and none comes from below the row.
-    if place(start - stride, WIDTH - 1) >= params.job.window.origin {
-        for (var line = -FUSED; line < 0; line++) {
-            pass_line(load_line(start + line * stride, true), start + line * stride, true, false);
-        }
+    // No offer reaches further than one line for each item.
+    for (var line = -FUSED; line < 0; line++) {
+        pass_line(load_line(start + line * stride, true), start + line * stride, true, false);
     }
     var x = start;
     for (; x < min(stop, params.job.interior_begin); x += stride) {

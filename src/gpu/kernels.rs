@@ -125,12 +125,11 @@ pub(super) struct Variants {
 }
 
 /// What tuning chooses from. The first of each is the default, and fits WebGPU's least limits.
-pub(super) const WALKS: [Walk; 6] = [
+pub(super) const WALKS: [Walk; 5] = [
     Walk { fused: 3, columns: 1, lines: 32 },
     Walk { fused: 2, columns: 1, lines: 32 },
     Walk { fused: 3, columns: 1, lines: 16 },
     Walk { fused: 3, columns: 4, lines: 32 },
-    Walk { fused: 4, columns: 1, lines: 32 },
     Walk { fused: 4, columns: 4, lines: 32 },
 ];
 pub(super) const LIGHT_BYTES: [u32; 3] = [56, 120, 0];

@@ -167,7 +167,7 @@ fn lay_out_walk(window: Window, stages: &[Stage], walk: Walk) -> (WalkJob, u64) 
         interior_end: window.end.min(window.own_top + 1) - (columns - 1) as i32 * skew.shift as i32,
     };
     // Of the lines below a walk, only the loads whose offers reach it are made: half, on average,
-    // of one line more than there are items. Below the row's start there is nothing to load.
+    // of one line more than there are items. Below the row's start they load one cell, over and over.
     let is_grounded = window.begin - window.origin < stride.shift as i32;
     let lead_in = (bands - u64::from(is_grounded)) * line * u64::from(fused + 1) / 2;
     let reads = (length + lead_in) * u64::from(loads_per_line(fused, columns)) / u64::from(columns);
