@@ -1,8 +1,9 @@
 //! What the host can tell of an engine's answers without computing a row.
 
 use super::{Frame, Split};
-use crate::item::{Item, product, total_value, total_weight};
-use crate::{Error, Result, greedy};
+use crate::greedy::{self, Fractional};
+use crate::item::{Item, total_value, total_weight};
+use crate::{Error, Result};
 
 fn failed(cause: impl Into<String>) -> Result<()> {
     Err(Error::CheckFailed(cause.into()))
@@ -47,13 +48,13 @@ pub(crate) fn check_values(frame: &Frame, cells: &[u64], values: &[u64]) -> Resu
     let mut items = frame.items().to_vec();
     items.sort_unstable_by(Item::by_density);
     let mut items = items.iter().peekable();
-    let (mut weight, mut least) = (0, 0);
+    let (mut whole, mut weight, mut least) = (0, 0, 0);
     for (&cell, &value) in cells.iter().zip(values) {
         while let Some(item) = items.next_if(|item| item.weight <= cell - weight) {
-            (weight, least) = (weight + item.weight, least + item.value);
+            (whole, weight, least) = (whole + 1, weight + item.weight, least + item.value);
         }
-        let part = |item: &&Item| product(cell - weight, item.value) / u128::from(item.weight);
-        let most = least + items.peek().map_or(0, part) as u64;
+        let break_item = items.peek().map(|&&item| item);
+        let most = Fractional { whole, value: least, slack: cell - weight, break_item }.bound();
         if !(least..=most).contains(&value) {
             return failed(format!("a row held {value}, where its bounds are {least} and {most}"));
         }

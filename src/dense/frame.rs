@@ -1,7 +1,7 @@
 //! A subproblem on Hirschberg's stack.
 
 use super::{Stage, cell_count, stages};
-use crate::item::{Item, total_weight};
+use crate::item::{Item, total_value, total_weight};
 
 /// The size of a row's cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,6 +64,14 @@ impl Frame {
         let middle = items.len();
         items.extend(right.iter().rev());
         Self { items, middle, capacity, bound }
+    }
+
+    /// `count` made-up items of the given weights, to time or test an engine on.
+    pub fn trial(capacity: u64, count: u64, value_scale: u64, weight: impl Fn(u64) -> u64) -> Self {
+        let value = |index| (1 + index * 7919 % 1000) * value_scale;
+        let item = |index| Item::new(value(index), weight(index), index as usize);
+        let items: Vec<Item> = (0..count).map(item).collect();
+        Self::new(&items, capacity, total_value(&items))
     }
 
     pub fn items(&self) -> &[Item] {

@@ -1,6 +1,6 @@
 //! The GPU back end. No other module names wgpu, apart from the setting that lends a device.
 //!
-//! Each module imports only those in the rows below it.
+//! Each module imports only those that come after it here.
 //!
 //! | modules | job |
 //! |---|---|

@@ -12,7 +12,6 @@ use super::update::Launch;
 use crate::KernelRate;
 use crate::dense::{Engine, Frame, Task, Width};
 use crate::host::Host;
-use crate::item::{Item, total_value};
 use crate::reference::Reference;
 use crate::watch::Flow;
 
@@ -32,32 +31,22 @@ pub(super) struct Tuning {
     pub trials: Vec<KernelRate>,
 }
 
-fn frame(cells: u64, count: u64, value_scale: u64, weight: impl Fn(u64) -> u64) -> Frame {
-    let item =
-        |index| Item::new((1 + index * 7919 % 1000) * value_scale, weight(index), index as usize);
-    let items: Vec<Item> = (0..count).map(item).collect();
-    Frame::new(&items, cells, total_value(&items))
-}
-
 /// Items that weigh about twice its `cells`, with neighbours as near as among a few thousand.
 fn heavy_frame(cells: u64) -> Frame {
-    frame(cells, 192, 1, |index| cells / 128 + index * (cells / 32_768 + 1))
+    Frame::trial(cells, 192, 1, |index| cells / 128 + index * (cells / 32_768 + 1))
 }
 
 /// Light items that weigh about twice its `cells`.
 fn light_frame(cells: u64) -> Frame {
-    frame(cells, 4 * cells / LIGHT_WEIGHT, 1, |index| 1 + index * 37 % LIGHT_WEIGHT)
+    Frame::trial(cells, 4 * cells / LIGHT_WEIGHT, 1, |index| 1 + index * 37 % LIGHT_WEIGHT)
 }
 
 /// Light items and then heavy ones, far enough apart for every shape of walk.
 fn test_frame(width: Width) -> Frame {
     let value_scale = if width == Width::Narrow { 1 } else { 0x1_9e37_79b9 };
-    frame(
-        24_000,
-        40,
-        value_scale,
-        |index| if index < 16 { 1 + 11 * index } else { 1500 + 19 * index },
-    )
+    Frame::trial(24_000, 40, value_scale, |index| {
+        if index < 16 { 1 + 11 * index } else { 1500 + 19 * index }
+    })
 }
 
 pub(super) struct Tuner<'a> {
@@ -86,7 +75,6 @@ impl Tuner<'_> {
 
     /// Each of the variants' cell updates a second on `frame`.
     fn rates(&self, frame: &Frame, all: &[Variants]) -> Flow<Vec<f64>> {
-        all.iter().try_for_each(|&variants| self.self_test(variants, Width::Narrow))?;
         let mut engine = self.engine(frame, Task::Divide, Variants::default())?;
         let mut rate = |variants| {
             engine.variants = variants;
@@ -102,6 +90,7 @@ impl Tuner<'_> {
 
     /// A trial that is long enough for this device, and the default variants' rate on it.
     pub fn default_rate(&self) -> Flow<(Frame, f64)> {
+        self.self_test(Variants::default(), Width::Narrow)?;
         // A trial holds three rows of four-byte cells, and takes a little more.
         let room = self.device_limit.unwrap_or(u64::MAX).min(4 * MOST_TRIAL_BYTES);
         let most_cells =
@@ -121,6 +110,7 @@ impl Tuner<'_> {
         let (heavy, _) = self.default_rate()?;
         let mut trials = Vec::new();
         let mut fastest = |frame: &Frame, all: Vec<Variants>, name: fn(&Variants) -> String| {
+            all.iter().try_for_each(|&variants| self.self_test(variants, Width::Narrow))?;
             let rates = self.rates(frame, &all)?;
             trials.extend(all.iter().zip(&rates).map(|(variants, &cells_per_second)| KernelRate {
                 kernel: name(variants),

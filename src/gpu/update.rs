@@ -123,10 +123,13 @@ impl<'a> Update<'a> {
 /// The place, among `stages` from the second lightest up, of the item to pass between columns.
 /// The farthest tap is the least likely to be in the cache, so it is the one to do without.
 fn skewed_item(stages: &[Stage], columns: u32) -> Option<usize> {
+    if columns == 1 {
+        return None;
+    }
     let mut weights: Vec<u64> = stages.iter().map(|stage| stage.weight).collect();
     weights.sort_unstable();
     let skews = LEAST_SKEW..=weights[0] / (LEAST_BLOCKS * u64::from(columns));
-    weights[1..].iter().rposition(|weight| columns > 1 && skews.contains(&(weight - weights[0])))
+    weights[1..].iter().rposition(|weight| skews.contains(&(weight - weights[0])))
 }
 
 /// The job, and the cells that it reads. See `shaders/walk.wgsl`.

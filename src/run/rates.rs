@@ -5,7 +5,6 @@ use std::time::Instant;
 use crate::cpu::CpuEngine;
 use crate::dense::{Engine, Frame};
 use crate::host::Host;
-use crate::item::{Item, total_value};
 use crate::reference::Reference;
 use crate::watch::{Flow, Watch};
 use crate::{Backend, Calibration, Solver};
@@ -16,15 +15,8 @@ const COPY_BYTES: u64 = 256 << 20;
 
 /// Cell updates for each second of splitting a frame of `cells` cells.
 fn rate(engine: &mut dyn Engine, cells: u64, watch: &Watch<'_>) -> Flow<f64> {
-    let item = |index: u64| {
-        Item::new(
-            1 + index * 7919 % 1000,
-            cells / TRIAL_ITEMS + index * (cells / 4096) + 1,
-            index as usize,
-        )
-    };
-    let items: Vec<Item> = (0..TRIAL_ITEMS).map(item).collect();
-    let frame = [Frame::new(&items, cells, total_value(&items))];
+    let weight = |index| cells / TRIAL_ITEMS + index * (cells / 4096) + 1;
+    let frame = [Frame::trial(cells, TRIAL_ITEMS, 1, weight)];
     let mut best = 0f64;
     // The first run pays for threads and fresh pages.
     for _ in 0..2 {

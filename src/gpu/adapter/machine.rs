@@ -59,7 +59,8 @@ impl Machine {
     pub fn has_library(&self, name: &str) -> bool {
         let cache = std::fs::read(self.path("/etc/ld.so.cache")).unwrap_or_default();
         let chosen = self.variable("LD_LIBRARY_PATH").unwrap_or("").split(':');
-        cache.split(|&byte| byte == 0).any(|entry| entry.ends_with(format!("/{name}").as_bytes()))
+        let ending = format!("/{name}");
+        cache.split(|&byte| byte == 0).any(|entry| entry.ends_with(ending.as_bytes()))
             || chosen.chain(LIBRARY_FOLDERS).any(|folder| self.has(&format!("{folder}/{name}")))
     }
 
