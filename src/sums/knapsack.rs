@@ -22,7 +22,8 @@ impl Kind {
 
     /// How many copies fit in a room from 0.
     pub(super) fn fitting(&self, room: i128) -> u64 {
-        (room / self.weight).min(self.copies.into()) as u64
+        room.checked_div(self.weight)
+            .map_or(self.copies, |most| most.min(self.copies.into()) as u64)
     }
 }
 
@@ -44,7 +45,7 @@ impl Knapsack {
     /// The capacity, and the totals of all the copies, are below this.
     pub const MOST_TOTAL: i128 = 1 << 112;
 
-    fn total(&self, counts: &[u64], each: impl Fn(&Kind) -> i128) -> i128 {
+    pub(super) fn total(&self, counts: &[u64], each: impl Fn(&Kind) -> i128) -> i128 {
         self.kinds.iter().zip(counts).map(|(kind, &count)| each(kind) * i128::from(count)).sum()
     }
 

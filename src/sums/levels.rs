@@ -15,6 +15,8 @@ pub(super) struct Leveled {
     /// Selections that fit.
     pub found: Vec<Vec<u64>>,
     pub bound: Option<i128>,
+    /// No selection of a higher level fits.
+    pub top: i128,
     /// Whether more work would show no more.
     pub is_final: bool,
 }
@@ -62,7 +64,7 @@ pub(super) fn bound(
     let (best, bound) = levels.best(high, |kind| kind.value)?.unzip();
     found.extend(best);
     found.retain(|counts| knapsack.weight(counts) <= knapsack.capacity);
-    Ok(Leveled { found, bound, is_final: levels.is_final })
+    Ok(Leveled { found, bound, top: high, is_final: levels.is_final })
 }
 
 impl Levels<'_> {

@@ -2,6 +2,7 @@
 
 use super::knapsack::{Finding, Knapsack};
 use super::lines::Ceiling;
+use super::losses::Losses;
 use super::slabs::{Best, FILTERED_PER_STATE, Places, Walker, better};
 use super::subsets::sides;
 use crate::base::{Flow, scatter};
@@ -20,11 +21,21 @@ const MOST_SUBSETS: u64 = 1 << 40;
 
 /// The best selection that reaches `target`, or the best that about this much work finds.
 pub(super) fn meet(knapsack: &Knapsack, target: i128, work: u64, host: Host<'_>) -> Flow<Finding> {
+    meet_within(knapsack, (target, None), work, host)
+}
+
+/// The same, where every selection that fits and reaches the target keeps to these losses.
+pub(super) fn meet_within(
+    knapsack: &Knapsack,
+    (target, losses): (i128, Option<&Losses>),
+    work: u64,
+    host: Host<'_>,
+) -> Flow<Finding> {
     let nothing = Finding { counts: None, is_exhaustive: true };
     let ceiling = Ceiling::new(knapsack, target);
     let Some(window) = ceiling.window(target) else { return Ok(nothing) };
     let most_work = host.watch.work().saturating_add(work);
-    let Some(sides) = sides(knapsack, target, (MOST_SUBSETS, most_work), host)? else {
+    let Some(sides) = sides(knapsack, (target, losses), (MOST_SUBSETS, most_work), host)? else {
         return Ok(Finding::default());
     };
     if sides.iter().any(|side| side.len() == 0) {

@@ -6,12 +6,15 @@
 mod differencing;
 mod few_kinds;
 mod knapsack;
+mod lattice;
 mod levels;
 mod lines;
+mod losses;
 mod meet;
 mod parts;
 mod rounds;
 mod slabs;
+mod slices;
 mod slope;
 mod stated;
 mod subsets;

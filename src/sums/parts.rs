@@ -1,7 +1,7 @@
 //! Smaller problems, in which most items are fixed.
 
-use super::knapsack::{Bundle, Kind, Knapsack};
-use super::lines::Line;
+use super::knapsack::{Bundle, Knapsack};
+use super::losses::Losses;
 use crate::base::scatter;
 
 pub(super) struct Part {
@@ -13,7 +13,7 @@ pub(super) struct Part {
 }
 
 impl Part {
-    /// `fixed` must fit, and leave the `free` bundles' copies untaken.
+    /// `fixed` must leave the `free` bundles' copies untaken. If it does not fit, the capacity is negative.
     pub fn new(whole: &Knapsack, fixed: Vec<u64>, free: Vec<Bundle>) -> Self {
         let kinds = free.iter().map(|&bundle| whole.item(bundle)).collect();
         let knapsack = Knapsack { kinds, capacity: whole.capacity - whole.weight(&fixed) };
@@ -45,20 +45,17 @@ impl Part {
         })
     }
 
-    /// Frees `size` bundles near the break item. A selection that reaches `target` and fills the
-    /// capacity has lost all that the bound has to spare, so they are spread until half of them do.
-    pub fn core(whole: &Knapsack, size: usize, target: i128) -> Self {
-        let line = Line::at_break(whole);
-        let gains: i128 = whole.kinds.iter().map(|kind| line.most_gain(kind)).sum();
-        let spare = gains + line.slope.times(whole.capacity) - target;
-        let loss = |item: Kind| line.gain(&item).abs() as f64;
-        Self::around(whole, &whole.fractional().0, |mut bundles| {
-            bundles.sort_by_cached_key(|&bundle| line.gain(&whole.item(bundle)).abs());
+    /// Frees `size` bundles that lose little. A selection that just reaches the target and fills the
+    /// capacity has lost all that there is to spare, so they are spread until half of them do.
+    pub fn core(whole: &Knapsack, size: usize, losses: &Losses) -> Self {
+        let loss = |bundle: Bundle| losses.gain(bundle).unsigned_abs();
+        Self::around(whole, &losses.counts, |mut bundles| {
+            bundles.sort_by_key(|&bundle| loss(bundle));
             let count = bundles.len().min(size / 2);
             let spread = |reach: usize| (0..count).map(move |index| index * reach / count);
-            let losses = |reach| spread(reach).map(|at| loss(whole.item(bundles[at]))).sum::<f64>();
+            let total = |reach| spread(reach).map(|at| loss(bundles[at]) as f64).sum::<f64>();
             let mut reach = count;
-            while reach < bundles.len() && losses(reach) < spare as f64 {
+            while reach < bundles.len() && total(reach) < losses.spare as f64 {
                 reach = bundles.len().min(reach + reach / 8 + 1);
             }
             spread(reach).map(|at| bundles[at]).collect()

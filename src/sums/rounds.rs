@@ -2,9 +2,10 @@
 
 use super::knapsack::{Finding, Knapsack};
 use super::lines::{Ceiling, Line};
-use super::meet::meet;
+use super::losses::Losses;
+use super::meet::{meet, meet_within};
 use super::parts::Part;
-use super::{differencing, few_kinds, levels, swaps, unit};
+use super::{differencing, few_kinds, lattice, levels, slices, swaps, unit};
 use crate::base::{Flow, Method, unless_full};
 use crate::platform::Host;
 use crate::search::Context;
@@ -49,7 +50,8 @@ pub(crate) struct Rounds {
     played: u32,
     /// The unit of the levels, until they have shown all that they can.
     near_unit: Option<i128>,
-    has_levels: bool,
+    /// That unit and the highest level that may fit, once they have had a turn.
+    top_level: Option<(i128, i128)>,
     /// The multiples of a common unit.
     multiples: Option<Part>,
 }
@@ -75,7 +77,7 @@ impl Rounds {
             bound: i128::MAX,
             played: 0,
             near_unit,
-            has_levels: near_unit.is_some(),
+            top_level: None,
             multiples,
         };
         rounds.tighten_bound(Ceiling::new(&rounds.knapsack, rounds.target()).bound());
@@ -145,8 +147,15 @@ impl Rounds {
     pub fn play(&mut self, context: &Context<'_>) -> Flow<()> {
         type Turn = fn(&mut Rounds, u64, &Context<'_>) -> Flow<()>;
         let Some(work) = self.next_work() else { return Ok(()) };
-        let turns: [Turn; 6] =
-            [Self::few_kinds, Self::fill, Self::levels, Self::core, Self::random_parts, Self::meet];
+        let turns: [Turn; 7] = [
+            Self::slices,
+            Self::few_kinds,
+            Self::fill,
+            Self::levels,
+            Self::core,
+            Self::random_parts,
+            Self::meet,
+        ];
         for turn in turns {
             if self.is_closed() {
                 break;
@@ -158,6 +167,14 @@ impl Rounds {
         let (value, bound) = (self.reached, self.bound);
         context.watch.log(|| format!("after {work} states for hard sums: from {value} to {bound}"));
         context.watch.add_states(WORK_PER_KIND * self.knapsack.kinds.len() as u64)
+    }
+
+    fn slices(&mut self, work: u64, context: &Context<'_>) -> Flow<()> {
+        if self.knapsack.kinds.len() <= lattice::MOST_KINDS {
+            let finding = slices::search(&self.knapsack, self.target(), 8 * work, context.watch);
+            self.take(Method::Slices, finding);
+        }
+        Ok(())
     }
 
     fn few_kinds(&mut self, work: u64, context: &Context<'_>) -> Flow<()> {
@@ -197,29 +214,38 @@ impl Rounds {
         let leveled = levels::bound(&self.knapsack, unit, &self.counts, work, context)?;
         leveled.found.into_iter().for_each(|counts| self.offer(Method::Levels, Some(counts)));
         leveled.bound.inspect(|&bound| self.tighten_bound(bound));
+        self.top_level = Some((unit, leveled.top));
         self.near_unit.take_if(|_| leveled.is_final);
         Ok(())
     }
 
     fn solve_part(&mut self, part: &Part, work: u64, host: Host<'_>) -> Flow<()> {
+        if part.knapsack.capacity < 0 {
+            return Ok(());
+        }
         let counts = meet(&part.knapsack, self.target() - part.offset, work, host)?.counts;
         self.offer(Method::Meeting, counts.map(|counts| part.widen(&counts)));
         Ok(())
     }
 
     fn core(&mut self, work: u64, context: &Context<'_>) -> Flow<()> {
-        if self.shape == Shape::Proportional || self.bundles() <= self.met_size() {
+        if self.bundles() <= self.met_size() {
             return Ok(());
         }
-        let aim = if self.shape == Shape::Correlated { self.bound } else { self.target() };
-        self.solve_part(&Part::core(&self.knapsack, self.met_size(), aim), work, context.host())
+        let losses = match (self.shape, self.top_level) {
+            (Shape::Proportional, None) => return Ok(()),
+            (Shape::Proportional, Some(top)) => Losses::at_edge(&self.knapsack, top, self.bound),
+            (Shape::Correlated, _) => Losses::new(&self.knapsack, self.bound),
+            (Shape::Scattered, _) => Losses::new(&self.knapsack, self.target()),
+        };
+        self.solve_part(&Part::core(&self.knapsack, self.met_size(), &losses), work, context.host())
     }
 
     /// Within a level only the remainders differ, and each part moves their total but a little.
     fn random_parts(&mut self, work: u64, context: &Context<'_>) -> Flow<()> {
         let (watch, size) = (context.watch, FIRST_RANDOM_PART + 4 * self.played as usize);
         let most_work = watch.work() + work;
-        while self.has_levels && !self.is_closed() && watch.work() < most_work {
+        while self.top_level.is_some() && !self.is_closed() && watch.work() < most_work {
             let part = Part::at_random(&self.knapsack, &self.counts, size, watch.work());
             self.solve_part(&part, work, context.host())?;
             watch.add_states(WORK_PER_KIND * self.knapsack.kinds.len() as u64)?;
@@ -230,7 +256,9 @@ impl Rounds {
     fn meet(&mut self, work: u64, context: &Context<'_>) -> Flow<()> {
         // With few enough kinds it will end in a proof, which the other turns can only hope for.
         let work = work * if self.knapsack.kinds.len() <= MOST_SURELY_MET { GROWTH } else { 1 };
-        let finding = meet(&self.knapsack, self.target(), work, context.host())?;
+        let (knapsack, target) = (&self.knapsack, self.target());
+        let losses = self.top_level.map(|top| Losses::at_edge(knapsack, top, target));
+        let finding = meet_within(knapsack, (target, losses.as_ref()), work, context.host())?;
         self.take(Method::Meeting, finding);
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 
 use super::knapsack::{Bundle, Kind, Knapsack};
 use super::lines::Line;
+use super::losses::Losses;
 use crate::base::Flow;
 use crate::platform::memory::Lease;
 use crate::platform::{Host, Watch};
@@ -21,6 +22,8 @@ const NO_LINK: u32 = u32::MAX;
 pub(super) struct Subset {
     pub weight: i128,
     pub value: i128,
+    /// By the caller's losses, if it has any.
+    loss: u64,
     link: u32,
     /// Whether it has just taken a bundle that its link does not name yet.
     is_new: bool,
@@ -42,14 +45,15 @@ pub(super) struct Subsets<'a> {
 
 /// What a subset must pass.
 #[derive(Clone, Copy)]
-struct Test {
+struct Test<'t> {
+    losses: Option<&'t Losses>,
     line: Line,
     capacity: i128,
     target: i128,
 }
 
 impl Subsets<'_> {
-    fn add(&mut self, bundle: Bundle, kind: &Kind, test: Test, watch: &Watch<'_>) -> Flow<()> {
+    fn add(&mut self, bundle: Bundle, kind: &Kind, test: Test<'_>, watch: &Watch<'_>) -> Flow<()> {
         let copies = i128::from(bundle.copies);
         let (weight, value) = (kind.weight * copies, kind.value * copies);
         self.other_gains -= test.line.gain(kind).max(0) * copies;
@@ -59,6 +63,10 @@ impl Subsets<'_> {
             let priced = self.other_gains + test.line.slope.times(test.capacity - subset.weight);
             subset.value + priced.min(self.other_values) >= test.target
         };
+        // Losses that saturate come out no higher than they are, and so does their spare.
+        let narrow = |loss: i128| loss.clamp(0, u64::MAX.into()) as u64;
+        let (gain, spare) = test.losses.map_or((0, 0), |it| (it.gain(bundle), narrow(it.spare)));
+        let [if_left, if_taken] = [gain, gain.saturating_neg()].map(narrow);
 
         // Fresh memory is slow, so the merge is in place: first heaviest to lightest, into the
         // lengthened list, and then back to drop what is of no use.
@@ -74,8 +82,8 @@ impl Subsets<'_> {
             let taken = Subset {
                 weight: from.weight + weight,
                 value: from.value + value,
-                link: from.link,
                 is_new: true,
+                ..from
             };
             let left = list[without.max(1) - 1];
             let is_taken =
@@ -85,7 +93,9 @@ impl Subsets<'_> {
         }
         let mut best = -1;
         list.retain_mut(|subset| {
-            let is_kept = subset.value > best && may_reach(subset);
+            subset.loss =
+                subset.loss.saturating_add(if subset.is_new { if_taken } else { if_left });
+            let is_kept = subset.value > best && subset.loss <= spare && may_reach(subset);
             best = best.max(subset.value);
             if std::mem::take(&mut subset.is_new) && is_kept {
                 self.links.push((bundle, subset.link));
@@ -129,16 +139,16 @@ impl Side<'_> {
 /// reaches `most_work`.
 pub(super) fn sides<'a>(
     knapsack: &Knapsack,
-    target: i128,
+    (target, losses): (i128, Option<&Losses>),
     (most, most_work): (u64, u64),
     host: Host<'a>,
 ) -> Flow<Option<[Side<'a>; 2]>> {
-    let test = Test { line: Line::at_break(knapsack), capacity: knapsack.capacity, target };
+    let test = Test { losses, line: Line::at_break(knapsack), capacity: knapsack.capacity, target };
     let gains: i128 = knapsack.kinds.iter().map(|kind| test.line.most_gain(kind)).sum();
     let values = knapsack.value(&knapsack.everything());
     let empty = || -> Flow<Subsets<'a>> {
         Ok(Subsets {
-            list: vec![Subset { weight: 0, value: 0, link: NO_LINK, is_new: false }],
+            list: vec![Subset { weight: 0, value: 0, loss: 0, link: NO_LINK, is_new: false }],
             links: Vec::new(),
             other_gains: gains,
             other_values: values,
@@ -151,12 +161,13 @@ pub(super) fn sides<'a>(
 
     // Items that use the most of some allowance go first, as few subsets hold several of them.
     let spare = gains + test.line.slope.times(test.capacity) - target;
-    let share = |kind: &Kind| {
+    let share = |(index, kind): (usize, &Kind)| {
         let of = |used: i128, allowed: i128| used.abs() as f64 / (allowed.max(0) + 1) as f64;
-        let loss = of(test.line.gain(kind), spare);
+        let other = losses.map_or(0.0, |losses| of(losses.gains[index], losses.spare));
+        let loss = of(test.line.gain(kind), spare).max(other);
         loss.max(of(kind.weight, test.capacity)).max(of(kind.value, values - target))
     };
-    let shares = Vec::from_iter(knapsack.kinds.iter().map(share));
+    let shares = Vec::from_iter(knapsack.kinds.iter().enumerate().map(share));
     let mut bundles = Knapsack::bundles(&knapsack.everything());
     bundles.sort_by(|a, b| shares[b.kind].total_cmp(&shares[a.kind]));
 

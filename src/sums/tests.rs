@@ -2,10 +2,11 @@ use rand::RngExt;
 
 use super::knapsack::{Kind, Knapsack};
 use super::lines::Ceiling;
+use super::losses::Losses;
 use super::rounds::Rounds;
 use super::slope::Slope;
 use super::stated::Stated;
-use super::{differencing, few_kinds, levels, meet, swaps, unit};
+use super::{differencing, few_kinds, lattice, levels, meet, slices, swaps, unit};
 use crate::search::Knobs;
 use crate::search::tests::with_context;
 use crate::testing::{Random, for_seeds, no_limits, pick};
@@ -106,6 +107,66 @@ fn meeting_and_the_tree_find_the_optimum_if_it_reaches_the_target() {
             }
         })
     });
+}
+
+#[test]
+fn slices_claim_only_the_optimum_and_prove_it_unless_the_numbers_are_vast() {
+    for_seeds(3000, |random| {
+        let mut knapsack = drawn(random, 1 << 12);
+        knapsack.kinds.truncate(lattice::MOST_KINDS);
+        let best = optimum(&knapsack);
+        let target = target_near(random, best);
+        let finding = slices::search(&knapsack, target, 1 << 24, &no_limits());
+        let value = finding.counts.map(|counts| checked_value(&knapsack, &counts));
+        assert!(finding.is_exhaustive || knapsack.kinds.iter().any(|kind| kind.weight > 1 << 40));
+        if finding.is_exhaustive {
+            assert_eq!(value, (best >= target).then_some(best), "{knapsack:?}");
+        }
+    });
+}
+
+#[test]
+fn slices_agree_with_the_tree_on_vast_quantities_in_little_work() {
+    for_seeds(300, |random| {
+        let (range, noise) = (pick(random, &[30, 1 << 16, 1 << 24]), pick(random, &[1, 3, 1000]));
+        let kinds = Vec::from_iter((0..random.random_range(2..=4)).map(|_| {
+            let weight = random.random_range(1..=range);
+            let copies = pick(random, &[1000, 1_000_000_000, 1_000_000_000]);
+            Kind { weight, value: weight + random.random_range(0..=noise), copies }
+        }));
+        let mut knapsack = Knapsack { kinds, capacity: 0 };
+        let all = knapsack.weight(&knapsack.everything());
+        knapsack.capacity = random.random_range(0..=all) >> pick(random, &[0, 0, 16]);
+        let value = |finding: super::knapsack::Finding| {
+            finding.is_exhaustive.then(|| checked_value(&knapsack, &finding.counts.unwrap()))
+        };
+        let sliced = value(slices::search(&knapsack, 0, 1 << 18, &no_limits()));
+        let tree = value(few_kinds::search(&knapsack, 0, 1 << 20, &no_limits()));
+        assert!(sliced.is_some() && (tree.is_none() || tree == sliced), "{knapsack:?}");
+    });
+}
+
+#[test]
+fn an_edge_of_a_level_keeps_every_selection_that_reaches_the_target() {
+    let mut pruned = 0;
+    with_context(Knobs::default(), |context| {
+        for_seeds(2000, |random| {
+            let (mut knapsack, unit) = (drawn(random, 1 << 10), pick(random, &[5, 4096, 1 << 60]));
+            // A capacity that some selection nearly fills cuts through that one's level.
+            knapsack.capacity = pick(random, &selections(&knapsack)).0 + random.random_range(0..2);
+            let nothing = vec![0; knapsack.kinds.len()];
+            let top = levels::bound(&knapsack, unit, &nothing, 1 << 30, context).unwrap().top;
+            let best = optimum(&knapsack);
+            let target = target_near(random, best);
+            let losses = Losses::at_edge(&knapsack, (unit, top), target);
+            let aim = (target, Some(&losses));
+            let finding = meet::meet_within(&knapsack, aim, 1 << 40, context.host()).unwrap();
+            let value = finding.counts.map(|counts| checked_value(&knapsack, &counts));
+            assert_eq!(value, (best >= target).then_some(best), "{unit} {knapsack:?}");
+            pruned += usize::from(losses.gains.iter().any(|gain| gain.abs() > losses.spare));
+        })
+    });
+    assert!(pruned > 500, "{pruned}");
 }
 
 #[test]
