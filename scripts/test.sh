@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Installs what the tests need (on Debian or Ubuntu), then runs them.
-# Usage: scripts/test.sh [rust|python]    Without an argument, both.
+# Usage: scripts/test.sh [rust|python|install]    Without an argument, both kinds of tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 part=${1:-both}
+[[ $part =~ ^(both|rust|python|install)$ ]] || { echo "expected rust, python or install" >&2; exit 2; }
 
 . scripts/packages.sh
 
@@ -11,7 +12,7 @@ part=${1:-both}
 # gives the tests of memory limits their peaks.
 install_packages mesa-vulkan-drivers libvulkan1 g++ time
 
-if [ "$part" != python ]; then
+if [[ $part == rust || $part == both ]]; then
     cargo test --locked --features wgpu-31
     cargo test --locked --package haversack-planner
 fi
@@ -28,6 +29,7 @@ if [ "$part" != rust ]; then
         fi
     fi
     "$venv/bin/python" -m pip install -q -r python/requirements-dev.txt
+    [ "$part" != install ] || exit 0
     rm -rf target/wheels
     "$venv/bin/maturin" build --locked --profile dev --interpreter "$venv/bin/python" --out target/wheels
     "$venv/bin/python" -m pip install -q --force-reinstall --no-deps target/wheels/*.whl

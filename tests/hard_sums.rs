@@ -32,8 +32,10 @@ fn every_kind_is_proved_at_full_size() {
     proved(&Kind::NearMultiples.problem(300, 30, &mut random));
     proved(&Kind::Correlated.problem(100, 50, &mut random));
     for _ in 0..4 {
+        proved(&Kind::AnyRemainder.problem(300, 30, &mut random));
+        proved(&Kind::FewKinds(6).problem(60, 28, &mut random));
         proved(&Kind::MultiplesAndOne.problem(500, 30, &mut random));
-        let stats = proved(&Kind::FewKinds.problem(60, 28, &mut random)).stats().clone();
+        let stats = proved(&Kind::FewKinds(3).problem(60, 28, &mut random)).stats().clone();
         assert!(stats.peak_bytes < 1 << 20 && stats.cells < 100_000, "{stats:?}");
     }
 }
@@ -72,13 +74,22 @@ fn an_exact_total_of_long_numbers_is_found_or_ruled_out() {
 }
 
 #[test]
-fn an_exact_total_of_three_kinds_in_vast_quantities_takes_little_work() {
-    let model = Model::builder()
-        .numbers("value", [596, 698, 163])
-        .numbers("weight", [5_220_867, 4_560_440, 1_599_524])
-        .quantities([1_000_000_000; 3])
-        .maximize("value")
-        .rule(Rule::exactly("weight", 3_793_610_333_333_334u64));
-    let solver = Solver::builder().work_limit(5_000_000).build().unwrap();
-    assert_eq!(solver.solve_model(&model.build().unwrap()).unwrap().status(), Status::Optimal);
+fn an_exact_total_of_few_kinds_in_vast_quantities_takes_little_work() {
+    let mut random = ChaCha8Rng::seed_from_u64(4);
+    for kinds in 2..=8 {
+        let mut draw = |most: u64| Vec::from_iter((0..kinds).map(|_| random.random_range(1..most)));
+        let (values, weights, planted) = (draw(1000), draw(10_000_000), draw(1_000_000_000));
+        let total = |each: &[u64]| each.iter().zip(&planted).map(|(a, b)| a * b).sum::<u64>();
+        let model = Model::builder()
+            .numbers("value", values.clone())
+            .numbers("weight", weights.clone())
+            .quantities(vec![1_000_000_000; kinds])
+            .maximize("value")
+            .rule(Rule::exactly("weight", total(&weights)));
+        let work = if kinds <= 4 { 100_000 } else { 50_000_000 };
+        let solver = Solver::builder().work_limit(work).build().unwrap();
+        let answer = solver.solve_model(&model.build().unwrap()).unwrap();
+        assert_eq!(answer.status(), Status::Optimal, "{kinds} kinds");
+        assert!(answer.best().unwrap().value() >= Some(total(&values).into()), "{kinds} kinds");
+    }
 }

@@ -22,9 +22,13 @@ const WORK_PER_ITEM: u64 = 64;
 const FAVOUR: u64 = 8;
 /// These rounds take milliseconds. Only after them is a proof within the grid's tolerance enough.
 const EXACTING_ROUNDS: u32 = 3;
-/// So few items with so many bundles go first, as the search would take longer to give up.
-pub(super) const FEW_KINDS: usize = 4;
+const FEW_KINDS: usize = 4;
 const MANY_BUNDLES: u64 = 24;
+
+/// On so few items with so many bundles, lists would take longer to give up than these methods to finish.
+pub(super) fn go_first(items: usize, bundles: u64) -> bool {
+    items <= FEW_KINDS && bundles >= MANY_BUNDLES
+}
 
 pub(super) struct HardSums<'a, N: Number> {
     run: &'a Run<'a>,
@@ -96,7 +100,7 @@ impl<'a, N: Number> HardSums<'a, N> {
 
     /// The answer, where a few items in many copies need no search.
     pub fn opening(&self) -> Result<Option<Proved>> {
-        if self.problem.len() > FEW_KINDS || self.problem.bundle_count() < MANY_BUNDLES {
+        if !go_first(self.problem.len(), self.problem.bundle_count()) {
             return Ok(None);
         }
         self.play_alone(|rounds| rounds.played() == 0)?;

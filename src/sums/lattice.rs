@@ -6,7 +6,7 @@
 use super::knapsack::Kind;
 use crate::platform::Watch;
 
-pub(super) const MOST_KINDS: usize = 8;
+pub(crate) const MOST_KINDS: usize = 8;
 pub(super) const WEIGHT: usize = MOST_KINDS;
 pub(super) const VALUE: usize = MOST_KINDS + 1;
 pub(super) const AXES: usize = MOST_KINDS + 2;

@@ -24,5 +24,6 @@ mod tests;
 mod unit;
 
 pub(crate) use knapsack::Kind;
+pub(crate) use lattice::MOST_KINDS as MOST_SLICED_KINDS;
 pub(crate) use rounds::Rounds;
 pub(crate) use stated::Stated;

@@ -10,45 +10,51 @@ pub enum Kind {
     Todd,
     MultiplesAndOne,
     NearMultiples,
+    /// Near multiples whose capacity leaves the remainders anything from none to all of their total.
+    AnyRemainder,
     Correlated,
-    FewKinds,
+    FewKinds(usize),
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::Large,
         Self::Todd,
         Self::MultiplesAndOne,
         Self::NearMultiples,
+        Self::AnyRemainder,
         Self::Correlated,
-        Self::FewKinds,
+        Self::FewKinds(3),
+        Self::FewKinds(6),
     ];
 
-    /// With weights of about this many bits. Three kinds have `2^(count / 2)` copies each.
+    /// With weights of about this many bits. Few kinds have `2^(count / 2)` copies each.
     pub fn problem(self, count: usize, bits: u32, random: &mut ChaCha8Rng) -> Problem {
         let (range, unit) = (1u64 << bits, [5, 100, 1 << (bits / 2)][random.random_range(0..3)]);
         let mut draw = |most: u64| random.random_range(1..=most.max(1));
-        let low = count.ilog2() as usize;
+        let (low, level, remainder) =
+            (count.ilog2() as usize, 1 << (bits * 2 / 3), 1 << (bits / 3));
+        let (kinds, copies) = match self {
+            Self::FewKinds(kinds) => (kinds, 1 << (count / 2)),
+            _ => (count, 1),
+        };
         let mut weight = |index: usize| match self {
             Self::Todd => (1 << (low + count + 1)) + (1 << (low + index + 1)) + 1,
             Self::MultiplesAndOne => unit * draw(range / unit) + u64::from(index == 0),
-            Self::NearMultiples => {
-                (1 << (bits * 2 / 3)) * draw(1 << (bits / 3)) + draw(1 << (bits / 3))
-            }
+            Self::NearMultiples | Self::AnyRemainder => level * draw(remainder) + draw(remainder),
             _ => draw(range),
         };
-        let weights =
-            Vec::from_iter((0..if let Self::FewKinds = self { 3 } else { count }).map(&mut weight));
+        let weights = Vec::from_iter((0..kinds).map(&mut weight));
         let value = |&weight: &u64| match self {
             Self::Correlated => weight + range / 10,
-            Self::FewKinds => weight + draw(3) - 1,
+            Self::FewKinds(_) => weight + draw(3) - 1,
             _ => weight,
         };
         let (values, half) =
             (Vec::from_iter(weights.iter().map(value)), weights.iter().sum::<u64>() / 2);
-        let copies = if let Self::FewKinds = self { 1 << (count / 2) } else { 1 };
         let capacity = match self {
             Self::MultiplesAndOne => half / unit * unit + unit - 1,
+            Self::AnyRemainder => half / level * level + draw(count as u64 * remainder / 2),
             _ => half * copies,
         };
         let quantities = vec![copies; weights.len()];
@@ -80,6 +86,9 @@ pub fn by_halves(problem: &Problem) -> u64 {
 /// A sum that is small enough for [`by_halves`].
 pub fn small(seed: u64, random: &mut ChaCha8Rng) -> Problem {
     let kind = Kind::ALL[seed as usize % Kind::ALL.len()];
-    let most = if let Kind::FewKinds = kind { 16 } else { 34 };
+    let most = match kind {
+        Kind::FewKinds(kinds) => 2 * (16 / kinds.div_ceil(2)),
+        _ => 34,
+    };
     kind.problem(random.random_range(4..=most), random.random_range(9..=48), random)
 }

@@ -195,7 +195,9 @@ impl<'a> Lowering<'a> {
 
     /// Lists settle most of these at once. The rest may be hard sums.
     fn in_long_numbers(&self, limit: Limit<'_>) -> Result<Found> {
-        let brief = self.run.watch.allowing(BRIEF_WORK, || self.as_choices(limit))?;
+        let is_few = hard_sums::go_first(limit.program.len(), bundle_count(limit.program));
+        let work = if is_few { 0 } else { BRIEF_WORK };
+        let brief = self.run.watch.allowing(work, || self.as_choices(limit))?;
         if brief.stop.is_none() || self.run.watch.poll().is_err() {
             return Ok(brief);
         }
@@ -247,11 +249,7 @@ impl<'a> Lowering<'a> {
     fn as_choices(&self, limit: Limit<'_>) -> Result<Found> {
         let program = limit.program;
         self.run.watch.note_method(Method::Choices);
-        let count = program
-            .ranges
-            .iter()
-            .map(|range| u64::from(u64::BITS - range.width().leading_zeros()))
-            .sum::<u64>();
+        let count = bundle_count(program);
         let _lease =
             self.run.memory.lease((2 * count + program.groups.len() as u64) * BYTES_PER_CHOICE)?;
         let mut copies = Vec::from_iter(program.ranges.iter().map(|range| range.least));
@@ -288,6 +286,10 @@ impl<'a> Lowering<'a> {
             stop: chosen.stop,
         })
     }
+}
+
+fn bundle_count(program: &Program) -> u64 {
+    program.ranges.iter().map(|range| u64::from(u64::BITS - range.width().leading_zeros())).sum()
 }
 
 /// The item that a choice takes, and its copies above the least.

@@ -3,7 +3,7 @@
 use super::lowering::{Limit, Lowering, knapsack_setting};
 use crate::base::{Method, gcd};
 use crate::integer::{Found, Pick, Program, Range, UNGROUPED, branch_and_bound};
-use crate::solve::hard_sums::FEW_KINDS;
+use crate::sums::MOST_SLICED_KINDS;
 use crate::{Result, Status};
 
 /// Fillers multiply a list's states by up to their total. A tree does better on a wider span, or
@@ -75,7 +75,7 @@ pub(super) fn best(lowering: &Lowering<'_>, program: &Program) -> Result<Found> 
     let copies = program.ranges.iter().map(|range| i128::from(range.width())).sum::<i128>();
     let suits_tree = most - least > most_filled
         || (reward(program) > 1
-            && program.len() > FEW_KINDS
+            && program.len() > MOST_SLICED_KINDS
             && MANY_COPIES.contains(&(copies / program.len().max(1) as i128)));
     let found = if suits_tree && knapsack_setting(&lowering.run.setup.options).is_none() {
         lowering.run.watch.note_method(Method::BranchAndBound);
