@@ -69,6 +69,12 @@ class Problem:
     def capacity(self) -> Number:
         return self._arguments[2]
 
+    @property
+    def quantities(self) -> list[Any] | None:
+        """As they were given; None where each item is taken at most once."""
+        copies = self._arguments[3]
+        return None if copies is None else list(copies)
+
     def with_capacity(self, capacity: Number) -> "Problem":
         """The same items under another capacity."""
         values, weights, _, quantities = self._arguments

@@ -321,6 +321,7 @@ def test_other_values_make_the_problem_that_building_it_again_would():
             problem.with_values(values),
             haversack.Problem(values, weights, 30, quantities),
         )
+        assert (problem.weights, problem.quantities) == (weights, quantities)
         assert problem == built == pickle.loads(pickle.dumps(problem))
         ours, theirs = solver.solve(problem), solver.solve(built)
         assert (ours.value, type(ours.value)) == (theirs.value, type(theirs.value))

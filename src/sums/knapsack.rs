@@ -102,3 +102,8 @@ pub(super) struct Finding {
     /// Whether none that reaches the target is better.
     pub is_exhaustive: bool,
 }
+
+/// The number of units nearest to `weight`.
+pub(super) fn level(weight: i128, unit: i128) -> i128 {
+    (weight + unit / 2) / unit
+}

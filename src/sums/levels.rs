@@ -5,8 +5,7 @@
 //! fits. The best selection up to that level, which is a knapsack of small weights, bounds all that
 //! fit, and unless the capacity cuts through that level it fits too.
 
-use super::knapsack::{Kind, Knapsack};
-use super::unit::level;
+use super::knapsack::{Kind, Knapsack, level};
 use crate::base::{Flow, Round};
 use crate::problem::Problem;
 use crate::search::{self, Context, Listeners};

@@ -1,8 +1,7 @@
 //! What it costs to depart from a fractional optimum.
 
-use super::knapsack::{Bundle, Kind, Knapsack};
+use super::knapsack::{Bundle, Kind, Knapsack, level};
 use super::lines::Line;
-use super::unit::level;
 
 /// Prices round down, so values are multiplied by this where they have the room.
 const FINE: i128 = 1 << 20;

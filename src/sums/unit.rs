@@ -2,7 +2,7 @@
 //!
 //! The search for it is a guess. What is proved with a unit holds for any.
 
-use super::knapsack::Knapsack;
+use super::knapsack::{Knapsack, level};
 use super::parts::Part;
 use crate::base::gcd;
 
@@ -16,11 +16,6 @@ const CLEAR: i128 = 16;
 /// Each round of gaps doubles the remainders.
 const MOST_ROUNDS: usize = 4;
 const MOST_SAMPLED: usize = 4096;
-
-/// The number of units nearest to `weight`.
-pub(super) fn level(weight: i128, unit: i128) -> i128 {
-    (weight + unit / 2) / unit
-}
 
 /// A unit above 1 that divides most weights: of those found, one that leaves the fewest odd.
 pub(super) fn common_unit(knapsack: &Knapsack) -> Option<i128> {
