@@ -31,7 +31,8 @@ fn every_kind_is_proved_at_full_size() {
     proved(&Kind::Todd.problem(50, 1, &mut random));
     proved(&Kind::NearMultiples.problem(300, 30, &mut random));
     proved(&Kind::Correlated.problem(100, 50, &mut random));
-    for _ in 0..4 {
+    for odd in 1..=4 {
+        proved(&Kind::NearAndOdd(odd).problem(100, 30, &mut random));
         proved(&Kind::AnyRemainder.problem(300, 30, &mut random));
         proved(&Kind::FewKinds(6).problem(60, 28, &mut random));
         proved(&Kind::MultiplesAndOne.problem(500, 30, &mut random));
@@ -76,9 +77,9 @@ fn an_exact_total_of_long_numbers_is_found_or_ruled_out() {
 #[test]
 fn an_exact_total_of_few_kinds_in_vast_quantities_takes_little_work() {
     let mut random = ChaCha8Rng::seed_from_u64(4);
-    for kinds in 2..=8 {
+    for (kinds, range) in (2..=8).flat_map(|kinds| [(kinds, 1000), (kinds, 1_000_000_000)]) {
         let mut draw = |most: u64| Vec::from_iter((0..kinds).map(|_| random.random_range(1..most)));
-        let (values, weights, planted) = (draw(1000), draw(10_000_000), draw(1_000_000_000));
+        let (values, weights, planted) = (draw(range), draw(1_000_000_000), draw(1_000_000_000));
         let total = |each: &[u64]| each.iter().zip(&planted).map(|(a, b)| a * b).sum::<u64>();
         let model = Model::builder()
             .numbers("value", values.clone())
@@ -92,4 +93,57 @@ fn an_exact_total_of_few_kinds_in_vast_quantities_takes_little_work() {
         assert_eq!(answer.status(), Status::Optimal, "{kinds} kinds");
         assert!(answer.best().unwrap().value() >= Some(total(&values).into()), "{kinds} kinds");
     }
+}
+
+#[test]
+fn an_objective_that_follows_an_exact_total_costs_no_digits() {
+    let mut random = ChaCha8Rng::seed_from_u64(5);
+    let weights = Vec::from_iter((0..36).map(|_| random.random_range(1..1u64 << 58)));
+    let planted = Vec::from_iter((0..weights.len()).filter(|_| random.random()));
+    let total: u64 = planted.iter().map(|&index| weights[index]).sum();
+    for (factor, bonus) in [(1, 0), (1, 1), (3, 1000)] {
+        let model = Model::builder()
+            .numbers("value", weights.iter().map(|weight| factor * weight + bonus))
+            .numbers("weight", weights.clone())
+            .minimize("value")
+            .rule(Rule::exactly("weight", total));
+        let solver = Solver::builder().work_limit(50_000_000).build().unwrap();
+        let answer = solver.solve_model(&model.build().unwrap()).unwrap();
+        assert_eq!(answer.status(), Status::Optimal, "{factor} {bonus}");
+        assert_eq!(answer.best().unwrap().selected(), planted);
+    }
+}
+
+#[test]
+fn exact_totals_of_three_kinds_with_any_signs_match_listing_them() {
+    const COPIES: i64 = 130;
+    let (mut random, mut kept) = (ChaCha8Rng::seed_from_u64(6), 0);
+    for case in 0..200 {
+        let mut draw = |least: i64, most: i64| [(); 3].map(|()| random.random_range(least..=most));
+        let (range, worth) = ([3, 200, 1 << 50][case % 3], [2, 1 << 52][case % 2]);
+        let (values, weights, planted) =
+            (draw(-worth, worth), draw(-range, range), draw(0, COPIES));
+        let sum = |each: [i64; 3], n: [i64; 3]| each.iter().zip(n).map(|(a, b)| a * b).sum::<i64>();
+        let total = sum(weights, planted) + i64::from(case % 5 == 0);
+        let pairs = (0..=COPIES).flat_map(|a| (0..=COPIES).map(move |b| (a, b)));
+        let all = pairs.flat_map(|(a, b)| (0..=COPIES).map(move |c| [a, b, c]));
+        let mut best =
+            Vec::from_iter(all.filter(|&n| sum(weights, n) == total).map(|n| sum(values, n)));
+        best.sort_unstable_by_key(|&value| -value);
+        best.truncate(3);
+
+        let model = Model::builder()
+            .numbers("value", values)
+            .numbers("weight", weights)
+            .quantities([COPIES as u64; 3])
+            .maximize("value")
+            .rule(Rule::exactly("weight", total));
+        let top = model.build().unwrap().with_top(3.try_into().unwrap());
+        let answer = Solver::new().solve_model(&top).unwrap();
+        let found = Vec::from_iter(answer.selections().iter().map(|it| it.value().unwrap()));
+        let best = best.iter().map(|value| value.to_string().parse::<Decimal>().unwrap());
+        assert_eq!(found, Vec::from_iter(best), "case {case}");
+        kept += usize::from(!found.is_empty());
+    }
+    assert!((150..200).contains(&kept), "{kept}");
 }

@@ -52,6 +52,17 @@ pub(crate) struct Found {
     pub stop: Option<Status>,
 }
 
+impl Found {
+    /// The best selection, or that there is none.
+    pub fn proved(best: Option<Pick>) -> Self {
+        Self {
+            bound: best.as_ref().map(|pick| pick.value),
+            picks: Vec::from_iter(best),
+            stop: None,
+        }
+    }
+}
+
 /// The most by which a bound may pass `value` within `gap`.
 fn allowance(value: i128, gap: f64) -> i128 {
     // Shaved, so that rounding in floats cannot widen the gap.

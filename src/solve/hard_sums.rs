@@ -6,10 +6,10 @@ use super::picked::{Picked, Proved};
 use super::rows::SearchRows;
 use super::run::Run;
 use super::{method, verify};
-use crate::base::{Flow, Halt, Round, bundle_sizes};
+use crate::base::{Flow, Halt, Method, Round, bundle_sizes};
 use crate::platform::memory::Lease;
 use crate::search::{Context, Part, Rival};
-use crate::sums::{Kind, Rounds, Stated};
+use crate::sums::{self, Kind, Rounds, Stated};
 use crate::{Algorithm, Decimal, Error, Number, Problem, Result, Status};
 
 /// With more bundles than this, sorting them in 128 bits could overrun a time limit.
@@ -23,7 +23,9 @@ const FAVOUR: u64 = 8;
 /// These rounds take milliseconds. Only after them is a proof within the grid's tolerance enough.
 const EXACTING_ROUNDS: u32 = 3;
 const FEW_KINDS: usize = 4;
-const MANY_BUNDLES: u64 = 24;
+pub(super) const MANY_BUNDLES: u64 = 24;
+/// About a second.
+const FILLING_WORK: u64 = 1 << 27;
 
 /// On so few items with so many bundles, lists would take longer to give up than these methods to finish.
 pub(super) fn go_first(items: usize, bundles: u64) -> bool {
@@ -162,7 +164,7 @@ impl<'a, N: Number> HardSums<'a, N> {
 }
 
 /// Indices, ascending, and their copies.
-type Picks = (Vec<usize>, Vec<u64>);
+pub(super) type Picks = (Vec<usize>, Vec<u64>);
 
 /// For numbers that are too long for the search: the best selection, if that is worth `floor`.
 /// `None` if these methods do not suit, or end with no proof.
@@ -187,6 +189,19 @@ pub(super) fn prove_alone(
     run.watch.note_method(rounds.method);
     let reaches = stated.whole(rounds.value) >= floor;
     Ok(rounds.is_closed().then(|| reaches.then(|| stated.resolve(&rounds.counts))))
+}
+
+/// For few items: the best selection that weighs exactly `capacity`. If there is none, there may be a
+/// lighter one in its place, as common divisors round the capacity down. `None` if there is no proof.
+pub(super) fn best_filling(
+    run: &Run<'_>,
+    items: Vec<(usize, Kind)>,
+    capacity: i128,
+) -> Option<Option<Picks>> {
+    let (stated, knapsack) = Stated::new(items, capacity)?;
+    run.watch.note_method(Method::Slices);
+    let best = sums::best_filling(&knapsack, FILLING_WORK, &run.watch)?;
+    Some(best.map(|counts| stated.resolve(&counts)))
 }
 
 /// `None` if the bundles are too many.

@@ -75,6 +75,14 @@ impl Knapsack {
         counts.iter().enumerate().flat_map(of_kind).collect()
     }
 
+    /// The selection of those bundles whose bits are set in `members`.
+    pub(super) fn counts_of(&self, bundles: &[Bundle], members: usize) -> Vec<u64> {
+        let mut counts = vec![0; self.kinds.len()];
+        let taken = bundles.iter().enumerate().filter(|(bit, _)| members >> bit & 1 == 1);
+        taken.for_each(|(_, bundle)| counts[bundle.kind] += bundle.copies);
+        counts
+    }
+
     /// A bundle as one item.
     pub(super) fn item(&self, bundle: Bundle) -> Kind {
         let (kind, copies) = (self.kinds[bundle.kind], i128::from(bundle.copies));

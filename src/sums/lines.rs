@@ -72,7 +72,7 @@ impl Ceiling {
         }
     }
 
-    fn at(&self, weight: i128) -> i128 {
+    pub fn at(&self, weight: i128) -> i128 {
         self.lines.iter().map(|(slope, base)| base + slope.times(weight)).min().unwrap_or(i128::MAX)
     }
 

@@ -4,6 +4,7 @@ use super::knapsack::{Finding, Knapsack};
 use super::lines::{Ceiling, Line};
 use super::losses::Losses;
 use super::meet::{meet, meet_within};
+use super::odd::{Branch, Odd};
 use super::parts::Part;
 use super::{differencing, few_kinds, lattice, levels, slices, swaps, unit};
 use crate::base::{Flow, Method, unless_full};
@@ -25,6 +26,8 @@ const ON_LINE: i128 = 1 << 10;
 /// The first round's parts have this many bundles, and later ones' a few more.
 const FIRST_RANDOM_PART: usize = 24;
 const FIRST_CORE: usize = 36;
+/// Each open branch holds a copy of the kinds.
+const MOST_OPEN_BRANCHES: usize = 4;
 
 /// How the values follow the weights.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,18 +57,33 @@ pub(crate) struct Rounds {
     top_level: Option<(i128, i128)>,
     /// The multiples of a common unit.
     multiples: Option<Part>,
+    /// The items far from a multiple of the near unit, and their open branches, each with its own rounds.
+    odd: Option<Odd>,
+    branches: Vec<(Branch, Option<Box<Rounds>>)>,
 }
 
 impl Rounds {
-    pub fn new(mut knapsack: Knapsack) -> Self {
-        let (shape, counts) = (shape(&knapsack), knapsack.fractional().0);
-        let (mut multiples, mut near_unit) = (None, None);
-        if shape != Shape::Scattered {
-            if let Some(unit) = unit::common_unit(&knapsack) {
-                let (capacity, part) = unit::reachable(&knapsack, unit);
-                (knapsack.capacity, multiples) = (capacity, Some(part));
+    pub fn new(knapsack: Knapsack) -> Self {
+        let mut rounds = Self::without_levels(knapsack);
+        let knapsack = &rounds.knapsack;
+        let unit = (rounds.shape != Shape::Scattered).then(|| unit::near_unit(knapsack)).flatten();
+        match unit.and_then(|unit| Odd::new(knapsack, unit)) {
+            Some(odd) => {
+                rounds.branches = odd.branches(knapsack).into_iter().map(|it| (it, None)).collect();
+                rounds.odd = Some(odd);
             }
-            near_unit = unit::near_unit(&knapsack);
+            None => rounds.near_unit = unit,
+        }
+        rounds
+    }
+
+    fn without_levels(mut knapsack: Knapsack) -> Self {
+        let (shape, counts, mut multiples) = (shape(&knapsack), knapsack.fractional().0, None);
+        if shape != Shape::Scattered
+            && let Some(unit) = unit::common_unit(&knapsack)
+        {
+            let (capacity, part) = unit::reachable(&knapsack, unit);
+            (knapsack.capacity, multiples) = (capacity, Some(part));
         }
         let mut rounds = Self {
             value: knapsack.value(&counts),
@@ -76,9 +94,11 @@ impl Rounds {
             method: Method::GreedyProved,
             bound: i128::MAX,
             played: 0,
-            near_unit,
+            near_unit: None,
             top_level: None,
             multiples,
+            odd: None,
+            branches: Vec::new(),
         };
         rounds.tighten_bound(Ceiling::new(&rounds.knapsack, rounds.target()).bound());
         rounds
@@ -147,11 +167,12 @@ impl Rounds {
     pub fn play(&mut self, context: &Context<'_>) -> Flow<()> {
         type Turn = fn(&mut Rounds, u64, &Context<'_>) -> Flow<()>;
         let Some(work) = self.next_work() else { return Ok(()) };
-        let turns: [Turn; 7] = [
+        let turns: [Turn; 8] = [
             Self::slices,
             Self::few_kinds,
             Self::fill,
             Self::levels,
+            Self::branches,
             Self::core,
             Self::random_parts,
             Self::meet,
@@ -216,6 +237,33 @@ impl Rounds {
         leveled.bound.inspect(|&bound| self.tighten_bound(bound));
         self.top_level = Some((unit, leveled.top));
         self.near_unit.take_if(|_| leveled.is_final);
+        Ok(())
+    }
+
+    /// Brings the first few open branches up to this round.
+    fn branches(&mut self, _: u64, context: &Context<'_>) -> Flow<()> {
+        let mut at = 0;
+        while let Some(odd) = &self.odd
+            && at < self.branches.len().min(MOST_OPEN_BRANCHES)
+            && self.reached < self.bound
+        {
+            let (branch, rounds) = &mut self.branches[at];
+            let rounds = rounds.get_or_insert_with(|| {
+                let rest = Self::without_levels(odd.rest(&self.knapsack, *branch));
+                Box::new(Self { near_unit: Some(odd.unit), ..rest })
+            });
+            rounds.hear_of(self.reached - branch.offset);
+            while rounds.played <= self.played && rounds.next_work().is_some() {
+                rounds.play(context)?;
+            }
+            branch.bound = branch.bound.min(branch.offset + rounds.bound);
+            let counts = odd.widen(&self.knapsack, *branch, &rounds.counts);
+            self.offer(Method::Levels, Some(counts));
+            let reached = self.reached;
+            at = self.branches[..=at].iter().filter(|it| it.0.bound > reached).count();
+            self.branches.retain(|(branch, _)| branch.bound > reached);
+            self.tighten_bound(self.branches.iter().map(|it| it.0.bound).max().unwrap_or(reached));
+        }
         Ok(())
     }
 

@@ -25,7 +25,26 @@ const WORK_PER_TEST: u64 = 4;
 
 /// The best selection that reaches `target`, or the best that this much work finds.
 pub(super) fn search(knapsack: &Knapsack, target: i128, work: u64, watch: &Watch<'_>) -> Finding {
-    let (apex, mut basis) = (Apex::new(knapsack), Basis::new(&knapsack.kinds));
+    search_from(knapsack, (0, target), work, watch)
+}
+
+/// The best selection that weighs exactly the capacity, if there is one. `None` if there is no proof.
+pub(crate) fn best_filling(
+    knapsack: &Knapsack,
+    work: u64,
+    watch: &Watch<'_>,
+) -> Option<Option<Vec<u64>>> {
+    let finding = search_from(knapsack, (knapsack.capacity, 0), work, watch);
+    finding.is_exhaustive.then_some(finding.counts)
+}
+
+fn search_from(
+    knapsack: &Knapsack,
+    (least_weight, target): (i128, i128),
+    work: u64,
+    watch: &Watch<'_>,
+) -> Finding {
+    let (apex, mut basis) = (Apex::new(knapsack, least_weight), Basis::new(&knapsack.kinds));
     let (mut counts, mut target, mut bound, mut gap) = (None, target, apex.most[VALUE], 0);
     let ended = watch.allowing(work, || {
         while target <= bound {
@@ -50,13 +69,14 @@ struct Apex {
     start: Point,
     /// The quantities, the capacity, and its value.
     most: Point,
+    least_weight: i128,
     /// For each kind, what all its copies gain or lose by the break item's price.
     losses: Vec<f64>,
     weight_per_value: Option<Slope>,
 }
 
 impl Apex {
-    fn new(knapsack: &Knapsack) -> Self {
+    fn new(knapsack: &Knapsack, least_weight: i128) -> Self {
         let ((counts, cut), line) = (knapsack.fractional(), Line::at_break(knapsack));
         let (mut start, mut most, mut losses) = ([0; AXES], [0; AXES], Vec::new());
         for (kind, copies) in knapsack.everything().into_iter().enumerate() {
@@ -70,6 +90,7 @@ impl Apex {
         Self {
             start,
             most,
+            least_weight,
             losses,
             weight_per_value: cut.map(|it| Slope::new(it.weight, it.value)),
         }
@@ -81,7 +102,7 @@ impl Apex {
         // Each unit that is left unused costs the fractional optimum at least the break item's price.
         let unused = self.weight_per_value.map_or(most[WEIGHT], |slope| slope.times(spare));
         let mut least = [0; AXES];
-        (least[WEIGHT], least[VALUE]) = ((most[WEIGHT] - unused).max(0), hope);
+        (least[WEIGHT], least[VALUE]) = ((most[WEIGHT] - unused).max(self.least_weight), hope);
 
         let share = |axis| self.losses.get(axis).map_or(1.0, |loss| (spare as f64 / loss).min(1.0));
         let width = |axis: usize| 1.0 + (most[axis] - least[axis]) as f64 * share(axis);

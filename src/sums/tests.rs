@@ -3,6 +3,7 @@ use rand::RngExt;
 use super::knapsack::{Kind, Knapsack};
 use super::lines::Ceiling;
 use super::losses::Losses;
+use super::odd::Odd;
 use super::rounds::Rounds;
 use super::slope::Slope;
 use super::stated::Stated;
@@ -126,6 +127,24 @@ fn slices_claim_only_the_optimum_and_prove_it_unless_the_numbers_are_vast() {
 }
 
 #[test]
+fn slices_find_the_best_selection_of_an_exact_weight() {
+    let mut filled = 0;
+    for_seeds(2000, |random| {
+        let mut knapsack = drawn(random, 1 << 12);
+        knapsack.kinds.truncate(lattice::MOST_KINDS);
+        knapsack.capacity = pick(random, &selections(&knapsack)).0 + pick(random, &[0, 0, 1]);
+        let exact = selections(&knapsack).into_iter().filter(|it| it.0 == knapsack.capacity);
+        let Some(best) = slices::best_filling(&knapsack, 1 << 24, &no_limits()) else {
+            return assert!(knapsack.kinds.iter().any(|kind| kind.weight > 1 << 40));
+        };
+        let found = best.map(|it| (knapsack.weight(&it), checked_value(&knapsack, &it)));
+        assert_eq!(found, exact.max(), "{knapsack:?}");
+        filled += usize::from(found.is_some());
+    });
+    assert!(filled > 800, "{filled}");
+}
+
+#[test]
 fn slices_agree_with_the_tree_on_vast_quantities_in_little_work() {
     for_seeds(300, |random| {
         let (range, noise) = (pick(random, &[30, 1 << 16, 1 << 24]), pick(random, &[1, 3, 1000]));
@@ -238,6 +257,40 @@ fn levels_of_any_unit_bound_the_optimum() {
         })
     });
     assert!(tight > 300, "{tight}");
+}
+
+#[test]
+fn branches_on_odd_items_bound_their_selections_and_prove_the_optimum() {
+    const UNIT: i128 = 4096;
+    let mut branched = 0;
+    with_context(Knobs::default(), |context| {
+        for_seeds(200, |random| {
+            let bonus = pick(random, &[0, 0, 50]);
+            let kinds = (0..random.random_range(14..=16)).map(|index| {
+                let noise = if index < 13 { 9 } else { UNIT / 2 };
+                let weight = UNIT * random.random_range(1..9) + random.random_range(-noise..=noise);
+                let copies = if index % 13 == 0 { random.random_range(1..=2) } else { 1 };
+                Kind { weight, value: weight + bonus, copies }
+            });
+            let mut whole = Knapsack { kinds: kinds.collect(), capacity: 0 };
+            whole.capacity = random.random_range(0..=whole.weight(&whole.everything()));
+            let (Some(odd), best) = (Odd::new(&whole, UNIT), optimum(&whole)) else { return };
+            let optima = odd.branches(&whole).into_iter().map(|branch| {
+                let value = branch.offset + optimum(&odd.rest(&whole, branch));
+                assert!(value <= branch.bound, "{whole:?}");
+                value
+            });
+            assert_eq!(optima.max(), Some(best), "{whole:?}");
+
+            let mut rounds = Rounds::new(whole.clone());
+            while rounds.next_work().is_some() {
+                rounds.play(context).unwrap();
+            }
+            assert_eq!((checked_value(&whole, &rounds.counts), rounds.bound), (best, best));
+            branched += 1;
+        })
+    });
+    assert!(branched > 150, "{branched}");
 }
 
 #[test]

@@ -16,6 +16,9 @@ const CLEAR: i128 = 16;
 /// Each round of gaps doubles the remainders.
 const MOST_ROUNDS: usize = 4;
 const MOST_SAMPLED: usize = 4096;
+/// So many weights show a near unit, and are so few that most such samples hold no odd one.
+const FEW_SAMPLED: usize = 36;
+const SMALL_SAMPLES: usize = 8;
 
 /// A unit above 1 that divides most weights: of those found, one that leaves the fewest odd.
 pub(super) fn common_unit(knapsack: &Knapsack) -> Option<i128> {
@@ -51,43 +54,64 @@ pub(super) fn reachable(knapsack: &Knapsack, unit: i128) -> (i128, Part) {
         let members;
         (unused, members) =
             fitting.map(|(room, members)| (room % unit, members)).min().unwrap_or((0, 0));
-        let taken = odd.iter().enumerate().filter(|(bit, _)| members >> bit & 1 == 1);
-        taken.for_each(|(_, bundle)| fixed[bundle.kind] += bundle.copies);
+        fixed = knapsack.counts_of(&odd, members);
     }
     let mut part = Part::new(knapsack, fixed, multiples);
     part.knapsack.capacity -= part.knapsack.capacity % unit;
     (knapsack.capacity - unused, part)
 }
 
-/// A unit that the weights lie near multiples of.
-///
-/// The gaps between them do too, and are smaller, as in Euclid's algorithm. After some rounds the
-/// least that stands clear of the remainders is the unit itself, roughly. Ever larger multiples of
-/// it then make it precise.
+/// A unit that the weights lie near multiples of. An odd weight can hide it, so small samples are tried too.
 pub(super) fn near_unit(knapsack: &Knapsack) -> Option<i128> {
-    let stride = knapsack.kinds.len().div_ceil(MOST_SAMPLED).max(1);
-    let mut weights = Vec::from_iter(knapsack.kinds.iter().step_by(stride).map(|kind| kind.weight));
-    weights.sort_unstable();
-    let mut rounds = vec![weights.clone()];
+    let sample = |first: usize, stride: usize| {
+        let kinds = knapsack.kinds.iter().skip(first).step_by(stride.max(1));
+        let mut weights = Vec::from_iter(kinds.map(|kind| kind.weight));
+        weights.sort_unstable();
+        weights
+    };
+    let (count, stride) = (knapsack.kinds.len(), knapsack.kinds.len() / FEW_SAMPLED);
+    let all = sample(0, count.div_ceil(MOST_SAMPLED));
+    let firsts = (0..stride.min(SMALL_SAMPLES)).filter(|_| stride > 1);
+    let of_samples = firsts.filter_map(|first| unit_of(&sample(first, stride)));
+    let mut units = Vec::from_iter(unit_of(&all).into_iter().chain(of_samples));
+    units.retain(|&unit| is_near(&all, unit));
+    // The others are parts of the greatest, or rougher measures of it.
+    let greatest = units.iter().max()?;
+    let measures = units.iter().copied().filter(|unit| greatest - unit < greatest / CLEAR);
+    measures.min_by_key(|&unit| remainders(&all, unit))
+}
+
+fn remainders(weights: &[i128], unit: i128) -> i128 {
+    weights.iter().map(|&weight| (weight - unit * level(weight, unit)).abs()).sum()
+}
+
+fn is_near(weights: &[i128], unit: i128) -> bool {
+    let spanned = weights.iter().filter(|&&it| 2 * it > unit);
+    unit > CLEAR
+        && CLEAR * remainders(weights, unit) < unit * weights.len() as i128
+        && 2 * spanned.count() > weights.len()
+}
+
+/// The gaps between near multiples, which come sorted, are near multiples too, and are smaller, as in
+/// Euclid's algorithm. After some rounds the least that stands clear of the remainders is the unit
+/// itself, roughly. Ever larger multiples of it then make it precise.
+fn unit_of(weights: &[i128]) -> Option<i128> {
+    let mut rounds = vec![weights.to_vec()];
     for round in 0..MOST_ROUNDS {
         let mut gaps = Vec::from_iter(rounds[round].windows(2).map(|pair| pair[1] - pair[0]));
         gaps.sort_unstable();
         rounds.push(gaps);
     }
-    let is_near = |&unit: &i128| {
-        let remainders = weights.iter().map(|&weight| (weight - unit * level(weight, unit)).abs());
-        let (total, spanned) =
-            (remainders.sum::<i128>(), weights.iter().filter(|&&it| 2 * it > unit));
-        unit > CLEAR
-            && CLEAR * total < unit * weights.len() as i128
-            && 2 * spanned.count() > weights.len()
-    };
     let mut units = Vec::new();
     for (round, numbers) in rounds.iter().enumerate() {
         let before = [0].iter().chain(numbers);
         let clear = numbers.iter().zip(before).filter(|&(number, before)| *number > CLEAR * before);
         let ladder = || rounds[..=round].iter().rev().flatten().copied();
-        units.extend(clear.filter_map(|(&rough, _)| refine(rough, ladder())).filter(is_near));
+        units.extend(
+            clear
+                .filter_map(|(&rough, _)| refine(rough, ladder()))
+                .filter(|&unit| is_near(weights, unit)),
+        );
     }
     units.into_iter().max()
 }

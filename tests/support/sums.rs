@@ -12,17 +12,20 @@ pub enum Kind {
     NearMultiples,
     /// Near multiples whose capacity leaves the remainders anything from none to all of their total.
     AnyRemainder,
+    /// Near multiples, and this many items that are not.
+    NearAndOdd(usize),
     Correlated,
     FewKinds(usize),
 }
 
 impl Kind {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Large,
         Self::Todd,
         Self::MultiplesAndOne,
         Self::NearMultiples,
         Self::AnyRemainder,
+        Self::NearAndOdd(2),
         Self::Correlated,
         Self::FewKinds(3),
         Self::FewKinds(6),
@@ -41,7 +44,10 @@ impl Kind {
         let mut weight = |index: usize| match self {
             Self::Todd => (1 << (low + count + 1)) + (1 << (low + index + 1)) + 1,
             Self::MultiplesAndOne => unit * draw(range / unit) + u64::from(index == 0),
-            Self::NearMultiples | Self::AnyRemainder => level * draw(remainder) + draw(remainder),
+            Self::NearAndOdd(odd) if index < odd => draw(range),
+            Self::NearMultiples | Self::AnyRemainder | Self::NearAndOdd(_) => {
+                level * draw(remainder) + draw(remainder)
+            }
             _ => draw(range),
         };
         let weights = Vec::from_iter((0..kinds).map(&mut weight));

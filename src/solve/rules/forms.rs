@@ -1,7 +1,7 @@
 //! Picks the cheapest form that states a program.
 
 use super::lowering::{Lowering, knapsack_setting};
-use super::one_limit;
+use super::{exact_total, one_limit};
 use crate::base::Method;
 use crate::integer::{Found, Program, branch_and_bound, rank};
 use crate::solve::options::Options;
@@ -18,9 +18,9 @@ pub(super) enum Form {
 impl Form {
     pub fn of(program: &Program) -> Self {
         match program.groups.iter().map(|group| group.most).max() {
-            _ if program.rows.len() > 1 || !one_limit::has_room_for_reward(program) => {
-                Self::General
-            }
+            _ if program.rows.len() > 1 => Self::General,
+            _ if exact_total::suits_slices(program) => Self::Knapsack,
+            _ if !exact_total::has_room_for_reward(program) => Self::General,
             None => Self::Knapsack,
             Some(..=1) => Self::Choices,
             Some(_) => Self::General,

@@ -5,9 +5,10 @@ use std::cell::Cell;
 use crate::base::{Method, Round, bundle_sizes, gcd};
 use crate::integer::{Choice, Found, Pick, Program, Range, best_choices, target_above};
 use crate::problem::{Column, greedy};
+use crate::solve::hard_sums::{self, Picks};
 use crate::solve::options::Options;
 use crate::solve::run::Run;
-use crate::solve::{hard_sums, solving};
+use crate::solve::solving;
 use crate::sums::Kind;
 use crate::{Algorithm, Backend, Decimal, Error, Problem, Result, Status};
 
@@ -112,6 +113,12 @@ pub(super) fn knapsack_setting(options: &Options) -> Option<String> {
     }
 }
 
+pub(super) fn too_long_for(setting: &str) -> Error {
+    Error::InvalidArgument(format!(
+        "{setting} works in 64 bits, and these rules take more; leave it out, or round the numbers"
+    ))
+}
+
 impl<'a> Lowering<'a> {
     pub fn new(run: &'a Run<'a>, place: i32, gap: f64) -> Self {
         Self { run, place, gap, tolerance: 0.into(), is_verified: None.into() }
@@ -124,9 +131,7 @@ impl<'a> Lowering<'a> {
         let tolerance = self.tolerance.get();
         match (self.as_knapsack(limit)?, knapsack_setting(&self.run.setup.options)) {
             (None, None) => self.in_long_numbers(limit),
-            (None, Some(setting)) => Err(Error::InvalidArgument(format!(
-                "{setting} works in 64 bits, and these rules take more; leave it out, or round the numbers"
-            ))),
+            (None, Some(setting)) => Err(too_long_for(&setting)),
             (Some(rounded), None)
                 if rounded.stop == Some(Status::Rounded) || self.tolerance.get() > tolerance =>
             {
@@ -201,7 +206,8 @@ impl<'a> Lowering<'a> {
         if brief.stop.is_none() || self.run.watch.poll().is_err() {
             return Ok(brief);
         }
-        let mut found = match self.as_sums(limit)? {
+        let prove = |items, room, floor| hard_sums::prove_alone(self.run, items, room, floor);
+        let mut found = match self.as_sums(limit, prove)? {
             Some(found) => found,
             None => self.as_choices(limit)?,
         };
@@ -211,8 +217,12 @@ impl<'a> Lowering<'a> {
         Ok(found)
     }
 
-    /// `None` unless the methods for hard sums prove the answer.
-    fn as_sums(&self, limit: Limit<'_>) -> Result<Option<Found>> {
+    /// `None` unless `prove` settles it, given the items, the room and the least value that will do.
+    pub fn as_sums(
+        &self,
+        limit: Limit<'_>,
+        prove: impl FnOnce(Vec<(usize, Kind)>, i128, i128) -> Result<Option<Option<Picks>>>,
+    ) -> Result<Option<Found>> {
         let Some(steps) = Steps::new(limit) else { return Ok(None) };
         let kinds = steps.items.iter().map(|&item| Kind {
             weight: limit.weight(item).abs(),
@@ -220,16 +230,8 @@ impl<'a> Lowering<'a> {
             copies: limit.program.ranges[item].width(),
         });
         let floor = limit.floor.map_or(0, |floor| floor - steps.offset);
-        let proved =
-            hard_sums::prove_alone(self.run, kinds.enumerate().collect(), steps.room, floor)?;
-        Ok(proved.map(|best| {
-            let pick = best.map(|(indices, counts)| steps.pick(&indices, &counts));
-            Found {
-                bound: pick.as_ref().map(|pick| pick.value),
-                picks: Vec::from_iter(pick),
-                stop: None,
-            }
-        }))
+        let proved = prove(kinds.enumerate().collect(), steps.room, floor)?;
+        Ok(proved.map(|best| Found::proved(best.map(|(at, counts)| steps.pick(&at, &counts)))))
     }
 
     /// The gap on the knapsack's value that keeps the model's, whose value is `offset` more. The optimum lies
@@ -288,7 +290,7 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn bundle_count(program: &Program) -> u64 {
+pub(super) fn bundle_count(program: &Program) -> u64 {
     program.ranges.iter().map(|range| u64::from(u64::BITS - range.width().leading_zeros())).sum()
 }
 

@@ -1,6 +1,7 @@
 //! Solves a model: lowers it to the cheapest form that states it, and explains one that has no answer.
 
 mod compile;
+mod exact_total;
 mod explain;
 mod forms;
 mod lowering;
