@@ -267,11 +267,11 @@ impl Rounds {
         Ok(())
     }
 
-    fn solve_part(&mut self, part: &Part, work: u64, host: Host<'_>) -> Flow<()> {
+    fn solve_part(&mut self, part: &Part, target: i128, work: u64, host: Host<'_>) -> Flow<()> {
         if part.knapsack.capacity < 0 {
             return Ok(());
         }
-        let counts = meet(&part.knapsack, self.target() - part.offset, work, host)?.counts;
+        let counts = meet(&part.knapsack, target - part.offset, work, host)?.counts;
         self.offer(Method::Meeting, counts.map(|counts| part.widen(&counts)));
         Ok(())
     }
@@ -286,16 +286,18 @@ impl Rounds {
             (Shape::Correlated, _) => Losses::new(&self.knapsack, self.bound),
             (Shape::Scattered, _) => Losses::new(&self.knapsack, self.target()),
         };
-        self.solve_part(&Part::core(&self.knapsack, self.met_size(), &losses), work, context.host())
+        let core = Part::core(&self.knapsack, self.met_size(), &losses);
+        self.solve_part(&core, self.target(), work, context.host())
     }
 
-    /// Within a level only the remainders differ, and each part moves their total but a little.
+    /// Within a level only the remainders differ, and each part moves their total but a little. So
+    /// any gain on our own selection counts, even where a better one is known elsewhere.
     fn random_parts(&mut self, work: u64, context: &Context<'_>) -> Flow<()> {
         let (watch, size) = (context.watch, FIRST_RANDOM_PART + 4 * self.played as usize);
         let most_work = watch.work() + work;
         while self.top_level.is_some() && !self.is_closed() && watch.work() < most_work {
             let part = Part::at_random(&self.knapsack, &self.counts, size, watch.work());
-            self.solve_part(&part, work, context.host())?;
+            self.solve_part(&part, self.value + 1, work, context.host())?;
             watch.add_states(WORK_PER_KIND * self.knapsack.kinds.len() as u64)?;
         }
         Ok(())
