@@ -41,6 +41,15 @@ impl Line {
         kind.value - self.bonus - self.slope.times(kind.weight)
     }
 
+    /// The number of items that earns the most bonuses, among selections that fit and reach the target.
+    pub fn best_count(&self, knapsack: &Knapsack, target: i128) -> i128 {
+        match self.bonus {
+            0 => 0,
+            1.. => most_items(knapsack),
+            _ => fewest_items(knapsack, target),
+        }
+    }
+
     /// The most that the copies of `kind` gain.
     pub fn most_gain(&self, kind: &Kind) -> i128 {
         self.gain(kind).max(0) * i128::from(kind.copies)
@@ -57,13 +66,8 @@ pub(super) struct Ceiling {
 impl Ceiling {
     pub fn new(knapsack: &Knapsack, target: i128) -> Self {
         let height = |line: Line| {
-            let count = match line.bonus {
-                0 => 0,
-                1.. => most_items(knapsack),
-                _ => fewest_items(knapsack, target),
-            };
             let gains: i128 = knapsack.kinds.iter().map(|kind| line.most_gain(kind)).sum();
-            (line.slope, gains + line.bonus * count)
+            (line.slope, gains + line.bonus * line.best_count(knapsack, target))
         };
         let lines = [Some(Line::at_break(knapsack)), Line::chord(knapsack)];
         Self {

@@ -167,10 +167,11 @@ impl Rounds {
     pub fn play(&mut self, context: &Context<'_>) -> Flow<()> {
         type Turn = fn(&mut Rounds, u64, &Context<'_>) -> Flow<()>;
         let Some(work) = self.next_work() else { return Ok(()) };
-        let turns: [Turn; 8] = [
+        let turns: [Turn; 9] = [
             Self::slices,
             Self::few_kinds,
             Self::fill,
+            Self::swaps,
             Self::levels,
             Self::branches,
             Self::core,
@@ -224,9 +225,18 @@ impl Rounds {
         if !self.is_closed() && self.bundles() > size {
             self.offer(Method::Differencing, differencing::fill(&self.knapsack, size, work, host)?);
         }
-        if !self.is_closed() && self.bundles() > MOST_MET {
-            self.offer(Method::Swaps, swaps::fill(&self.knapsack, work, host)?);
-        }
+        Ok(())
+    }
+
+    fn swaps(&mut self, work: u64, context: &Context<'_>) -> Flow<()> {
+        let count = match self.shape {
+            _ if self.bundles() <= MOST_MET => return Ok(()),
+            Shape::Scattered => return Ok(()),
+            Shape::Proportional => None,
+            Shape::Correlated => Line::chord(&self.knapsack)
+                .and_then(|line| line.best_count(&self.knapsack, self.target()).try_into().ok()),
+        };
+        self.offer(Method::Swaps, swaps::fill(&self.knapsack, count, work, context.host())?);
         Ok(())
     }
 

@@ -5,6 +5,7 @@
 //! that are nearest 0, so each merge gains digits, until one change makes up the slack.
 
 use std::collections::BTreeSet;
+use std::iter::successors;
 
 use super::knapsack::Knapsack;
 use crate::base::{Flow, scatter};
@@ -33,13 +34,21 @@ struct List {
 /// Items by their weights.
 type Side = BTreeSet<(i128, u32)>;
 
-/// A selection that comes near the capacity, whatever its value. It differs with the `work`.
-pub(super) fn fill(knapsack: &Knapsack, work: u64, host: Host<'_>) -> Flow<Option<Vec<u64>>> {
+/// A selection that comes near the capacity, whatever its value, and has about `count` items if that
+/// is given. It differs with the `work`.
+pub(super) fn fill(
+    knapsack: &Knapsack,
+    count: Option<usize>,
+    work: u64,
+    host: Host<'_>,
+) -> Flow<Option<Vec<u64>>> {
     let bundles = Knapsack::bundles(&knapsack.everything());
     let weights = Vec::from_iter(bundles.iter().map(|&bundle| knapsack.item(bundle).weight));
-    let Some((taken, left, slack)) = first_fill(&weights, knapsack.capacity, work) else {
-        return Ok(None);
+    let first = match count {
+        Some(count) => first_of_count(&weights, knapsack.capacity, count),
+        None => first_fill(&weights, knapsack.capacity, work),
     };
+    let Some((taken, left, slack)) = first else { return Ok(None) };
     let mut is_taken = vec![false; bundles.len()];
     taken.iter().for_each(|&(_, item)| is_taken[item as usize] = true);
     let mut lists =
@@ -101,6 +110,36 @@ fn first_fill(weights: &[i128], mut slack: i128, seed: u64) -> Option<(Side, Sid
         }
     }
     Some((taken, left, slack))
+}
+
+/// As `first_fill`, with `count` taken. The rare side is spread as widely as its total allows, so that
+/// each has neighbours both ways. The slack may be negative.
+fn first_of_count(weights: &[i128], capacity: i128, count: usize) -> Option<(Side, Side, i128)> {
+    let rare = count.min(weights.len().checked_sub(count)?);
+    if !(2..=MOST_RARE).contains(&rare) {
+        return None;
+    }
+    let mut items = Vec::from_iter(weights.iter().copied().zip(0..));
+    items.sort_unstable();
+    let wanted = if rare == count { capacity } else { weights.iter().sum::<i128>() - capacity };
+    // Each shift moves one of the rare items up by one place, in turns.
+    let spread = |stride: usize, shift: usize| {
+        let items = &items;
+        (0..rare).map(move |at| items[at * stride + (shift + at) / rare])
+    };
+    let over = |stride, shift| spread(stride, shift).map(|item| item.0).sum::<i128>() - wanted;
+    let last_shift = |stride: usize| (items.len() - 1 - (rare - 1) * stride) * rare;
+    let stride = successors(Some(items.len() / rare), |stride| Some(stride * 3 / 4))
+        .take_while(|&stride| stride > 0)
+        .find(|&stride| over(stride, 0) <= 0 && over(stride, last_shift(stride)) >= 0)?;
+    let (mut low, mut high) = (0, last_shift(stride));
+    while low < high {
+        let middle = low.midpoint(high);
+        if over(stride, middle) >= 0 { high = middle } else { low = middle + 1 }
+    }
+    let (few, over) = (Side::from_iter(spread(stride, low)), over(stride, low));
+    let others = items.iter().copied().filter(|item| !few.contains(item)).collect();
+    Some(if rare == count { (few, others, -over) } else { (others, few, over) })
 }
 
 /// A list for each of some `rare` items, which take the nearest of the `others` in turns. An item's

@@ -317,7 +317,8 @@ fn swaps_fit_and_fill_where_few_items_are_taken_or_left() {
     with_context(Knobs::default(), |context| {
         for_seeds(1000, |random| {
             let knapsack = drawn(random, 1 << 20);
-            let counts = swaps::fill(&knapsack, random.random_range(1..200), context.host());
+            let count = random.random_bool(0.5).then(|| random.random_range(0..20));
+            let counts = swaps::fill(&knapsack, count, random.random_range(1..200), context.host());
             counts.unwrap().inspect(|counts| _ = checked_value(&knapsack, counts));
         });
         for_seeds(6, |random| {
@@ -327,8 +328,14 @@ fn swaps_fit_and_fill_where_few_items_are_taken_or_left() {
             if random.random() {
                 knapsack.capacity = knapsack.weight(&knapsack.everything()) - knapsack.capacity;
             }
-            let counts = swaps::fill(&knapsack, 1 << 20, context.host()).unwrap();
-            assert_eq!(checked_value(&knapsack, &counts.unwrap()), knapsack.capacity);
+            let fill = |count| {
+                let counts =
+                    swaps::fill(&knapsack, count, 1 << 20, context.host()).unwrap().unwrap();
+                assert_eq!(checked_value(&knapsack, &counts), knapsack.capacity);
+                counts.iter().sum::<u64>() as usize
+            };
+            let count = fill(None) + 1;
+            assert_eq!(fill(Some(count)), count);
         })
     });
 }
