@@ -45,6 +45,24 @@ fn greedy_fits_and_its_bound_holds() {
 }
 
 #[test]
+fn greedy_takes_what_a_pass_over_the_sorted_items_takes() {
+    for_seeds(500, |random| {
+        // The heavy item is the break item, and leaves room for up to hundreds of light ones.
+        let capacity = random.random_range(20..2000);
+        let mut items = vec![Item::new(100_000, 2000, 0), Item::new(90_000, 2000 + capacity, 1)];
+        let light = |id| Item::new(random.random_range(1..20), random.random_range(1..20), id);
+        items.extend((2..300).map(light));
+        let mut sorted = items.clone();
+        sorted.sort_by(|a, b| a.by_density(b).then(a.id.cmp(&b.id)));
+        let mut slack = 2000 + capacity;
+        sorted.retain(|item| slack.checked_sub(item.weight).map(|left| slack = left).is_some());
+
+        let answer = greedy::solve(&mut items, 2000 + capacity);
+        assert_eq!(answer.ids, Vec::from_iter(sorted.iter().map(|item| item.id)));
+    });
+}
+
+#[test]
 fn reduced_costs_keep_the_optimum() {
     let mut settled = 0;
     for_cases(|_, mut open, optimum, target| {

@@ -5,8 +5,8 @@ use std::hint::select_unpredictable;
 use crate::Status;
 use crate::base::{Answer, Item, product, total_value, total_weight};
 
-/// A few items usually use up the slack, so only so many are sorted at first.
-const FIRST_BATCH: usize = 16;
+/// A few items usually use up the slack, so this many are picked singly before any are sorted.
+const SINGLE_PICKS: usize = 12;
 
 /// The optimum when items may be cut: the densest ones whole, then part of the break item.
 #[derive(Clone, Copy, Debug)]
@@ -105,6 +105,20 @@ fn split_at_pivot(items: &mut [Item], pivot: usize) -> (usize, u128) {
     (denser, total_weight(&items[..denser]))
 }
 
+/// The `count` densest items in order, or all if they are fewer, and the others.
+fn split_densest(items: &mut [Item], count: usize) -> (&mut [Item], &mut [Item]) {
+    let order = |a: &Item, b: &Item| a.by_density(b).then(a.id.cmp(&b.id));
+    let count = count.min(items.len());
+    if count == 1 {
+        let densest = (0..items.len()).min_by(|&a, &b| order(&items[a], &items[b]));
+        items.swap(0, densest.unwrap_or(0));
+    } else {
+        items.select_nth_unstable_by(count - 1, order);
+        items[..count].sort_unstable_by(order);
+    }
+    items.split_at_mut(count)
+}
+
 /// Takes items by density for as long as any fits, or the best single item if that is better.
 pub(crate) fn solve(items: &mut [Item], capacity: u64) -> Answer {
     let fractional = Fractional::partition(items, capacity);
@@ -114,17 +128,14 @@ pub(crate) fn solve(items: &mut [Item], capacity: u64) -> Answer {
 /// As [`solve`], for items that `fractional` has partitioned.
 pub(crate) fn complete(items: &[Item], fractional: &Fractional) -> Answer {
     let (whole, rest) = items.split_at(fractional.whole);
-    let (mut value, mut slack, mut batch) = (fractional.value, fractional.slack, FIRST_BATCH);
-    let mut ids = Vec::with_capacity(whole.len() + batch);
+    let (mut value, mut slack) = (fractional.value, fractional.slack);
+    let mut ids = Vec::with_capacity(whole.len() + SINGLE_PICKS);
     ids.extend(whole.iter().map(|item| item.id));
     let mut fitting: Vec<Item> = rest.iter().filter(|item| item.weight <= slack).copied().collect();
-    let mut fitting = &mut fitting[..];
+    let (mut fitting, mut rounds) = (&mut fitting[..], 0);
     while !fitting.is_empty() {
-        let order = |a: &Item, b: &Item| a.by_density(b).then(a.id.cmp(&b.id));
-        batch = batch.min(fitting.len());
-        fitting.select_nth_unstable_by(batch - 1, order);
-        let (densest, others) = fitting.split_at_mut(batch);
-        densest.sort_unstable_by(order);
+        let batch = if rounds < SINGLE_PICKS { 1 } else { SINGLE_PICKS << (rounds - SINGLE_PICKS) };
+        let (densest, others) = split_densest(fitting, batch);
         for item in densest {
             if item.weight <= slack {
                 slack -= item.weight;
@@ -137,8 +148,7 @@ pub(crate) fn complete(items: &[Item], fractional: &Fractional) -> Answer {
             others[kept] = others[index];
             kept += usize::from(others[kept].weight <= slack);
         }
-        fitting = &mut others[..kept];
-        batch *= 4;
+        (fitting, rounds) = (&mut others[..kept], rounds + 1);
     }
     if let Some(best) = rest.iter().filter(|item| item.value > value).max_by_key(|item| item.value)
     {

@@ -9,6 +9,7 @@ use super::context::Context;
 use super::goal::{Found, Goal};
 use super::halves::{Change, Halves, Losses, Pair};
 use super::knobs::Part;
+use super::least::Least;
 use super::work;
 use crate::base::{Flow, Item, product};
 use crate::platform::Host;
@@ -209,16 +210,12 @@ impl<'c, 'a> Core<'c, 'a> {
     /// All the keys from `floor` up to the one that it returns, in order. They fill half of the room
     /// in `keys`, if so many can matter.
     fn next_keys<'k>(&mut self, floor: u64, keys: &'k mut [u64]) -> (&'k [u64], u64) {
-        let (mut ceiling, mut length) = (u64::from(self.spare.own + 1) << LOSS_SHIFT, 0);
-        let (count, unit) = (keys.len() / 2, 1u128 << self.shifts[0]);
+        let mut least = Least::new(keys, u64::from(self.spare.own + 1) << LOSS_SHIFT);
+        let unit = 1u128 << self.shifts[0];
         let mut offer = |key: u64, is_affordable: bool| {
-            keys[length] = key;
-            length += usize::from((floor <= key) & (key < ceiling) & is_affordable);
-            if length == keys.len() {
-                (ceiling, length) = (*keys.select_nth_unstable(count).1, count);
-            }
+            least.offer(key, (floor <= key) & is_affordable);
             // No greater loss has a key below the ceiling.
-            u128::from((ceiling >> LOSS_SHIFT) + 1).saturating_mul(unit)
+            u128::from((least.ceiling() >> LOSS_SHIFT) + 1).saturating_mul(unit)
         };
         let key = |losses: Losses, priced: &Priced<'_>, index| {
             u64::from(losses.own) << LOSS_SHIFT | u64::from(priced.place(index))
@@ -251,9 +248,8 @@ impl<'c, 'a> Core<'c, 'a> {
                 );
             }
         }
-        keys[..length].sort_unstable();
         self.unreported += work::visits(self.priced.items.len());
-        (&keys[..length], ceiling)
+        least.finish()
     }
 
     /// The undecided item whose change would improve the most on the best selection, if any would. The

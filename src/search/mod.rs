@@ -13,6 +13,7 @@ mod goal;
 mod halves;
 mod heavy;
 mod knobs;
+mod least;
 mod list;
 mod pass;
 mod phases;

@@ -47,9 +47,15 @@ impl<'a> Placement<'a> {
     }
 
     /// Refuses a device or an adapter that is asked for and missing, whatever the problem.
+    #[inline]
     pub fn check_settings(&self, watch: &Watch<'_>) -> Result<()> {
+        let asks_for_device = self.is_required() || self.setup.options.adapter.is_some();
+        if asks_for_device { self.check_device(watch) } else { Ok(()) }
+    }
+
+    fn check_device(&self, watch: &Watch<'_>) -> Result<()> {
         let Setup { options, gpu, .. } = self.setup;
-        if (self.is_required() || options.adapter.is_some()) && !gpu.is_loaded() {
+        if !gpu.is_loaded() {
             let memory = Memory::new(options.memory_limit, options.count_process_memory);
             self.require_room_to_load(&memory, 0)?;
         }
@@ -63,7 +69,7 @@ impl<'a> Placement<'a> {
             return Ok(());
         }
         // A forked child cannot even list adapters, but may still use the CPU.
-        if options.adapter.is_none() || gpu.is_inherited() {
+        if gpu.is_inherited() {
             return Ok(());
         }
         let adapter = gpu.adapter()?;
