@@ -33,11 +33,28 @@ fn every_kind_is_proved_at_full_size() {
     proved(&Kind::Correlated.problem(100, 50, &mut random));
     for odd in 1..=4 {
         proved(&Kind::NearAndOdd(odd).problem(100, 30, &mut random));
+        proved(&Kind::NearAndOdd(12 + odd).problem(300, 30, &mut random));
         proved(&Kind::AnyRemainder.problem(300, 30, &mut random));
         proved(&Kind::FewKinds(6).problem(60, 28, &mut random));
         proved(&Kind::MultiplesAndOne.problem(500, 30, &mut random));
         let stats = proved(&Kind::FewKinds(3).problem(60, 28, &mut random)).stats().clone();
         assert!(stats.peak_bytes < 1 << 20 && stats.cells < 100_000, "{stats:?}");
+    }
+}
+
+#[test]
+fn files_fill_a_capacity_far_inside_a_wide_level() {
+    const MIB: u64 = 1 << 20;
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    for (of_all, of_headers) in [(15, 60), (60, 40)] {
+        let mut file = || MIB * random.random_range(1..=1000) + (1 << random.random_range(0..13));
+        let sizes = Vec::from_iter((0..1000).map(|index| file() + index % 7));
+        let headers: u64 = sizes.iter().map(|size| size % MIB).sum();
+        let capacity =
+            sizes.iter().sum::<u64>() * of_all / 100 / MIB * MIB + headers * of_headers / 100;
+        let solution = proved(&Problem::new(sizes.clone(), sizes, capacity).unwrap());
+        assert_eq!(solution.value(), capacity);
+        assert!(solution.stats().cells < 120_000_000, "{:?}", solution.stats());
     }
 }
 

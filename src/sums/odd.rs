@@ -6,7 +6,7 @@ use super::knapsack::{Bundle, Kind, Knapsack, level};
 use super::lines::Ceiling;
 
 /// More odd bundles than this fill the gaps between levels, so that an exact fill is easy.
-const MOST_ODD: usize = 12;
+const MOST_ODD: usize = 16;
 /// An odd weight's remainder is over this many times that of all but `MOST_ODD`.
 const ODD: i128 = 4;
 

@@ -303,12 +303,17 @@ impl Rounds {
     /// Within a level only the remainders differ, and each part moves their total but a little. So
     /// any gain on our own selection counts, even where a better one is known elsewhere.
     fn random_parts(&mut self, work: u64, context: &Context<'_>) -> Flow<()> {
-        let (watch, size) = (context.watch, FIRST_RANDOM_PART + 4 * self.played as usize);
-        let most_work = watch.work() + work;
-        while self.top_level.is_some() && !self.is_closed() && watch.work() < most_work {
-            let part = Part::at_random(&self.knapsack, &self.counts, size, watch.work());
-            self.solve_part(&part, self.value + 1, work, context.host())?;
-            watch.add_states(WORK_PER_KIND * self.knapsack.kinds.len() as u64)?;
+        // Many small parts cross a wide level, and a few large ones find a rare fill.
+        let mut sizes = vec![FIRST_RANDOM_PART, FIRST_RANDOM_PART + 4 * self.played as usize];
+        sizes.dedup();
+        let watch = context.watch;
+        for size in sizes {
+            let most_work = watch.work() + work;
+            while self.top_level.is_some() && !self.is_closed() && watch.work() < most_work {
+                let part = Part::at_random(&self.knapsack, &self.counts, size, watch.work());
+                self.solve_part(&part, self.value + 1, work, context.host())?;
+                watch.add_states(WORK_PER_KIND * self.knapsack.kinds.len() as u64)?;
+            }
         }
         Ok(())
     }

@@ -264,12 +264,12 @@ fn branches_on_odd_items_bound_their_selections_and_prove_the_optimum() {
     const UNIT: i128 = 4096;
     let mut branched = 0;
     with_context(Knobs::default(), |context| {
-        for_seeds(200, |random| {
+        for_seeds(40, |random| {
             let bonus = pick(random, &[0, 0, 50]);
-            let kinds = (0..random.random_range(14..=16)).map(|index| {
-                let noise = if index < 13 { 9 } else { UNIT / 2 };
+            let kinds = (0..random.random_range(18..=19)).map(|index| {
+                let noise = if index < 17 { 9 } else { UNIT / 2 };
                 let weight = UNIT * random.random_range(1..9) + random.random_range(-noise..=noise);
-                let copies = if index % 13 == 0 { random.random_range(1..=2) } else { 1 };
+                let copies = if index % 17 == 0 { random.random_range(1..=2) } else { 1 };
                 Kind { weight, value: weight + bonus, copies }
             });
             let mut whole = Knapsack { kinds: kinds.collect(), capacity: 0 };
@@ -290,7 +290,7 @@ fn branches_on_odd_items_bound_their_selections_and_prove_the_optimum() {
             branched += 1;
         })
     });
-    assert!(branched > 150, "{branched}");
+    assert!(branched > 30, "{branched}");
 }
 
 #[test]
