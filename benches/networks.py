@@ -34,7 +34,8 @@ class Network(Module):  # type: ignore[misc]
 
 def rotate(x: Tensor) -> Tensor:
     half = x.shape[-1] // 2
-    angles = torch.arange(x.shape[-2])[:, None] * 1e4 ** (-torch.arange(half) / half)
+    places, pairs = (torch.arange(count, device=x.device) for count in (x.shape[-2], half))
+    angles = places[:, None] * 1e4 ** (-pairs / half)
     angles = torch.cat([angles, angles], -1)
     return x * angles.cos() + torch.cat([-x[..., half:], x[..., :half]], -1) * angles.sin()
 

@@ -8,11 +8,10 @@ struct Job {
 @group(0) @binding(1) var<storage, read> source: array<vec4<u32>>;
 @group(0) @binding(4) var<storage, read_write> destination: array<vec4<u32>>;
 
-@compute @workgroup_size(GROUP)
-fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let first = (group_id.x + params.first_group) * GROUP * BATCH + lane;
+fn run(group: u32, lane: u32) {
+    let first = group * GROUP * BATCH + lane;
     // Invocations past the end copy the last vector again, so that no load waits behind a branch.
-    let last = params.job.vectors - 1u;
+    let last = params[slot].job.vectors - 1u;
     var loaded: array<vec4<u32>, BATCH>;
     for (var k = 0u; k < BATCH; k++) {
         loaded[k] = source[min(first + k * GROUP, last)];

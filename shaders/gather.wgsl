@@ -9,11 +9,10 @@ struct Job {
 // Each entry comes as a place in the shard, and leaves as the value there.
 @group(0) @binding(6) var<storage, read_write> wanted: array<vec2<u32>>;
 
-@compute @workgroup_size(GROUP)
-fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let index = (group_id.x + params.first_group) * GROUP + lane;
-    if index < params.job.count {
-        let entry = params.job.first + index;
+fn run(group: u32, lane: u32) {
+    let index = group * GROUP + lane;
+    if index < params[slot].job.count {
+        let entry = params[slot].job.first + index;
         wanted[entry] = widen(own[wanted[entry].x]);
     }
     settle(lane);

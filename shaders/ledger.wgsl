@@ -13,7 +13,7 @@ struct Candidate {
 struct Ledger {
     checksum: atomic<u32>,
     groups: atomic<u32>,
-    // PARTIALS running bests, then one result for each frame.
+    // The best split that each workgroup of each frame has seen.
     candidates: array<Candidate>,
 }
 

@@ -33,21 +33,20 @@ fn take_item(item: Step, lane: i32, first: i32, at_edge: bool) {
 }
 
 fn take_items(lane: i32, first: i32, at_edge: bool) {
-    for (var index = 0u; index < params.job.count; index++) {
+    for (var index = 0u; index < params[slot].job.count; index++) {
         for (var k = 0; k < PER_THREAD; k++) {
             tile[k][lane] = cells[k];
         }
         workgroupBarrier();
-        take_item(params.job.items[index], lane, first, at_edge);
+        take_item(params[slot].job.items[index], lane, first, at_edge);
         workgroupBarrier();
     }
 }
 
-@compute @workgroup_size(GROUP)
-fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let window = params.job.window;
-    let halo = params.job.halo;
-    let start = window.begin + i32(group_id.x + params.first_group) * (TILE - halo) - halo;
+fn run(group: u32, lane: u32) {
+    let window = params[slot].job.window;
+    let halo = params[slot].job.halo;
+    let start = window.begin + i32(group) * (TILE - halo) - halo;
 
     // This kernel's workgroup memory starts with any contents.
     if lane == 0u {

@@ -16,8 +16,8 @@ const BATCH = 4;
 
 // An invocation's 32 cells from `start` up.
 fn update(start: i32, at_edge: bool) -> u32 {
-    let window = params.job.window;
-    let item = params.job.item;
+    let window = params[slot].job.window;
+    let item = params[slot].job.item;
     var x = start;
     var taken = 0u;
     for (var bit = 0; bit < 32 && x < window.end; bit += BATCH) {
@@ -43,11 +43,9 @@ fn update(start: i32, at_edge: bool) -> u32 {
     return taken;
 }
 
-@compute @workgroup_size(GROUP)
-fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let group = group_id.x + params.first_group;
-    let window = params.job.window;
-    let shift = params.job.item.shift;
+fn run(group: u32, lane: u32) {
+    let window = params[slot].job.window;
+    let shift = params[slot].job.item.shift;
     let first = window.begin + i32(group * 32u * GROUP);
     let last = first + i32(32u * GROUP) - 1;
     var taken: u32;
@@ -58,7 +56,7 @@ fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_in
         taken = update(first + i32(lane), true);
     }
     if RECORD {
-        decisions[params.job.first_word + group * GROUP + lane] = taken;
+        decisions[params[slot].job.first_word + group * GROUP + lane] = taken;
     }
     settle(lane);
 }

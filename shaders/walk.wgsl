@@ -28,9 +28,9 @@ struct Job {
     bands: i32,
     lines: i32,
     walks: i32,
-    // Cells from `interior_begin` to `interior_end` read only stored cells of `own`, and are kept.
-    interior_begin: i32,
-    interior_end: i32,
+    // Lines at these places read only stored cells of one shard, `lower` or `own`, so they need no tests.
+    lower_interior: vec2<i32>,
+    own_interior: vec2<i32>,
 }
 
 // The column to the left of an invocation's own, which only offers.
@@ -39,113 +39,136 @@ const WIDTH = COLUMNS + HALO;
 const TAPPED = FUSED - 1 - HALO;
 const TAPS = 1 << u32(TAPPED);
 
-alias Loads = array<array<Cell, TAPS>, WIDTH>;
+// Where a line's cells are loaded from.
+const OWN = 0;
+const LOWER = 1;
+const EDGE = 2;
+
+alias Loads = array<Cell, TAPS>;
 
 // The best offers so far from tapped items, to the next line and to each one after it.
 var<private> tapped_offers: array<array<Cell, TAPPED + 1>, WIDTH>;
 var<private> skew_offers: array<Cell, WIDTH>;
 var<private> stride_offers: array<Cell, WIDTH>;
+// What the column just passed was offering, one line ago, to the column on its right.
+var<private> from_left: Cell;
 // The invocation's columns that lie within the stride. Others belong to another invocation.
 var<private> live_columns: i32;
 
 fn place(x: i32, column: i32) -> i32 {
-    return x + (column - HALO) * params.job.skew.shift;
+    return x + (column - HALO) * params[slot].job.skew.shift;
 }
 
-fn load_line(x: i32, at_edge: bool) -> Loads {
+fn load_column(x: i32, column: i32, source: i32) -> Loads {
     var loads: Loads;
-    for (var column = 0; column < WIDTH; column++) {
-        for (var tap = 0; tap < TAPS; tap++) {
-            let source = place(x, column) + select(params.job.taps[tap].offset, 0, tap == 0);
-            if at_edge {
-                loads[column][tap] = read_shifted(source);
-            } else {
-                loads[column][tap] = own[source];
-            }
+    for (var tap = 0; tap < TAPS; tap++) {
+        let at = place(x, column) + select(params[slot].job.taps[tap].offset, 0, tap == 0);
+        if source == OWN {
+            loads[tap] = own[at];
+        } else if source == LOWER {
+            loads[tap] = lower[at + params[slot].job.window.lower_cells];
+        } else {
+            loads[tap] = read_shifted(at);
         }
     }
     return loads;
 }
 
-// Takes up the offers to the line at `x`, writes it if `writes`, and makes its own offers.
-fn pass_line(line: Loads, x: i32, at_edge: bool, writes: bool) {
-    var loads = line;
-    var from_left = Cell();
-    for (var column = 0; column < WIDTH; column++) {
-        let at = place(x, column);
-        var cell = best(loads[column][0], tapped_offers[column][0]);
-        for (var ahead = 0; ahead < TAPPED; ahead++) {
-            tapped_offers[column][ahead] = tapped_offers[column][ahead + 1];
-        }
-        for (var tap = 1; tap < TAPS; tap++) {
-            let subset = params.job.taps[tap];
-            let ahead = countOneBits(tap) - 1;
-            let offered = offer(loads[column][tap], at + subset.offset, subset.value, at_edge);
-            tapped_offers[column][ahead] = select(best(tapped_offers[column][ahead], offered), offered, tap == TAPS - 1);
-        }
-        if COLUMNS > 1 {
-            let offered = offer(cell, at, params.job.skew.value, at_edge);
-            cell = best(cell, from_left);
-            from_left = skew_offers[column];
-            skew_offers[column] = offered;
-        }
-        let offered = offer(cell, at, params.job.stride.value, at_edge);
+// Takes up the offers to one cell of the line at `x`, writes it if `writes`, and makes its own offers.
+fn pass_column(loaded: Loads, x: i32, column: i32, at_edge: bool, writes: bool) {
+    var loads = loaded;
+    let at = place(x, column);
+    var cell = best(loads[0], tapped_offers[column][0]);
+    for (var ahead = 0; ahead < TAPPED; ahead++) {
+        tapped_offers[column][ahead] = tapped_offers[column][ahead + 1];
+    }
+    for (var tap = 1; tap < TAPS; tap++) {
+        let subset = params[slot].job.taps[tap];
+        let ahead = countOneBits(tap) - 1;
+        let offered = offer(loads[tap], at + subset.offset, subset.value, at_edge);
+        tapped_offers[column][ahead] = select(best(tapped_offers[column][ahead], offered), offered, tap == TAPS - 1);
+    }
+    if COLUMNS > 1 {
+        let offered = offer(cell, at, params[slot].job.skew.value, at_edge);
+        cell = best(cell, from_left);
+        from_left = skew_offers[column];
+        skew_offers[column] = offered;
+    }
+    if column >= HALO {
+        let offered = offer(cell, at, params[slot].job.stride.value, at_edge);
         cell = best(cell, stride_offers[column]);
         stride_offers[column] = offered;
-
-        if writes && column >= HALO && (column == HALO || column - HALO < live_columns) {
-            replace(at, loads[column][0], cell, at_edge);
+        if writes && (column == HALO || column - HALO < live_columns) {
+            replace(at, loads[0], cell, at_edge);
         }
     }
 }
 
-// Walks from `start` up to `stop`.
-fn walk(start: i32, stop: i32) {
-    let stride = params.job.stride.shift;
-    // No offer reaches further than one line for each item.
-    for (var line = -FUSED; line < 0; line++) {
-        pass_line(load_line(start + line * stride, true), start + line * stride, true, false);
-    }
-    var x = start;
-    for (; x < min(stop, params.job.interior_begin); x += stride) {
-        pass_line(load_line(x, true), x, true, true);
-    }
-    let interior_stop = min(stop, params.job.interior_end);
-    // The main loop. It issues the loads of BATCH lines before it waits for any.
-    while x < interior_stop - (BATCH - 1) * stride {
-        var lines: array<Loads, BATCH>;
+// Walks from `first` for as long as whole batches of lines lie below `end`, writing those from
+// `start` up, and returns where it stopped. It issues a batch's loads before it waits for any.
+fn walk_interior(first: i32, end: i32, start: i32, source: i32) -> i32 {
+    let stride = params[slot].job.stride.shift;
+    var x = first;
+    while x < end - (BATCH - 1) * stride {
+        var lines: array<array<Loads, WIDTH>, BATCH>;
         for (var line = 0; line < BATCH; line++) {
-            lines[line] = load_line(x + line * stride, false);
+            for (var column = 0; column < WIDTH; column++) {
+                lines[line][column] = load_column(x + line * stride, column, source);
+            }
         }
         for (var line = 0; line < BATCH; line++) {
-            pass_line(lines[line], x, false, true);
+            for (var column = 0; column < WIDTH; column++) {
+                pass_column(lines[line][column], x, column, false, source == OWN && x >= start);
+            }
             x += stride;
         }
     }
-    for (; BATCH > 1 && x < interior_stop; x += stride) {
-        pass_line(load_line(x, false), x, false, true);
+    return x;
+}
+
+// Writes the lines from `start` up to `stop`.
+fn walk(start: i32, stop: i32) {
+    let stride = params[slot].job.stride.shift;
+    let lower_interior = params[slot].job.lower_interior;
+    let own_interior = params[slot].job.own_interior;
+    // No offer reaches further than one line for each item, and none comes from below the row.
+    var x = start - FUSED * stride;
+    while place(x, WIDTH - 1) < params[slot].job.window.origin && x < start {
+        x += stride;
     }
-    for (; x < stop; x += stride) {
-        pass_line(load_line(x, true), x, true, true);
+    if LOWER_LOOP && x >= lower_interior.x {
+        x = walk_interior(x, lower_interior.y, start, LOWER);
+    }
+    loop {
+        if x >= own_interior.x {
+            x = walk_interior(x, min(stop, own_interior.y), start, OWN);
+        }
+        if x >= stop {
+            break;
+        }
+        // A column at a time, since a kernel gets the registers of its greediest part.
+        for (var column = 0; column < WIDTH; column++) {
+            pass_column(load_column(x, column, EDGE), x, column, true, x >= start);
+        }
+        x += stride;
     }
 }
 
-@compute @workgroup_size(GROUP)
-fn main(@builtin(workgroup_id) group_id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {
-    let index = (group_id.x + params.first_group) * GROUP + lane;
-    let band = i32(index / u32(params.job.walks));
-    let stride = params.job.stride.shift;
-    var column = i32(index) - band * params.job.walks;
+fn run(group: u32, lane: u32) {
+    let index = group * GROUP + lane;
+    let band = i32(index / u32(params[slot].job.walks));
+    let stride = params[slot].job.stride.shift;
+    var column = i32(index) - band * params[slot].job.walks;
     if COLUMNS > 1 {
         // `skew` neighbouring invocations share a block of COLUMNS times as many columns.
-        let skew = params.job.skew.shift;
+        let skew = params[slot].job.skew.shift;
         column += i32(u32(column) / u32(skew)) * skew * (COLUMNS - 1);
         live_columns = i32(u32(stride - column + skew - 1) / u32(skew));
     }
-    if band < params.job.bands && column < stride {
-        let height = params.job.lines * stride;
-        let start = params.job.window.begin + band * height + column;
-        walk(start, min(start + height, params.job.window.end));
+    if band < params[slot].job.bands && column < stride {
+        let height = params[slot].job.lines * stride;
+        let start = params[slot].job.window.begin + band * height + column;
+        walk(start, min(start + height, params[slot].job.window.end));
     }
     settle(lane);
 }

@@ -6,7 +6,7 @@ struct Window {
     // The cells of the output shard to write.
     begin: i32,
     end: i32,
-    // Where the row's cell 0 is, counted from the start of `upper`.
+    // Where the row's cell 0 is, counted from the start of `upper`. Another row may lie below it.
     origin: i32,
     // The last stored cell of `own` and of `upper`. Cells above hold `plateau`.
     own_top: i32,
@@ -14,25 +14,27 @@ struct Window {
     // The lowest written cell that will be read again, and so counts toward the checksum.
     kept_from: i32,
     plateau: vec2<u32>,
+    // The cells in `lower`, or 1 where it holds none that matter.
+    @size(16) lower_cells: i32,
 }
 
 // The cell at `x`, counted from the start of `upper`; anything below the row's start.
 // It loads from both shards and then chooses, since a load behind a branch is waited for alone.
 fn read_shifted(x: i32) -> Cell {
-    let window = params.job.window;
-    let shard = i32(arrayLength(&lower));
-    let stored = select(upper[max(min(x, window.upper_top), 0)], lower[clamp(x + shard, 0, shard - 1)], x < 0);
+    let window = params[slot].job.window;
+    let below = lower[clamp(x + window.lower_cells, 0, window.lower_cells - 1)];
+    let stored = select(upper[max(min(x, window.upper_top), 0)], below, x < 0);
     return select(stored, to_cell(window.plateau), x > window.upper_top);
 }
 
 // What the cell at `x` offers to one above it: zero, which never wins, below the row's start.
 fn offer(cell: Cell, x: i32, value: vec2<u32>, at_edge: bool) -> Cell {
-    return select(add(cell, to_cell(value)), Cell(), at_edge && x < params.job.window.origin);
+    return select(add(cell, to_cell(value)), Cell(), at_edge && x < params[slot].job.window.origin);
 }
 
 // Writes `cell` in the place of `old`, and enters both in the ledger.
 fn replace(x: i32, old: Cell, cell: Cell, at_edge: bool) {
-    let window = params.job.window;
+    let window = params[slot].job.window;
     if !at_edge || x < window.end {
         next[x] = cell;
         let written = select(word_of(cell), 0u, at_edge && x < window.kept_from);

@@ -15,6 +15,7 @@ from ._results import Plan, Progress, Solution
 Algorithm: TypeAlias = Literal["auto", "hirschberg", "table", "greedy"]
 Backend: TypeAlias = Literal["auto", "cpu", "gpu", "reference"]
 OnProgress: TypeAlias = Callable[[Progress], object]
+Budgets: TypeAlias = Numbers | Literal["all"]
 ProblemLike: TypeAlias = Problem | tuple[Numbers, Numbers, Number]
 
 
@@ -22,6 +23,10 @@ def _relay(progress: OnProgress | None) -> "_native._Progress | None":
     if progress is not None and not callable(progress):
         raise TypeError("progress must be a function that takes a haversack.Progress")
     return None if progress is None else lambda *fields: progress(Progress(*fields))
+
+
+def _is_all(budgets: Budgets) -> bool:
+    return isinstance(budgets, str) and budgets == "all"
 
 
 def _warn(messages: list[str], stacklevel: int) -> None:
@@ -113,13 +118,20 @@ class Solver:
         return [_solution(report) for report in self._native.solve_many(batch)]
 
     def sweep(
-        self, problem: Problem, budgets: Numbers, *, progress: OnProgress | None = None
+        self, problem: Problem, budgets: Budgets, *, progress: OnProgress | None = None
     ) -> "Sweep":
-        """The exact best value at each of `budgets`, whatever the problem's own capacity."""
-        budgets = as_list(budgets)
-        values, how, messages = self._native.sweep(problem._native, budgets, _relay(progress))
+        """The exact best value at each of `budgets`, whatever the problem's own capacity.
+
+        "all" stands for 0 and every budget up to that capacity at which the best value rises.
+        """
+        given = None if _is_all(budgets) else as_list(budgets)
+        found, values, how, messages = self._native.sweep(problem._native, given, _relay(progress))
         _warn(messages, stacklevel=2)
-        return Sweep(budgets, values, problem, self, *how)
+        return Sweep(given or found, values, problem, self, *how)
+
+    def release_memory(self) -> None:
+        """Frees the rows kept for the next solve. A card's go by themselves after five seconds."""
+        self._native.release_memory()
 
 
 @dataclass(frozen=True)
@@ -211,12 +223,20 @@ def solve_many(problems: Iterable[ProblemLike], **settings: Any) -> list[Solutio
 def sweep(
     values: Numbers,
     weights: Numbers,
-    budgets: Numbers,
+    budgets: Budgets,
     *,
+    capacity: Number | None = None,
     quantities: Numbers | None = None,
     progress: OnProgress | None = None,
     **settings: Any,
 ) -> Sweep:
-    """The exact best value at each of `budgets`, with the selection at any of them on request."""
-    problem = Problem(values, weights, 0, quantities)
+    """The exact best value at each of `budgets`, with the selection at any of them on request.
+
+    "all" stands for 0 and every budget at which the best value rises, up to `capacity` if given.
+    """
+    if capacity is not None and not _is_all(budgets):
+        raise ValueError('capacity is the end of a sweep of "all" budgets; give one or the other')
+    problem = Problem(values, weights, capacity or 0, quantities)
+    if capacity is None and _is_all(budgets):
+        problem = problem.with_capacity(problem._native.total_weight())
     return _shared_solver(**settings).sweep(problem, budgets, progress=progress)

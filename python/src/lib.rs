@@ -94,6 +94,16 @@ impl Problem {
         })
     }
 
+    /// The weight of every copy of every item together, or an error if some item is unlimited.
+    fn total_weight(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        let all = (0..self.problem.len()).map(|index| (index, self.problem.quantity(index)));
+        if all.clone().any(|(_, copies)| copies == u64::MAX) {
+            return Err(PyValueError::new_err("some item is unlimited, so give a capacity"));
+        }
+        let all = all.filter(|&(_, copies)| copies > 0);
+        self.weights.to_python_at_least(py, self.problem.evaluate(all).map_err(exception)?.1)
+    }
+
     fn with_values(&self, values: &Bound<'_, PyList>) -> PyResult<Self> {
         let (values, kind) = numbers::read_list(values, "value")?;
         refuse_endless(&self.free, &values)?;
@@ -291,22 +301,32 @@ impl Solver {
         fields.into_pyobject(py)
     }
 
-    /// The values, the rest of the fields of Python's `Sweep`, and the warnings.
+    /// The budgets if none were given, the values, the rest of the fields of Python's `Sweep`, and
+    /// the warnings.
     fn sweep<'py>(
         &self,
         py: Python<'py>,
         problem: &Problem,
-        budgets: &Bound<'_, PyList>,
+        budgets: Option<&Bound<'_, PyList>>,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyTuple>> {
-        let budgets = numbers::read_list(budgets, "budget")?.0;
-        let sweep = interruptible(py, progress.as_ref(), |control| {
-            self.solver.sweep_with(&problem.problem, &budgets, &control)
+        let given = budgets.map(|budgets| numbers::read_list(budgets, "budget")).transpose()?;
+        let sweep = interruptible(py, progress.as_ref(), |control| match &given {
+            Some((budgets, _)) => self.solver.sweep_with(&problem.problem, budgets, &control),
+            None => self.solver.sweep_all_with(&problem.problem, &control),
         })?;
+        let found = sweep.budgets().iter().filter(|_| given.is_none());
+        let found = found.map(|&budget| problem.weights.to_python_at_least(py, budget));
         let values = sweep.values().iter().map(|&value| problem.values.to_python(py, value));
         let stats = sweep.stats();
         let how = (stats.backend.to_string(), &stats.device, stats.traffic.cells);
-        (values.collect::<PyResult<Vec<_>>>()?, how, sweep.warnings()).into_pyobject(py)
+        let (found, values): (Vec<_>, Vec<_>) =
+            (found.collect::<PyResult<_>>()?, values.collect::<PyResult<_>>()?);
+        (found, values, how, sweep.warnings()).into_pyobject(py)
+    }
+
+    fn release_memory(&self, py: Python<'_>) {
+        py.detach(|| self.solver.release_memory());
     }
 }
 

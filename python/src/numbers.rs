@@ -29,6 +29,15 @@ impl Kind {
             (Self::Decimal, _) => Ok(decimal_type(py)?.call1((number.to_string(),))?.unbind()),
         }
     }
+
+    /// The same for a budget, which must still hold the selection that weighs exactly `number`.
+    pub fn to_python_at_least(self, py: Python<'_>, number: Decimal) -> PyResult<Py<PyAny>> {
+        let float = number.to_f64();
+        match self == Self::Float && Decimal::try_from(float).is_ok_and(|read| read < number) {
+            true => float.next_up().into_py_any(py),
+            false => self.to_python(py, number),
+        }
+    }
 }
 
 /// Reads one number. `place` says where it stands, for a message.

@@ -22,6 +22,7 @@ pub(crate) enum Method {
     Hirschberg,
     Table,
     OneRow,
+    StepList,
     Choices,
     BranchAndBound,
 }
@@ -46,6 +47,7 @@ impl Method {
             Self::Hirschberg => "dense rows, divide and conquer",
             Self::Table => "dense table",
             Self::OneRow => "one dense row",
+            Self::StepList => "a list of steps",
             Self::Choices => "expanding core over groups",
             Self::BranchAndBound => "branch and bound",
         }

@@ -10,6 +10,10 @@ use super::rule_args::NoRules;
 use super::{output, table, text};
 use crate::base::Bytes;
 use crate::platform::memory::system;
+use crate::{AdapterKind, Backend};
+
+const SOFTWARE: &str =
+    "; a software adapter, which is far slower than the cpu back end and says nothing of a card";
 
 #[derive(Args)]
 #[command(
@@ -43,11 +47,14 @@ pub fn run(args: &PlanArgs) -> Outcome {
     let [memory, host, limit] = [plan.memory_bytes, plan.host_bytes, plan.memory_limit]
         .map(|bytes| bytes.saturating_add(held));
     let verdict = plan.obstacle.clone().map_or(Ok(()), |obstacle| Err(obstacle.into()));
+    let is_software = plan.backend == Backend::Gpu
+        && solver.adapter().is_ok_and(|adapter| adapter.kind == AdapterKind::Software);
     if args.json {
         super::json::print(&json!({
             "method": plan.method,
             "backend": plan.backend.to_string(),
             "device": plan.device,
+            "software": is_software,
             "items": problem.len(),
             "open_items": plan.open_items,
             "memory_bytes": memory,
@@ -95,7 +102,7 @@ pub fn run(args: &PlanArgs) -> Outcome {
             format!("{}: {} items ({})", args.input.name(), problem.len(), instance.reading()),
         ),
         ("Method", format!("{}, on {} open items", plan.method, plan.open_items)),
-        ("Device", format!("{}: {}", plan.backend, plan.device)),
+        ("Device", format!("{}: {}{}", plan.backend, plan.device, if is_software { SOFTWARE } else { "" })),
         ("Memory", needs),
         ("Time", time),
         ("Fits", if verdict.is_ok() { "yes" } else { "not here" }.into()),

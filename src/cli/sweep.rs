@@ -31,18 +31,33 @@ enum Shape {
     Svg,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Points {
+    Evenly(u32),
+    All,
+}
+
+fn parse_points(text: &str) -> Result<Points, &'static str> {
+    match text.parse() {
+        Ok(count @ 1..=1_000_000) => Ok(Points::Evenly(count)),
+        _ if text.eq_ignore_ascii_case("all") => Ok(Points::All),
+        _ => Err("give a whole number from 1 to 1000000, or all"),
+    }
+}
+
 #[derive(Args)]
 #[command(after_help = "Examples:
   haversack sweep items.csv
   haversack sweep items.csv --budgets 10%,25%,8GiB --json
-  haversack sweep items.csv --points 200 --output budgets.svg")]
+  haversack sweep items.csv --points all --output budgets.svg")]
 pub struct SweepArgs {
     /// The budgets, separated by commas, such as 100,1.5e3,40%
     #[arg(long, value_delimiter = ',', conflicts_with_all = ["points", "capacity"])]
     budgets: Vec<Measure>,
-    /// How many equal steps to take from 0 to the largest budget
-    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
-    points: u32,
+    /// How many equal steps to take from 0 to the largest budget, or `all` for every budget at
+    /// which the best value rises
+    #[arg(long, value_name = "N|all", default_value = "20", value_parser = parse_points)]
+    points: Points,
     /// The largest budget [default: the total weight; the file's own capacity is added too]
     #[arg(short, long)]
     capacity: Option<Measure>,
@@ -73,8 +88,8 @@ struct Point {
 }
 
 #[derive(Serialize)]
-struct Report<'a, Points> {
-    points: Points,
+struct Report<'a, List> {
+    points: List,
     tolerance: Box<RawValue>,
     backend: String,
     device: &'a str,
@@ -85,6 +100,7 @@ struct Report<'a, Points> {
     account: Account<'a>,
 }
 
+/// The budgets that were asked for. For all points, that is only the largest.
 fn budgets(args: &SweepArgs, input: &Input) -> Outcome<Vec<Decimal>> {
     let (instance, total) = (&input.instance, input.instance.total_weight());
     // Unlimited items have no total weight to take shares of.
@@ -96,17 +112,18 @@ fn budgets(args: &SweepArgs, input: &Input) -> Outcome<Vec<Decimal>> {
     let mut budgets = given.map(|&budget| amount(Some(budget))).collect::<Outcome<Vec<_>>>()?;
     if budgets.is_empty() {
         let most = amount(input.capacities.first().copied())?;
+        let Points::Evenly(points) = args.points else { return Ok(vec![most]) };
         // Steps are cut to the digits that the weights have, since finer ones buy nothing.
         let place =
             total.written_place().min(most.written_place()).min(0).max(most.place_above() - 30);
         let units = most.units(place, Round::Down).unwrap_or(0);
-        let count = args.points as usize + 2;
+        let count = points as usize + 2;
         Memory::new(args.solver.memory_limit, true)
             .empty_lease()
             .advising("raise the memory limit, or ask for fewer points")
             .reserve(&mut budgets, count)?;
-        budgets.extend((0..args.points).map(|step| {
-            Decimal::scaled(units * u128::from(step) / u128::from(args.points), place)
+        budgets.extend((0..points).map(|step| {
+            Decimal::scaled(units * u128::from(step) / u128::from(points), place)
         }));
         budgets.push(most);
         budgets.extend(instance.capacity().filter(|&capacity| capacity < most));
@@ -123,10 +140,12 @@ pub fn run(args: &SweepArgs) -> Outcome {
     let measures = if args.budgets.is_empty() { args.capacity.as_slice() } else { &args.budgets };
     let input = args.input.read_one(&args.solver, measures)?;
     let instance = &input.instance;
-    let (problem, budgets) =
-        (instance.problem(Some(Capacity::Amount(Decimal::ZERO)))?, budgets(args, &input)?);
-    let sweep = terminal::watched(args.solver.verbose, |control| {
-        solver.sweep_with(&problem, &budgets, control)
+    let (budgets, is_whole) = (budgets(args, &input)?, args.points == Points::All);
+    let capacity = if is_whole { budgets[0] } else { Decimal::ZERO };
+    let problem = instance.problem(Some(Capacity::Amount(capacity)))?;
+    let sweep = terminal::watched(args.solver.verbose, |control| match is_whole {
+        true => solver.sweep_all_with(&problem, control),
+        false => solver.sweep_with(&problem, &budgets, control),
     })?;
 
     let by_flag =
@@ -147,7 +166,7 @@ pub fn run(args: &SweepArgs) -> Outcome {
         Shape::Json => destination.write(|out| json::write(&report(&sweep, &input), out)),
         Shape::Svg => {
             let name = instance.name().map_or_else(|| args.input.name(), str::to_owned);
-            let svg = chart(&sweep, &name).svg()?;
+            let svg = chart(&sweep, &name, is_whole.then_some(capacity)).svg()?;
             destination.write(|out| writeln!(out, "{svg}"))
         }
     }
@@ -172,11 +191,16 @@ fn report<'a>(sweep: &'a Sweep<Decimal>, input: &'a Input) -> impl Serialize + u
     }
 }
 
-fn chart(sweep: &Sweep<Decimal>, name: &str) -> Chart {
+/// A whole curve is drawn as the staircase that it is, up to its `end`.
+fn chart(sweep: &Sweep<Decimal>, name: &str, end: Option<Decimal>) -> Chart {
     let drawn = points(sweep).rev().step_by(sweep.budgets().len().div_ceil(MOST_DRAWN));
     let mut points: Vec<_> =
         drawn.map(|(budget, value)| (budget.to_f64(), value.to_f64())).collect();
     points.reverse();
+    if let Some(end) = end {
+        let next = points.iter().skip(1).map(|point| point.0).chain([end.to_f64()]);
+        points = points.iter().zip(next).flat_map(|(&at, next)| [at, (next, at.1)]).collect();
+    }
     Chart {
         title: format!("Best value by budget: {name}"),
         x_label: "budget",

@@ -26,7 +26,7 @@ impl Stage {
     }
 
     pub fn cells(&self) -> u64 {
-        self.high - self.first() + 1
+        self.high.saturating_sub(self.first()).saturating_add(1)
     }
 }
 

@@ -39,17 +39,20 @@ pub(super) fn check_selection(frame: &Frame, items: &[Item], at_root: bool) -> R
     check_value(frame, total_value(items).into(), at_root)
 }
 
-/// Holds a row's `values` at ascending `cells` to their order, and between the densest items that
-/// fit whole and Dantzig's bound.
-pub(crate) fn check_values(frame: &Frame, cells: &[u64], values: &[u64]) -> Result<()> {
-    if !values.is_sorted() {
+/// Holds a row's values at ascending cells to their order, and between the densest items that fit
+/// whole and Dantzig's bound.
+pub(crate) fn check_values(
+    frame: &Frame,
+    points: impl Iterator<Item = (u64, u64)> + Clone,
+) -> Result<()> {
+    if !points.clone().is_sorted_by_key(|(_, value)| value) {
         return failed("a row fell as the budget rose");
     }
     let mut items = frame.items().to_vec();
     items.sort_unstable_by(Item::by_density);
     let mut items = items.iter().peekable();
     let (mut whole, mut weight, mut least) = (0, 0, 0);
-    for (&cell, &value) in cells.iter().zip(values) {
+    for (cell, value) in points {
         while let Some(item) = items.next_if(|item| item.weight <= cell - weight) {
             (whole, weight, least) = (whole + 1, weight + item.weight, least + item.value);
         }

@@ -1,6 +1,7 @@
 //! What the host asks of an engine that computes dense rows.
 
 use super::frame::{Frame, Split};
+use super::steps::Steps;
 use crate::base::{Flow, Item};
 
 /// What dense rows are computed for.
@@ -25,6 +26,9 @@ pub(crate) trait Engine {
     /// The best value at each of `cells`: one or more, which ascend and lie within the
     /// frame's [row](Frame::row_cells).
     fn values(&mut self, frame: &Frame, cells: &[u64]) -> Flow<Vec<u64>>;
+
+    /// Adds every step of that row to `steps`, which is empty.
+    fn steps(&mut self, frame: &Frame, steps: &mut Steps<'_>) -> Flow<()>;
 }
 
 /// An engine that can take a frame of any size, and so can finish what a device leaves.

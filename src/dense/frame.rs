@@ -48,8 +48,9 @@ impl Frame {
         let sorted = &sorted[..sorted.partition_point(|item| item.weight <= capacity)];
 
         // Halves of equal weight have equal work. Dealing runs of neighbours, not single items,
-        // keeps near-equal weights together, which is what lets the CPU fold the row.
-        let run = (sorted.len() / 128).clamp(1, 16);
+        // keeps near-equal weights together, which is what lets the engines fold the row. Each
+        // run is a power of two, so the runs of the frames below lie within it.
+        let run = if sorted.len() < 112 { 1 } else { 1 << (sorted.len() / 28).ilog2().min(4) };
         let mut halves =
             [(0, Vec::with_capacity(sorted.len())), (0, Vec::with_capacity(sorted.len() / 2))];
         let least = sorted.len() / 4;

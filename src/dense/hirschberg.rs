@@ -7,9 +7,9 @@ use crate::base::{Flow, Item};
 /// Which frames are worth a device's dispatches. The root always is.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cutoffs {
-    /// A frame of at most this many items is finished by trying its subsets.
+    /// A frame of at most this many items is finished by meeting in the middle.
     pub items: usize,
-    /// A frame of fewer cell updates goes to the host, unless its row has more bytes than these.
+    /// A level of fewer cell updates goes to the host, but for frames whose row has more bytes than these.
     pub cells: u64,
     pub row_bytes: u64,
 }
@@ -23,16 +23,17 @@ pub(crate) struct Offload<'a> {
 impl Default for Cutoffs {
     /// Each is about where the host is done before the frame's dispatches would be recorded.
     fn default() -> Self {
-        Self { items: 12, cells: 1 << 22, row_bytes: 2 << 20 }
+        Self { items: 20, cells: 1 << 22, row_bytes: 2 << 20 }
     }
 }
 
 impl Cutoffs {
-    fn is_large(&self, frame: &Frame) -> bool {
+    /// For one of this many frames of a level, which share their dispatches.
+    fn is_large(&self, frame: &Frame, level_frames: u64) -> bool {
         let row_bytes = frame.split_row_cells().saturating_mul(frame.width().bytes());
         !frame.is_trivial()
             && frame.items().len() > self.items
-            && (row_bytes > self.row_bytes || frame.split_cells() >= self.cells)
+            && (row_bytes > self.row_bytes || frame.split_cells() >= self.cells / level_frames)
     }
 }
 
@@ -45,8 +46,9 @@ pub(crate) fn solve(
 ) -> Flow<Vec<Item>> {
     let (mut selected, mut stack, mut at_root) = (Vec::new(), vec![root.clone()], true);
     let cutoffs = device.as_ref().map(|device| device.cutoffs);
-    let is_large = |frame: &Frame| cutoffs.is_some_and(|cutoffs| cutoffs.is_large(frame));
+    let mut level_frames = 1;
     while let Some(frame) = stack.pop() {
+        let is_large = |frame: &Frame| cutoffs.is_some_and(|it| it.is_large(frame, level_frames));
         let device = device.as_mut().filter(|_| at_root || is_large(&frame));
         let is_offloaded = device.is_some();
         let is_tiny = cutoffs.is_some_and(|cutoffs| frame.items().len() <= cutoffs.items);
@@ -60,6 +62,7 @@ pub(crate) fn solve(
                 let mut batch = vec![frame];
                 if is_offloaded {
                     batch.extend(stack.extract_if(.., |frame| is_large(frame)));
+                    level_frames = 2 * batch.len() as u64;
                 }
                 let splits = match device {
                     Some(device) => device.engine.split(&batch)?,
@@ -79,19 +82,30 @@ pub(crate) fn solve(
     Ok(selected)
 }
 
-/// Tries every subset that fits, for a frame with a long row and only a handful of items.
+/// Horowitz and Sahni's meeting in the middle, for a frame with a long row and few items.
 fn best_subset(frame: &Frame) -> Vec<Item> {
-    // Each subset's value, weight and members.
-    let mut subsets = vec![(0, 0, 0u32)];
-    for (bit, item) in frame.items().iter().enumerate() {
-        for index in 0..subsets.len() {
-            let (value, weight, members) = subsets[index];
-            if item.weight <= frame.capacity - weight {
-                subsets.push((value + item.value, weight + item.weight, members | 1 << bit));
+    let (items, middle) = (frame.items(), frame.items().len() / 2);
+    // The subsets that no other beats, lightest first: each one's weight, value and members.
+    let [left, right] = [0..middle, middle..items.len()].map(|bits| {
+        let mut subsets = vec![(0, 0, 0u32)];
+        for bit in bits {
+            let Item { weight, value, .. } = items[bit];
+            let count = subsets.partition_point(|subset| subset.0 <= frame.capacity - weight);
+            subsets.extend_from_within(..count);
+            for subset in subsets.iter_mut().rev().take(count) {
+                *subset = (subset.0 + weight, subset.1 + value, subset.2 | 1 << bit);
             }
+            // A stable sort merges the two sorted runs in one pass.
+            subsets.sort_by_key(|subset| subset.0);
+            subsets.dedup_by(|heavier, kept| heavier.1 <= kept.1);
         }
-    }
-    let members = subsets.into_iter().max().map_or(0, |(.., members)| members);
-    let items = frame.items().iter().enumerate();
+        subsets
+    });
+    let completed = left.iter().map(|&(weight, value, members)| {
+        let other = right[right.partition_point(|other| other.0 <= frame.capacity - weight) - 1];
+        (value + other.1, members | other.2)
+    });
+    let members = completed.max().map_or(0, |(_, members)| members);
+    let items = items.iter().enumerate();
     items.filter(|(bit, _)| members >> bit & 1 == 1).map(|(_, &item)| item).collect()
 }

@@ -5,6 +5,7 @@ mod checks;
 mod engine;
 mod frame;
 pub(crate) mod hirschberg;
+mod steps;
 #[cfg(test)]
 mod tests;
 
@@ -12,3 +13,4 @@ pub(crate) use band::{Stage, backtrack, cell_count, stages};
 pub(crate) use checks::check_values;
 pub(crate) use engine::{Engine, HostEngine, Task};
 pub(crate) use frame::{Frame, Split, Width};
+pub(crate) use steps::{Steps, Weight};

@@ -41,6 +41,10 @@ impl Engine for Liar<'_> {
     fn values(&mut self, frame: &Frame, cells: &[u64]) -> Flow<Vec<u64>> {
         self.0.values(frame, cells)
     }
+
+    fn steps(&mut self, frame: &Frame, steps: &mut super::Steps<'_>) -> Flow<()> {
+        self.0.steps(frame, steps)
+    }
 }
 
 fn root_of(case: &Case) -> Frame {
@@ -127,12 +131,12 @@ fn a_sweeps_values_are_held_to_their_order_and_their_bounds() {
         let root = root_of(&Case::random(random, 10, 40));
         let cells: Vec<u64> = (0..root.row_cells()).step_by(3).collect();
         let values: Vec<u64> = cells.iter().map(|&cell| brute_force(root.items(), cell)).collect();
-        check_values(&root, &cells, &values).unwrap();
+        check_values(&root, cells.into_iter().zip(values)).unwrap();
     });
     for (values, cause) in
         [([1100, 1099], "fell"), ([900, 1100], "bounds"), ([1040, 1141], "bounds")]
     {
-        let error = check_values(&plain_root(), &[92, 93], &values).unwrap_err();
+        let error = check_values(&plain_root(), [92, 93].into_iter().zip(values)).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
     }
 }

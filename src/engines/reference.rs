@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use crate::base::{Flow, Item, product};
-use crate::dense::{Engine, Frame, HostEngine, Split};
+use crate::dense::{Engine, Frame, HostEngine, Split, Steps};
 use crate::platform::Watch;
 use crate::platform::memory::{Memory, reserve_exact};
 
@@ -132,6 +132,17 @@ impl Reference<'_> {
         Ok(Some(best))
     }
 
+    /// Every step of the frame's row, by the same recurrence on a list that drops none.
+    pub fn list(&self, frame: &Frame, found: &mut Steps<'_>) -> Flow<()> {
+        let (mut lease, mut steps) = (self.memory.empty_lease(), vec![(0, 0)]);
+        for item in frame.items() {
+            lease.resize(((steps.capacity() + 2 * steps.len()) * size_of::<Step>()) as u64)?;
+            steps = self.with_item(&steps, item, frame.capacity)?;
+            self.watch.add_states(steps.len() as u64)?;
+        }
+        steps.into_iter().try_for_each(|step| found.push(step))
+    }
+
     /// The steps of the next row: those without `item` and with it, where each is worth more than
     /// all that weigh no more.
     fn with_item(&self, steps: &[Step], item: &Item, capacity: u64) -> Flow<Vec<Step>> {
@@ -191,6 +202,11 @@ impl Engine for Reference<'_> {
         let _lease = self.memory.lease(row_bytes(frame, 2))?;
         let row = self.row(frame.items(), frame.capacity, |_, _| ())?;
         Ok(cells.iter().map(|&cell| row[cell as usize]).collect())
+    }
+
+    fn steps(&mut self, frame: &Frame, steps: &mut Steps<'_>) -> Flow<()> {
+        let _lease = self.memory.lease(row_bytes(frame, 2))?;
+        steps.scan(0, &self.row(frame.items(), frame.capacity, |_, _| ())?, |cell| cell)
     }
 }
 

@@ -14,3 +14,5 @@ pub(crate) use locking::lock;
 pub use traffic::DeviceTraffic;
 pub(crate) use watch::{CELLS_PER_WORK, REPORT_EVERY, Watch};
 pub(crate) use workers::Workers;
+#[cfg(any(feature = "gpu", feature = "cli"))]
+pub(crate) use traffic::DeviceTimes;

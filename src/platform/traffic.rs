@@ -1,5 +1,7 @@
 //! Counts of the work that went to a device.
 
+use std::time::Duration;
+
 /// What a solve asked of the GPU. These are counts, so with the same kernels and shards they are
 /// the same on any adapter, except that a slow one has its dispatches cut smaller.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,4 +17,16 @@ pub struct DeviceTraffic {
     pub dispatches: u64,
     /// Times that the host waited for data from the device.
     pub round_trips: u64,
+    /// Buffers that were created. A solve that follows one of the same size needs none.
+    pub buffers: u64,
+    /// Only for benchmarks, and only where the device has timestamps.
+    pub(crate) times: Option<DeviceTimes>,
+}
+
+/// The time that a device spent in kernels, and for which it stood idle for two causes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct DeviceTimes {
+    pub kernels: Duration,
+    pub allocation: Duration,
+    pub transfers: Duration,
 }

@@ -11,7 +11,8 @@ const ROUNDED_TOTAL: u128 = 1 << 60;
 #[derive(Clone, Debug)]
 pub(crate) struct Grid {
     value_place: i32,
-    weight_place: i32,
+    /// Weights are counted in units of ten to this power.
+    pub weight_place: i32,
     pub capacity: u64,
     /// The most by which rounding can overstate a selection's value, in value units.
     pub value_error: u64,
@@ -30,6 +31,11 @@ pub(crate) struct Items {
 impl Items {
     pub fn weightless_value(&self) -> u64 {
         total_value(&self.weightless)
+    }
+
+    /// The index in the problem of the item that `id` is copies of.
+    pub fn index(&self, id: u32) -> usize {
+        self.bundles.get(id as usize).map_or(id, |bundle| bundle.0) as usize
     }
 
     pub fn copies(&self, id: u32) -> u64 {

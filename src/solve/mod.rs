@@ -2,6 +2,7 @@
 
 mod batch;
 mod best_fit;
+mod curve;
 mod dense_plan;
 mod forecast;
 mod hard_sums;

@@ -32,8 +32,17 @@ impl<'a> Placement<'a> {
         &self,
         _: Host<'_>,
         _: &DenseJob<'_>,
-        _: impl FnOnce(&mut dyn Engine, DensePlan) -> Flow<T>,
+        _: impl FnMut(&mut dyn Engine, DensePlan) -> Flow<T>,
     ) -> Flow<Option<T>> {
+        Ok(None)
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn warm_up(&self, _: Host<'_>) -> Flow<()> {
+        Ok(())
+    }
+
+    pub fn share_of_host_time(&self, _: Host<'_>, _: &DenseJob<'_>) -> Flow<Option<f64>> {
         Ok(None)
     }
 

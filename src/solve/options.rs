@@ -57,6 +57,11 @@ pub(crate) struct Options {
     pub work_limit: Option<u64>,
     pub gap: f64,
     pub verify: bool,
+    /// For benchmarks: the GPU's walk, by its name, and whether to split its time by the causes.
+    #[cfg_attr(not(feature = "gpu"), allow(dead_code, reason = "there is no device"))]
+    pub walk: Option<String>,
+    #[cfg_attr(not(feature = "gpu"), allow(dead_code, reason = "there is no device"))]
+    pub is_timed: bool,
 }
 
 /// Configures a [`Solver`](crate::Solver).

@@ -10,7 +10,7 @@ use super::rates::host_rate;
 use super::setup::Setup;
 use crate::base::{Bytes, Flow, Halt};
 use crate::dense::Engine;
-use crate::engines::gpu::{self, Card, Hold, Room, Sharding};
+use crate::engines::gpu::{self, Card, Hold, Settings, Sharding};
 use crate::platform::memory::{Memory, system};
 use crate::platform::{Host, Watch};
 use crate::{AdapterKind, Backend, Calibration, Error, Result};
@@ -115,14 +115,17 @@ impl<'a> Placement<'a> {
     }
 
     fn hold<'h>(&'h self, host: Host<'h>) -> Result<Hold<'h>> {
-        Ok(Hold::new(self.card()?, host, self.setup.options.device_memory_limit))
+        let options = &self.setup.options;
+        let (limit, walk) = (options.device_memory_limit, options.walk.clone());
+        Ok(Hold::new(self.card()?, host, Settings { limit, walk, is_timed: options.is_timed }))
     }
 
     /// The card, if it is required or if it measures fast enough to finish before the CPU would.
-    fn choose<'h>(&'h self, host: Host<'h>, job: &DenseJob<'_>) -> Flow<Option<Hold<'h>>> {
+    /// With it comes the share of the CPU's time that it would take, if that was measured.
+    fn choose<'h>(&'h self, host: Host<'h>, job: &DenseJob<'_>) -> Flow<Option<(Hold<'h>, f64)>> {
         let (setup, watch) = (self.setup, host.watch);
         if self.is_required() {
-            return Ok(Some(self.hold(host)?));
+            return Ok(Some((self.hold(host)?, 1.0)));
         }
         let is_small = job.on_host.cells < LEAST_CONSIDERED_CELLS && !setup.trusts_software();
         if setup.options.backend != Backend::Auto || is_small || self.abandoned.load(Relaxed) {
@@ -140,13 +143,7 @@ impl<'a> Placement<'a> {
                 if host.memory.fits(job.on_host.least_bytes) { job.on_host.least_bytes } else { 0 };
             self.require_room_to_load(host.memory, spare)?;
         }
-        let hold = match self.hold(host) {
-            Err(Error::NoDevice(cause)) => {
-                watch.warn(format!("long rows run on the CPU, as no GPU could be opened: {cause}"));
-                return Ok(None);
-            }
-            hold => hold?,
-        };
+        let hold = self.hold(host)?;
         let device_seconds = job.device_effort() as f64 / hold.rate()?
             + job.root.items().len() as f64 * DISPATCH_SECONDS_PER_ITEM;
         watch.log(|| {
@@ -155,7 +152,17 @@ impl<'a> Placement<'a> {
                 "measured rates give the CPU {host_seconds:.2} s and {name} {device_seconds:.2} s"
             )
         });
-        Ok((device_seconds < host_seconds).then_some(hold))
+        Ok((device_seconds < host_seconds).then_some((hold, device_seconds / host_seconds)))
+    }
+
+    /// The share of the CPU's time that `job` would take on the card, if it would go there whole.
+    pub fn share_of_host_time(&self, host: Host<'_>, job: &DenseJob<'_>) -> Flow<Option<f64>> {
+        let chosen = match self.choose(host, job) {
+            Err(Halt::Failed(Error::NoDevice(_))) => None,
+            chosen => self.or_host(host.watch, chosen)?,
+        };
+        let fits = |(hold, _): &(Hold<'_>, f64)| !hold.sharding(job.root, job.task).is_streamed();
+        Ok(chosen.filter(fits).map(|(_, share)| share))
     }
 
     /// Gives up the device after `fault`, and says whether the solve may go on without it.
@@ -175,6 +182,10 @@ impl<'a> Placement<'a> {
     fn or_host<T>(&self, watch: &Watch<'_>, outcome: Flow<Option<T>>) -> Flow<Option<T>> {
         match outcome {
             Err(Halt::Failed(fault)) if self.fall_back(watch, &fault) => Ok(None),
+            Err(Halt::Failed(Error::NoDevice(cause))) if !self.is_required() => {
+                watch.warn(format!("long rows run on the CPU, as no GPU could be opened: {cause}"));
+                Ok(None)
+            }
             // The host's own plan may need less, or else is refused in its own words.
             Err(Halt::Failed(fault @ Error::OutOfMemory { .. })) if !self.is_required() => {
                 watch.log(|| format!("the GPU is not used: {fault}"));
@@ -185,32 +196,33 @@ impl<'a> Placement<'a> {
         }
     }
 
-    /// The card and its memory for `job`, if that is where it goes. Trials belong in `prepare`,
-    /// which runs before the rows take that memory.
-    fn place<'h>(
-        &'h self,
-        host: Host<'h>,
+    /// Does `work` with the card's memory for `job`, if that is where it goes. Rows are allocated as
+    /// they grow, so a card may refuse one after the work began. It then starts again, with less.
+    fn place<T>(
+        &self,
+        host: Host<'_>,
         job: &DenseJob<'_>,
-        prepare: impl FnOnce(&Hold<'h>) -> Flow<()>,
-    ) -> Flow<Option<(Hold<'h>, Room, OnDevice)>> {
-        let Some(hold) = self.choose(host, job)? else { return Ok(None) };
-        // An open driver holds memory of its own.
-        host.memory.remeasure();
-        let needs = |room: &Room| self.needs(job, &room.sharding, hold.card.shares_memory());
-        let mut room = hold.wanted_room(job.root, job.task);
-        if host.memory.fits(needs(&room).plan.bytes) {
-            prepare(&hold)?;
-            room = hold.claim_room(job.root, job.task)?;
-        }
-        let needs = needs(&room);
-        if needs.parked_bytes > 0 {
-            let (held, parked) = (Bytes(needs.device_bytes), Bytes(needs.parked_bytes));
-            host.watch
-                .log(|| format!("the device has room for {held} of rows, and {parked} are parked"));
-        }
-        // A row that is streamed moves at the speed of the bus, which the measured rate leaves out.
-        let is_poor = room.sharding.is_streamed() || !host.memory.fits(needs.plan.bytes);
-        Ok((self.is_required() || !is_poor).then_some((hold, room, needs)))
+        mut work: impl FnMut(&Hold<'_>, Sharding, OnDevice) -> Flow<T>,
+    ) -> Flow<Option<T>> {
+        let mut attempt = || {
+            let Some((hold, _)) = self.choose(host, job)? else { return Ok(None) };
+            // An open driver holds memory of its own.
+            host.memory.remeasure();
+            hold.until_granted(|| {
+                let sharding = hold.sharding(job.root, job.task);
+                let needs = self.needs(job, &sharding, hold.card.shares_memory());
+                if needs.parked_bytes > 0 {
+                    let (held, parked) = (Bytes(needs.device_bytes), Bytes(needs.parked_bytes));
+                    host.watch.log(|| {
+                        format!("the device has room for {held} of rows, and {parked} are parked")
+                    });
+                }
+                // A streamed row moves at the speed of the bus, which the measured rate leaves out.
+                let is_poor = sharding.is_streamed() || !host.memory.fits(needs.plan.bytes);
+                (self.is_required() || !is_poor).then(|| work(&hold, sharding, needs)).transpose()
+            })
+        };
+        self.or_host(host.watch, attempt())
     }
 
     fn needs(&self, job: &DenseJob<'_>, sharding: &Sharding, shares_memory: bool) -> OnDevice {
@@ -238,18 +250,22 @@ impl<'a> Placement<'a> {
         &self,
         host: Host<'_>,
         job: &DenseJob<'_>,
-        work: impl FnOnce(&mut dyn Engine, DensePlan) -> Flow<T>,
+        mut work: impl FnMut(&mut dyn Engine, DensePlan) -> Flow<T>,
     ) -> Flow<Option<T>> {
-        let attempt = || {
-            let tune = |hold: &Hold<'_>| hold.tune_for(job.device_effort());
-            let Some((hold, room, needs)) = self.place(host, job, tune)? else { return Ok(None) };
+        self.place(host, job, |hold, sharding, needs| {
             host.memory.require(needs.plan.bytes, needs.advice(job))?;
-            match work(&mut hold.engine(job.root, job.task, room)?, needs.plan) {
+            hold.tune_for(job.device_effort())?;
+            match hold.with_engine(job.root, job.task, sharding, |engine| work(engine, needs.plan)) {
                 Err(Halt::Failed(Error::CheckFailed(cause))) => Err(hold.card.fail(cause).into()),
-                outcome => outcome.map(Some),
+                outcome => outcome,
             }
-        };
-        self.or_host(host.watch, attempt())
+        })
+    }
+
+    /// Opens the card and compiles its kernels.
+    #[cfg(feature = "cli")]
+    pub fn warm_up(&self, host: Host<'_>) -> Flow<()> {
+        self.hold(host)?.compile_kernels()
     }
 
     /// Whether the GPU was asked for, and would make short work of a row of this many updates.
@@ -276,19 +292,17 @@ impl<'a> Placement<'a> {
                 Sharding::for_any_card(job.root, job.task, self.setup.options.device_memory_limit);
             return Ok(Some(("any card".into(), self.needs(job, &sharding, false), None)));
         }
-        let attempt = || {
-            let Some((hold, room, needs)) = self.place(host, job, |_| Ok(()))? else {
-                return Ok(None);
-            };
-            drop(room);
+        self.place(host, job, |hold, sharding, needs| {
+            if host.memory.fits(needs.plan.bytes) {
+                hold.probe(sharding)?;
+            }
             let widened = job.device_effort() as f64 * (job.root.width().bytes() / 4) as f64;
             let time = match hold.rate() {
                 Err(Halt::Failed(Error::OutOfMemory { .. })) => None,
                 rate => Duration::try_from_secs_f64(widened / rate?).ok(),
             };
-            Ok(Some((hold.card.adapter().name.clone(), needs, time)))
-        };
-        self.or_host(host.watch, attempt())
+            Ok((hold.card.adapter().name.clone(), needs, time))
+        })
     }
 
     pub fn calibrate(&self, host: Host<'_>) -> Flow<Option<Calibration>> {

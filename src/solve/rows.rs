@@ -3,9 +3,9 @@
 use super::dense_plan::{Allowance, BYTES_PER_ITEM, DensePlan};
 use super::job::DenseJob;
 use super::run::Run;
-use crate::base::{Bytes, Flow, Item};
+use crate::base::{Bytes, Flow, Item, Method};
 use crate::dense::hirschberg::{self, Offload};
-use crate::dense::{Engine, Frame, Task, check_values};
+use crate::dense::{Engine, Frame, Steps, Task, check_values};
 use crate::engines::cpu::{self, CpuEngine};
 use crate::engines::reference::Reference;
 use crate::platform::memory::Lease;
@@ -86,23 +86,44 @@ pub(super) fn dense_rows(run: &Run<'_>, root: &Frame, task: Task) -> Flow<Vec<It
     solve(None, job.on_host)
 }
 
-/// The best value at each of `cells`; see [`Engine::values`].
-pub(super) fn dense_values(run: &Run<'_>, job: &DenseJob<'_>, cells: &[u64]) -> Flow<Vec<u64>> {
-    let values = |engine: &mut dyn Engine, plan, place| {
+/// Puts a question about the job's one row to the engine that should answer it.
+fn ask<T>(
+    run: &Run<'_>,
+    job: &DenseJob<'_>,
+    question: impl Fn(&mut dyn Engine) -> Flow<T>,
+) -> Flow<T> {
+    let answer = |engine: &mut dyn Engine, plan, place| {
         let _lease = begin(run, job, plan, place)?;
-        let values = engine.values(job.root, cells)?;
-        check_values(job.root, cells, &values)?;
-        Ok(values)
+        question(engine).inspect(|_| run.watch.note_method(Method::OneRow))
     };
     if !job.root.items().is_empty()
-        && let Some(values) =
-            run.placement.offload(run.host(), job, |engine, plan| values(engine, plan, "GPU"))?
+        && let Some(answer) =
+            run.placement.offload(run.host(), job, |engine, plan| answer(engine, plan, "GPU"))?
     {
-        return Ok(values);
+        return Ok(answer);
     }
     run.memory.require(job.on_host.least_bytes, job.advice())?;
     let mut host = CpuEngine::new(&run.setup.cpu, job.on_host.bytes, &run.memory, &run.watch);
-    values(&mut host, job.on_host, "CPU")
+    answer(&mut host, job.on_host, "CPU")
+}
+
+/// The best value at each of `cells`; see [`Engine::values`].
+pub(super) fn dense_values(run: &Run<'_>, job: &DenseJob<'_>, cells: &[u64]) -> Flow<Vec<u64>> {
+    ask(run, job, |engine| {
+        let values = engine.values(job.root, cells)?;
+        check_values(job.root, cells.iter().copied().zip(values.iter().copied()))?;
+        Ok(values)
+    })
+}
+
+/// Every step of the job's row.
+pub(super) fn dense_steps<'r>(run: &'r Run<'_>, job: &DenseJob<'_>) -> Flow<Steps<'r>> {
+    ask(run, job, |engine| {
+        let mut steps = Steps::new(&run.memory, &run.watch);
+        engine.steps(job.root, &mut steps)?;
+        check_values(job.root, steps.list.iter().copied())?;
+        Ok(steps)
+    })
 }
 
 /// Computes the frame's row on the CPU; see [`CpuEngine::with_row`].

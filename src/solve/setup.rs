@@ -52,6 +52,13 @@ impl Setup {
         }
     }
 
+    /// Frees the rows that were kept for the next solve, which no lease counts.
+    pub fn release_memory(&self) {
+        self.cpu.drop_kept_rows();
+        #[cfg(feature = "gpu")]
+        self.gpu.release();
+    }
+
     /// Whether `auto` considers any adapter for any work, as tests of its choices need.
     #[cfg(feature = "gpu")]
     pub fn trusts_software(&self) -> bool {

@@ -49,9 +49,26 @@ impl Solver {
     /// Opens the device and compiles its kernels, so that a benchmark can time that apart.
     #[cfg(feature = "cli")]
     pub(crate) fn warm_up(&self) -> Result<()> {
+        let control = Control::new();
+        let run = Run::unhurried(&self.setup, &control);
+        Ok(run.placement.warm_up(run.host())?)
+    }
+
+    /// The names of the kernel variants that its device can run.
+    #[cfg(feature = "cli")]
+    pub(crate) fn variant_names(&self) -> Result<Vec<String>> {
         #[cfg(feature = "gpu")]
-        self.setup.gpu.card()?.compile_kernels()?;
-        Ok(())
+        return Ok(self.setup.gpu.card()?.variant_names());
+        #[cfg(not(feature = "gpu"))]
+        self.adapter().map(|_| Vec::new())
+    }
+
+    /// Frees the rows that it has kept for the next solve, on the host and on the device.
+    ///
+    /// A card's rows are also freed after five idle seconds, so this is for a caller that needs the
+    /// memory at once.
+    pub fn release_memory(&self) {
+        self.setup.release_memory();
     }
 
     /// Solves `problem`. The solution is checked against it before it is returned.
@@ -142,7 +159,36 @@ impl Solver {
         budgets: &[N],
         control: &Control<'_>,
     ) -> Result<Sweep<N>> {
-        sweep::sweep(&Run::new(&self.setup, control)?, problem, budgets)
+        sweep::sweep(&Run::new(&self.setup, control)?, problem, Some(budgets))
+    }
+
+    /// The whole curve: budget 0, and every budget up to the problem's capacity at which the best
+    /// value rises. Between two of them, the best value is that of the lower.
+    ///
+    /// ```
+    /// use haversack::{Problem, Solver};
+    /// let sweep = Solver::new().sweep_all(&Problem::new([60, 100, 120], [10, 20, 30], 55)?)?;
+    /// assert_eq!(sweep.budgets(), [0, 10, 20, 30, 40, 50]);
+    /// assert_eq!(sweep.values(), [0, 60, 100, 160, 180, 220]);
+    /// # Ok::<(), haversack::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`Self::sweep`].
+    pub fn sweep_all<N: Number>(&self, problem: &Problem<N>) -> Result<Sweep<N>> {
+        self.sweep_all_with(problem, &Control::new())
+    }
+
+    /// As [`Self::sweep_all`], with callbacks and a way to cancel.
+    ///
+    /// # Errors
+    /// As [`Self::sweep`].
+    pub fn sweep_all_with<N: Number>(
+        &self,
+        problem: &Problem<N>,
+        control: &Control<'_>,
+    ) -> Result<Sweep<N>> {
+        sweep::sweep(&Run::new(&self.setup, control)?, problem, None)
     }
 
     /// What solving `problem` would take; see [`Plan`].

@@ -1,10 +1,11 @@
 //! The best value at many budgets.
 
 use super::run::Run;
-use super::{rows, solving};
-use crate::base::{Halt, Item, Method, Round};
+use super::{curve, rows, solving};
+use crate::base::{Flow, Halt, Item, Round, unless_full};
 use crate::dense::{Frame, Task};
 use crate::platform::CELLS_PER_WORK;
+use crate::platform::memory::Lease;
 use crate::problem::greedy::Fractional;
 use crate::{Algorithm, Backend, Decimal, Error, Number, Problem, Result, Stats, Status};
 
@@ -34,7 +35,7 @@ pub struct Sweep<N: Number = u64> {
 }
 
 impl<N: Number> Sweep<N> {
-    /// The budgets, as they were given.
+    /// The budgets, as they were given, or as [`Solver::sweep_all`](crate::Solver::sweep_all) found them.
     pub fn budgets(&self) -> &[N] {
         &self.budgets
     }
@@ -60,10 +61,11 @@ impl<N: Number> Sweep<N> {
     }
 }
 
+/// The sweep of `budgets` or, with none given, of every step up to the problem's capacity.
 pub(super) fn sweep<N: Number>(
     run: &Run<'_>,
     problem: &Problem<N>,
-    budgets: &[N],
+    budgets: Option<&[N]>,
 ) -> Result<Sweep<N>> {
     let options = &run.setup.options;
     if options.algorithm == Algorithm::Greedy || options.gap > 0.0 {
@@ -73,22 +75,57 @@ pub(super) fn sweep<N: Number>(
     }
     let mut lease =
         run.memory.empty_lease().advising("raise the memory limit, or ask for fewer budgets");
-    lease.grow(budgets.len() as u64 * (2 * size_of::<N>() as u64 + BYTES_PER_BUDGET))?;
-    let Swept { values, tolerance, verified } = sweep_values(run, problem, budgets)?;
+    let (budgets, Swept { values, tolerance, verified }) = match budgets {
+        Some(budgets) => {
+            lease.grow(budgets.len() as u64 * (2 * size_of::<N>() as u64 + BYTES_PER_BUDGET))?;
+            (budgets.to_vec(), sweep_values(run, problem, budgets)?)
+        }
+        None => sweep_steps(run, problem, &mut lease)?,
+    };
     if options.backend == Backend::Gpu && run.watch.traffic().cells == 0 {
         run.watch.warn(
             "the GPU did no work: these budgets were settled on the CPU, with no dense row".into(),
         );
     }
     let (warnings, stats) = (run.warnings(), run.stats(verified));
-    Ok(Sweep {
-        problem: problem.clone(),
-        budgets: budgets.to_vec(),
-        values,
-        tolerance,
-        warnings,
-        stats,
-    })
+    Ok(Sweep { problem: problem.clone(), budgets, values, tolerance, warnings, stats })
+}
+
+/// The frame of all the problem's items, and the value of those that weigh nothing.
+fn whole_frame<N: Number>(run: &Run<'_>, problem: &Problem<N>) -> Flow<(Frame, u64)> {
+    let (mut all, capacity) = (problem.items(Round::Down), problem.grid().capacity);
+    let bound = Fractional::partition(&mut all.items, capacity).dantzig_bound();
+    run.watch.sort(&mut all.items, Item::by_weight)?;
+    Ok((Frame::new(&all.items, capacity, bound), all.weightless_value()))
+}
+
+/// The budgets at which the best value rises, and those values.
+fn sweep_steps<N: Number>(
+    run: &Run<'_>,
+    problem: &Problem<N>,
+    lease: &mut Lease<'_>,
+) -> Result<(Vec<N>, Swept<N>)> {
+    let (grid, _items) = (problem.grid(), run.lease_items(problem)?);
+    let (mut budgets, mut values) = (Vec::new(), Vec::new());
+    let mut fill = |steps: &mut dyn ExactSizeIterator<Item = (u128, u64)>, place| {
+        lease.reserve(&mut budgets, steps.len())?;
+        lease.reserve(&mut values, steps.len())?;
+        for (weight, value) in steps {
+            budgets.push(N::from_decimal(Decimal::scaled(weight, place)));
+            values.push(N::from_decimal(grid.value(value)));
+        }
+        Flow::Ok(())
+    };
+    let verified = if grid.weights_rounded {
+        let (steps, place) = curve::fine_steps(run, problem)?;
+        fill(&mut steps.list.iter().copied(), place).map(|()| false)?
+    } else {
+        let (frame, weightless) = whole_frame(run, problem)?;
+        let (steps, verified) = curve::steps(run, &frame)?;
+        let mut steps = steps.list.iter().map(|&(weight, value)| (weight.into(), value + weightless));
+        fill(&mut steps, grid.weight_place).map(|()| verified)?
+    };
+    Ok((budgets, Swept { values, tolerance: N::from_decimal(grid.tolerance()), verified }))
 }
 
 struct Swept<N> {
@@ -97,8 +134,8 @@ struct Swept<N> {
     verified: bool,
 }
 
-/// One dense row holds every budget's optimum. Where that row would be long, a pruned search
-/// for each budget is tried first, until the searches have cost as much as the row.
+/// One row holds every budget's optimum. It is tried as a list of its steps for as long as easy
+/// searches would take. Then each budget is searched, until that has cost as much as a dense row.
 fn sweep_values<N: Number>(run: &Run<'_>, problem: &Problem<N>, budgets: &[N]) -> Result<Swept<N>> {
     let (values, tolerance) = (Vec::with_capacity(budgets.len()), N::from_decimal(Decimal::ZERO));
     let mut swept = Swept { values, tolerance, verified: !budgets.is_empty() };
@@ -110,33 +147,31 @@ fn sweep_values<N: Number>(run: &Run<'_>, problem: &Problem<N>, budgets: &[N]) -
     let widest = problem.with_capacity(most)?;
     let grid = widest.grid();
     let mut lease = run.lease_items(&widest)?;
-    let mut all = widest.items(Round::Down);
-    let mut items = std::mem::take(&mut all.items);
-    let bound = Fractional::partition(&mut items, grid.capacity).dantzig_bound();
-    run.watch.sort(&mut items, Item::by_weight)?;
-    let frame = Frame::new(&items, grid.capacity, bound);
-    drop(items);
+    let (frame, weightless) = whole_frame(run, &widest)?;
+    let cell = |&budget: &N| grid.weight(budget.into(), Round::Down);
+    let value = |units: u64| N::from_decimal(grid.value(units + weightless));
 
     let mut has_row = grid.is_exact() && options.backend != Backend::Reference && !options.verify;
     // An item's update covers half the row on average, and touching fresh memory costs four more.
     let row_cells = frame.capacity.saturating_mul(frame.items().len() as u64 / 2 + 4);
     let search_cells = (budgets.len() as u64)
         .saturating_mul(SEARCH_CELLS_PER_ITEM * (frame.items().len() as u64 + 64));
-    let prefers_row = options.algorithm != Algorithm::Auto
-        || row_cells <= search_cells
-        || run.placement.wants_row(row_cells);
-    lease.resize(2 * size_of_val(frame.items()) as u64)?;
+    let wants_row = options.algorithm != Algorithm::Auto || run.placement.wants_row(row_cells);
+    let prefers_row = wants_row || row_cells <= search_cells;
+    lease.resize(3 * size_of_val(frame.items()) as u64)?;
 
+    if has_row
+        && !wants_row
+        && let Some(Some(steps)) = unless_full(curve::listed(run, &frame, search_cells))?
+    {
+        swept.values.extend(budgets.iter().map(|budget| value(steps.value_at(cell(budget)))));
+        return Ok(Swept { verified: false, ..swept });
+    }
     for (index, &budget) in budgets.iter().enumerate() {
         run.watch.poll()?;
         if has_row && (prefers_row || run.watch.work() > row_cells / CELLS_PER_WORK) {
-            let cells =
-                budgets[index..].iter().map(|&budget| grid.weight(budget.into(), Round::Down));
-            if let Some(row) = row_values(run, &frame, cells)? {
-                let weightless = all.weightless_value();
-                swept.values.extend(
-                    row.into_iter().map(|value| N::from_decimal(grid.value(value + weightless))),
-                );
+            if let Some(row) = row_values(run, &frame, budgets[index..].iter().map(cell))? {
+                swept.values.extend(row.into_iter().map(value));
                 return Ok(Swept { verified: false, ..swept });
             }
             has_row = false;
@@ -178,6 +213,5 @@ fn row_values(
             }
             values => values?,
         };
-    run.watch.note_method(Method::OneRow);
     Ok(Some(cells.map(|cell| values[wanted.partition_point(|&other| other < cell)]).collect()))
 }

@@ -86,7 +86,7 @@ pub(super) fn verify(
 }
 
 fn independent_optimum(run: &Run<'_>, frame: &Frame, value: u64) -> Flow<u64> {
-    run.setup.cpu.drop_kept_rows();
+    run.setup.release_memory();
     let reference = Reference { memory: &run.memory, watch: &run.watch };
     let backend = run.setup.options.backend;
     let cells = frame.capacity.saturating_mul(frame.items().len() as u64);

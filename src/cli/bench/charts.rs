@@ -16,7 +16,7 @@ fn legend(contestant: &Contestant) -> String {
 }
 
 /// Each chart with its file's name.
-pub fn all(report: &Report<'_>) -> Vec<(String, Chart)> {
+pub fn all(report: &Report<'_>, class: &str) -> Vec<(String, Chart)> {
     type Measure = fn(&Row) -> Option<f64>;
     let measures: [(&str, &str, Measure); 3] = [
         ("time", "seconds", |row| row.seconds),
@@ -49,7 +49,7 @@ pub fn all(report: &Report<'_>) -> Vec<(String, Chart)> {
                 }
             });
             let chart = Chart {
-                title: format!("{name} against {axis} (activations, {group})"),
+                title: format!("{name} against {axis} ({class}, {group})"),
                 x_label,
                 y_label,
                 log_x: true,

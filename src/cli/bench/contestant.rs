@@ -11,6 +11,7 @@ use super::process::{self, Caps, Ending};
 use super::suite::Files;
 use crate::cli::failure::{Failure, Outcome};
 use crate::cli::terminal;
+use crate::platform::DeviceTimes;
 use crate::{Adapter, AdapterKind, Algorithm, Backend, Decimal, Solver};
 
 /// What a run may take beyond the cap to start: an interpreter's imports, or a device's opening.
@@ -77,6 +78,26 @@ pub struct Counts {
     pub parked_bytes: u64,
     pub dispatches: u64,
     pub round_trips: u64,
+    pub buffers: u64,
+    pub time_split: Option<TimeSplit>,
+}
+
+/// A solve's seconds: in kernels, and with the device idle for each cause.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct TimeSplit {
+    pub kernels: f64,
+    pub allocation: f64,
+    pub transfers: f64,
+    pub waiting: f64,
+}
+
+impl TimeSplit {
+    pub fn new(times: DeviceTimes, total: Duration) -> Self {
+        let waiting = total.saturating_sub(times.kernels + times.allocation + times.transfers);
+        let [kernels, allocation, transfers, waiting] =
+            [times.kernels, times.allocation, times.transfers, waiting].map(|it| it.as_secs_f64());
+        Self { kernels, allocation, transfers, waiting }
+    }
 }
 
 #[derive(Deserialize)]
@@ -144,6 +165,11 @@ pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Outcome<Vec<Contestant>>
             _ => vec![settings],
         };
         contestants.extend(setups.into_iter().map(|settings| Contestant::ours(settings, relaunch)));
+    }
+    // A card's lead over the CPU's dense rows misleads unless the default search stands beside it.
+    let has = |test: fn(&Contestant) -> bool| contestants.iter().any(test);
+    if has(|it| it.adapter().is_some()) && !has(|it| it.is_arbiter) {
+        contestants.push(Contestant::arbiter(relaunch));
     }
     for peer in &args.peer {
         let parsed =

@@ -8,13 +8,14 @@ mod report;
 mod roofline;
 mod series;
 mod suite;
+mod verdict;
 
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 pub use args::BenchArgs;
 use clap::Args;
-use contestant::Verdict;
+use contestant::{TimeSplit, Verdict};
 use process::Caps;
 use report::Report;
 use series::Runner;
@@ -88,7 +89,7 @@ pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Outcome {
     let mut figures = report.json();
     figures["backends"] = serde_json::json!(roofline::all(&report));
     json_file.write(|out| json::write(&figures, out))?;
-    for (name, chart) in charts::all(&report) {
+    for (name, chart) in charts::all(&report, if is_scaling { "strongly correlated" } else { "activations" }) {
         let svg = chart.svg()?;
         Destination::new(&args.output.join(name), None)?
             .write(|out| out.write_all(svg.as_bytes()))?;
@@ -98,7 +99,8 @@ pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Outcome {
     } else {
         let (tables, folder) =
             (report.tables() + &roofline::tables(&report), args.output.display());
-        output::print(format!("{tables}\n\nJSON and charts are in {folder}"))?;
+        let verdict = verdict::sentences(&report);
+        output::print(format!("{tables}\n\nJSON and charts are in {folder}{verdict}"))?;
     }
     finished?;
     match report.rows.iter().find(|row| row.is_ours && row.verdict == Verdict::Wrong) {
@@ -115,6 +117,15 @@ pub struct RunArgs {
     /// Open the device and compile its kernels first, and time that apart
     #[arg(long)]
     warm: bool,
+    /// Solve this many times, and print a line for each
+    #[arg(long, default_value_t = 1)]
+    runs: u32,
+    /// The GPU's walk, as `bench` names it; several are run in turn
+    #[arg(long)]
+    walk: Vec<String>,
+    /// Solve with each of the GPU's kernel variants in turn
+    #[arg(long)]
+    every_variant: bool,
     #[command(flatten)]
     pub solver: SolverArgs,
     #[command(flatten)]
@@ -124,27 +135,41 @@ pub struct RunArgs {
 /// Solves one file, and prints what a peer would and more.
 pub fn run_one(args: &RunArgs) -> Outcome {
     let problem: crate::Problem<Decimal> = args.input.read_one(&args.solver, &[])?.problem()?;
-    let (solver, started) = (args.solver.builder().build()?, Instant::now());
-    let mut parked_bytes = 0;
-    if args.warm {
-        parked_bytes = solver.plan(&problem)?.parked_bytes;
-        solver.warm_up()?;
+    let (mut solver, started) = (args.solver.builder().build()?, Instant::now());
+    solver.setup.options.is_timed = true;
+    let plan = args.warm.then(|| solver.plan(&problem)).transpose()?;
+    // The first solve allocates its rows, as a user's does.
+    solver.release_memory();
+    let variants = if args.every_variant { solver.variant_names()? } else { args.walk.clone() };
+    for index in 0..variants.len().max(1) {
+        solver.setup.options.walk = variants.get(index).cloned();
+        if args.warm {
+            solver.warm_up()?;
+        }
+        let startup = started.elapsed();
+        for _ in 0..args.runs {
+            let solution = solver.solve(&problem)?;
+            let (stats, traffic) = (solution.stats(), solution.stats().traffic);
+            output::print(serde_json::json!({
+                "value": solution.value().to_string(),
+                "status": solution.status().to_string(),
+                "kernels": variants.get(index),
+                "backend": stats.backend.to_string(),
+                "seconds": stats.elapsed.as_secs_f64(),
+                "startup_seconds": startup.as_secs_f64(),
+                "peak_bytes": system::peak_resident().unwrap_or(stats.peak_bytes),
+                "cells": stats.cells,
+                "device_cells": traffic.cells,
+                "device_bytes": traffic.bytes,
+                "least_device_bytes": traffic.least_bytes,
+                "device_memory_bytes": plan.as_ref().map_or(0, |plan| plan.device_bytes),
+                "parked_bytes": plan.as_ref().map_or(0, |plan| plan.parked_bytes),
+                "dispatches": traffic.dispatches,
+                "round_trips": traffic.round_trips,
+                "buffers": traffic.buffers,
+                "time_split": traffic.times.map(|times| TimeSplit::new(times, stats.elapsed)),
+            }))?;
+        }
     }
-    let startup = started.elapsed();
-    let solution = solver.solve(&problem)?;
-    let (stats, traffic) = (solution.stats(), solution.stats().traffic);
-    output::print(serde_json::json!({
-        "value": solution.value().to_string(),
-        "status": solution.status().to_string(),
-        "seconds": stats.elapsed.as_secs_f64(),
-        "startup_seconds": startup.as_secs_f64(),
-        "peak_bytes": system::peak_resident().unwrap_or(stats.peak_bytes),
-        "cells": stats.cells,
-        "device_cells": traffic.cells,
-        "device_bytes": traffic.bytes,
-        "least_device_bytes": traffic.least_bytes,
-        "parked_bytes": parked_bytes,
-        "dispatches": traffic.dispatches,
-        "round_trips": traffic.round_trips,
-    }))
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::contestant::{Contestant, Settings};
+use super::contestant::{Contestant, Settings, TimeSplit};
 use super::report::{Report, Row, time};
 use super::suite::Growth;
 use crate::base::Bytes;
@@ -40,21 +40,24 @@ pub struct Roofline<'a> {
     peak_bytes: u64,
     dispatches: u64,
     round_trips: u64,
+    time_split: Option<TimeSplit>,
     startup_seconds: f64,
     /// The least capacity from which it beats the CPU: once open, and counting its start-up.
     overtakes_cpu_at: Option<f64>,
     overtakes_cpu_cold_at: Option<f64>,
 }
 
-/// Along the first series in which the capacity grows.
-fn overtakes_at(report: &Report<'_>, gpu: &Contestant, is_cold: bool) -> Option<f64> {
+/// The contestant that computes dense rows on the CPU.
+pub fn dense_cpu<'a>(report: &Report<'a>) -> Option<&'a Contestant> {
     let is_dense_cpu = |settings: &Settings| {
         (settings.algorithm, settings.backend) == (Algorithm::Hirschberg, Backend::Cpu)
     };
-    let cpu = report
-        .contestants
-        .iter()
-        .find(|contestant| contestant.settings.as_ref().is_some_and(is_dense_cpu))?;
+    report.contestants.iter().find(|it| it.settings.as_ref().is_some_and(is_dense_cpu))
+}
+
+/// Along the first series in which the capacity grows.
+pub fn overtakes_at(report: &Report<'_>, gpu: &Contestant, is_cold: bool) -> Option<f64> {
+    let cpu = dense_cpu(report)?;
     let is_ahead = |row: &&Row| {
         let ours = row.seconds.unwrap_or(f64::MAX)
             + if is_cold { row.counts.startup_seconds } else { 0.0 };
@@ -105,6 +108,7 @@ fn roofline<'a>(
         peak_bytes: row.peak_bytes,
         dispatches: counts.dispatches,
         round_trips: counts.round_trips,
+        time_split: counts.time_split,
         startup_seconds: counts.startup_seconds,
         overtakes_cpu_at: adapter.and_then(|_| overtakes_at(report, contestant, false)),
         overtakes_cpu_cold_at: adapter.and_then(|_| overtakes_at(report, contestant, true)),
@@ -119,11 +123,12 @@ pub fn all<'a>(report: &'a Report<'_>) -> Vec<Roofline<'a>> {
 }
 
 /// A back end's column of the table, with each cell's label.
-fn column(found: &Roofline<'_>) -> [(&'static str, String); 14] {
+fn column(found: &Roofline<'_>) -> [(&'static str, String); 15] {
     let on_gpu = |text: String| if found.device_cells > 0 { text } else { "-".into() };
     let from = |capacity: Option<f64>| on_gpu(capacity.map_or("not in this run".into(), count));
     let traffic = |bytes: f64, share: f64| format!("{bytes:.2}, {:.0}%", 100.0 * share);
     let least = found.least_bytes_per_cell.zip(found.least_share_of_roofline);
+    let split = |it: TimeSplit| [it.kernels, it.allocation, it.transfers, it.waiting].map(time).join(", ");
     [
         ("", found.solver.into()),
         ("device", found.device.into()),
@@ -142,6 +147,7 @@ fn column(found: &Roofline<'_>) -> [(&'static str, String); 14] {
         ),
         ("peak memory", Bytes(found.peak_bytes).to_string()),
         ("dispatches, round trips", on_gpu(format!("{}, {}", found.dispatches, found.round_trips))),
+        ("kernels, allocation, transfers, waiting", found.time_split.map_or("-".into(), split)),
         ("start-up", on_gpu(time(found.startup_seconds))),
         ("overtakes the CPU at W", from(found.overtakes_cpu_at)),
         ("the same, with start-up", from(found.overtakes_cpu_cold_at)),
@@ -171,9 +177,6 @@ pub fn tables(report: &Report<'_>) -> String {
             table(&rows, 1),
             found.kernels
         );
-    }
-    if rooflines.iter().any(|found| found.software) {
-        text += "\nA software adapter runs on the CPU: it shows that the shaders are right, and nothing of a GPU's speed.";
     }
     text
 }

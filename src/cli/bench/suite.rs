@@ -14,7 +14,7 @@ use crate::{Algorithm, Number, Problem};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Suite {
-    /// Dense rows on activations, as the capacity and the items grow
+    /// Dense rows on strongly correlated items, as the capacity and the items grow
     Scaling,
     /// Every algorithm on activations, as the items grow with 100,000 cells for each
     Paper,
@@ -56,10 +56,13 @@ pub struct Sizes<'a> {
     pub capacities: &'a [u64],
 }
 
-fn activations(items: u64, capacity: u64, group: &str, growth: Growth) -> Case {
-    let generator = Generator::new(Class::Activations, items as usize).seed(1);
-    let source =
-        Source::Generated(generator, Class::Activations, Capacity::Amount(capacity.into()));
+/// Items that weigh about twice the capacity together.
+fn generated(class: Class, items: u64, capacity: u64, group: &str, growth: Growth) -> Case {
+    let mut generator = Generator::new(class, items as usize).seed(1);
+    if class != Class::Activations {
+        generator = generator.range((capacity / items.max(1)).saturating_mul(4).clamp(1, 1 << 56));
+    }
+    let source = Source::Generated(generator, class, Capacity::Amount(capacity.into()));
     Case {
         name: format!("n={items} W={capacity:e}"),
         group: group.into(),
@@ -73,15 +76,16 @@ fn ladder(first: u64, steps: u32) -> Vec<u64> {
     (0..steps).map(|step| first * 10u64.pow(step / 2) * if step % 2 == 1 { 3 } else { 1 }).collect()
 }
 
+/// Strongly correlated rows rise at nearly every cell, so no list of steps could stand in for them.
 fn scaling(sizes: Sizes<'_>) -> Vec<Case> {
     let ascending = |sizes: &[u64]| Vec::from_iter(BTreeSet::from_iter(sizes.iter().copied()));
     let by_capacity = |items: u64, capacities: &[u64]| -> Vec<Case> {
         let case =
-            |&capacity| activations(items, capacity, &format!("n={items}"), Growth::Capacity);
+            |&capacity| generated(Class::Strongly, items, capacity, &format!("n={items}"), Growth::Capacity);
         capacities.iter().map(case).collect()
     };
     let by_items = |items: &[u64], capacity: u64| -> Vec<Case> {
-        let case = |&items| activations(items, capacity, &format!("W={capacity:e}"), Growth::Items);
+        let case = |&items| generated(Class::Strongly, items, capacity, &format!("W={capacity:e}"), Growth::Items);
         items.iter().map(case).collect()
     };
     // No card holds the last of these, so the series ends when its own is full.
@@ -123,7 +127,7 @@ impl Suite {
             Self::Paper => {
                 let items = [10, 20, 50, 100, 200, 500, 1000, 2000];
                 items
-                    .map(|items| activations(items, 100_000 * items, "W=1e5 n", Growth::Items))
+                    .map(|items| generated(Class::Activations, items, 100_000 * items, "W=1e5 n", Growth::Items))
                     .into()
             }
             Self::Pisinger => {

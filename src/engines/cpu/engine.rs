@@ -7,7 +7,7 @@ use super::steps::{self, Steps};
 use super::table::{Ending, Layout, MOST_ITEMS_WITH_TAIL};
 use super::{Cpu, row};
 use crate::base::{Flow, Item};
-use crate::dense::{Engine, Frame, HostEngine, Split, Stage, Width, backtrack};
+use crate::dense::{self, Engine, Frame, HostEngine, Split, Stage, Width, backtrack};
 use crate::platform::Watch;
 use crate::platform::memory::Memory;
 
@@ -94,6 +94,12 @@ impl<'a> CpuEngine<'a> {
         }
     }
 
+    fn steps_as<C: Cell>(&mut self, frame: &Frame, steps: &mut dense::Steps<'_>) -> Flow<()> {
+        let cells: &mut [C] = bytemuck::cast_slice_mut(self.arena.take(whole_row_bytes(frame))?);
+        row::compute(self.cpu, &frame.row_stages(0), cells, None, self.watch)?;
+        steps.scan(0, &cells[..frame.row_cells() as usize], C::decode)
+    }
+
     fn split_as<C: Cell>(&mut self, frame: &Frame) -> Flow<Split> {
         let Self { cpu, watch, .. } = *self;
         watch.poll()?;
@@ -147,6 +153,13 @@ impl Engine for CpuEngine<'_> {
 
     fn values(&mut self, frame: &Frame, cells: &[u64]) -> Flow<Vec<u64>> {
         self.with_row(frame, cells[0], |best_at| cells.iter().map(|&cell| best_at(cell)).collect())
+    }
+
+    fn steps(&mut self, frame: &Frame, steps: &mut dense::Steps<'_>) -> Flow<()> {
+        match frame.width() {
+            Width::Narrow => self.steps_as::<u32>(frame, steps),
+            Width::Wide => self.steps_as::<i64>(frame, steps),
+        }
     }
 }
 

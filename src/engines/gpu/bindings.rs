@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::buffers::Buffers;
 use super::device::{Device, STORAGE};
-use super::params::PARAMS_BYTES;
+use super::params::{MOST_JOBS, PARAMS_BYTES};
 use super::pipelines::{READ_BINDINGS, STORAGE_BINDINGS};
 use crate::Result;
 
@@ -15,20 +16,21 @@ pub(super) type Bindings = [Option<wgpu::Buffer>; STORAGE_BINDINGS];
 
 pub(super) struct BindGroups {
     pub params: wgpu::Buffer,
-    /// For bindings that a dispatch does not use. Those that are read share one, which stays zero.
+    /// For bindings that a dispatch does not use. Those that are read share one.
     /// WebGPU forbids binding a writable buffer twice, so the others have one each.
     stand_ins: Vec<wgpu::Buffer>,
     cached: HashMap<Bindings, wgpu::BindGroup>,
 }
 
 impl BindGroups {
-    /// With room for the parameters of this many dispatches.
-    pub fn new(device: &Device, dispatches: usize) -> Result<Self> {
+    /// With room for the parameters of this many jobs.
+    pub fn new(buffers: &mut Buffers<'_>, jobs: usize) -> Result<Self> {
         let uniform = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
-        let params = device.buffer((PARAMS_BYTES * dispatches) as u64, uniform)?;
-        let mut stand_ins = vec![device.buffer(STAND_IN_BYTES, STORAGE)?; READ_BINDINGS];
+        // The last dispatch binds a whole table, however few jobs it has.
+        let params = buffers.hold((PARAMS_BYTES * (jobs + MOST_JOBS)) as u64, uniform)?;
+        let mut stand_ins = vec![buffers.hold(STAND_IN_BYTES, STORAGE)?; READ_BINDINGS];
         for _ in READ_BINDINGS..STORAGE_BINDINGS {
-            stand_ins.push(device.buffer(STAND_IN_BYTES, STORAGE)?);
+            stand_ins.push(buffers.hold(STAND_IN_BYTES, STORAGE)?);
         }
         Ok(Self { params, stand_ins, cached: HashMap::new() })
     }
@@ -38,7 +40,7 @@ impl BindGroups {
             return group.clone();
         }
         if self.cached.len() == MOST_CACHED {
-            self.forget();
+            self.cached.clear();
         }
         let storage: Vec<_> = bindings
             .iter()
@@ -50,7 +52,7 @@ impl BindGroups {
                 .all(|written| !storage[..written].contains(&storage[written])),
             "a writable buffer is bound twice"
         );
-        let size = wgpu::BufferSize::new(PARAMS_BYTES as u64);
+        let size = wgpu::BufferSize::new((MOST_JOBS * PARAMS_BYTES) as u64);
         let params = wgpu::BufferBinding { buffer: &self.params, offset: 0, size };
         let resources = storage.into_iter().map(wgpu::Buffer::as_entire_binding);
         let entries: Vec<_> = (0..)
@@ -62,10 +64,5 @@ impl BindGroups {
         let group = device.device.create_bind_group(&descriptor);
         self.cached.insert(bindings, group.clone());
         group
-    }
-
-    /// Lets go of the buffers that cached bind groups hold.
-    pub fn forget(&mut self) {
-        self.cached.clear();
     }
 }

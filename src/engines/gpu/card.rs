@@ -7,9 +7,9 @@ use std::time::Duration;
 use super::device::Device;
 use super::engine::GpuEngine;
 use super::kernels::Variants;
-use super::room::Room;
+use super::sharding::Sharding;
 use super::tuning::{Tuner, Tuning};
-use crate::base::Flow;
+use crate::base::{Flow, Halt};
 use crate::dense::{Engine, Frame, Task, Width};
 use crate::platform::{Host, lock};
 use crate::{Adapter, AdapterKind, Calibration, Error};
@@ -19,6 +19,8 @@ const TUNED_FROM_SECONDS: f64 = 20.0;
 /// No card needs that long for fewer cell updates than these, and no software adapter for the others.
 const LEAST_TUNED_CELLS: u64 = 1 << 37;
 const LEAST_TUNED_SOFTWARE_CELLS: u64 = 1 << 30;
+/// Rows smaller than this are taken to fit any device, so a plan does not ask for them.
+const LEAST_PROBED_BYTES: u64 = 256 << 20;
 const BETWEEN_TRIES: Duration = Duration::from_micros(200);
 
 pub(crate) struct Card {
@@ -33,12 +35,21 @@ pub(crate) struct Card {
     turn: Mutex<()>,
 }
 
+/// What a solver asks of every solve on its card.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    /// The most device memory for rows.
+    pub limit: Option<u64>,
+    /// For benchmarks: the walk to take, by its name, and whether to split the time by its causes.
+    pub walk: Option<String>,
+    pub is_timed: bool,
+}
+
 /// A card as one solve uses it.
 pub(crate) struct Hold<'a> {
     pub card: &'a Card,
     host: Host<'a>,
-    /// The most device memory for rows.
-    limit: Option<u64>,
+    settings: Settings,
     turn: OnceCell<MutexGuard<'a, ()>>,
 }
 
@@ -71,15 +82,16 @@ impl Card {
         self.device.fail(cause)
     }
 
-    /// Compiles now what dense rows of 32-bit cells would compile as they went.
+    /// Frees the buffers that were kept for the next solve.
+    pub fn release(&self) {
+        self.device.release();
+    }
+
+    /// The names of the variants that fit this adapter.
     #[cfg(feature = "cli")]
-    pub fn compile_kernels(&self) -> Flow<()> {
-        let Device { pipelines, device, .. } = &self.device;
-        self.device.guard(|| {
-            let kernels = self.variants().kernels(Width::Narrow);
-            kernels.into_iter().for_each(|kernel| drop(pipelines.get(device, kernel)));
-            Ok(())
-        })
+    pub fn variant_names(&self) -> Vec<String> {
+        let fitting = Variants::all().filter(|variants| self.device.has_room_for(variants));
+        fitting.map(|variants| variants.to_string()).collect()
     }
 
     fn variants(&self) -> Variants {
@@ -92,8 +104,8 @@ impl Card {
 }
 
 impl<'a> Hold<'a> {
-    pub fn new(card: &'a Card, host: Host<'a>, limit: Option<u64>) -> Self {
-        Self { card, host, limit, turn: OnceCell::new() }
+    pub fn new(card: &'a Card, host: Host<'a>, settings: Settings) -> Self {
+        Self { card, host, settings, turn: OnceCell::new() }
     }
 
     /// Waits, as long as the solve's limits allow, for a turn that lasts as long as this hold.
@@ -105,17 +117,52 @@ impl<'a> Hold<'a> {
                 Err(TryLockError::WouldBlock) => {
                     self.host.watch.poll()?;
                     std::thread::sleep(BETWEEN_TRIES);
+                    continue;
                 }
             }
+            self.card.device.forget_refusals();
         }
         Ok(())
     }
 
-    /// Measures or tests. That work does not count as the solve's.
-    fn aside<T>(&self, work: impl FnOnce(&Tuner<'_>) -> Flow<T>) -> Flow<T> {
+    /// Does `work`, and starts it again each time that the device refuses it a buffer. It then
+    /// finds less room, and cuts its rows to that.
+    pub fn until_granted<T>(&self, mut work: impl FnMut() -> Flow<T>) -> Flow<T> {
         self.take_turn()?;
+        loop {
+            let room = self.card.device.room(None);
+            match work() {
+                Err(Halt::Failed(Error::OutOfMemory { .. })) if self.card.device.room(None) < room => {
+                    self.card.release();
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn variants(&self) -> Flow<Variants> {
+        let Some(name) = &self.settings.walk else { return Ok(self.card.variants()) };
+        let unknown = || Error::InvalidArgument(format!("no walk is called {name:?}")).into();
+        Variants::with_walk(name).ok_or_else(unknown)
+    }
+
+    /// Compiles now what dense rows would compile as they went.
+    #[cfg(feature = "cli")]
+    pub fn compile_kernels(&self) -> Flow<()> {
+        let Device { pipelines, device, .. } = &self.card.device;
+        let variants = self.variants()?;
+        self.card.device.guard(|| {
+            let kernels = [Width::Narrow, Width::Wide].into_iter().flat_map(|it| variants.kernels(it));
+            kernels.for_each(|kernel| drop(pipelines.get(device, kernel)));
+            Ok(())
+        })
+    }
+
+    /// Measures or tests. That work does not count as the solve's.
+    fn aside<T>(&self, work: impl Fn(&Tuner<'_>) -> Flow<T>) -> Flow<T> {
         let host = Host { watch: &self.host.watch.aside(), ..self.host };
-        work(&Tuner { device: &self.card.device, device_limit: self.limit, host })
+        let tuner = Tuner { device: &self.card.device, device_limit: self.settings.limit, host };
+        self.until_granted(|| work(&tuner))
     }
 
     /// Dense 32-bit cell updates a second, measured now unless they were before.
@@ -163,25 +210,41 @@ impl<'a> Hold<'a> {
         })
     }
 
-    /// What `task` wants of the device, with nothing asked of it yet.
-    pub fn wanted_room(&self, root: &Frame, task: Task) -> Room {
-        Room::wanted(&self.card.device, root, task, self.limit)
+    /// How `task`'s rows are cut, for as much room as the device is known to have.
+    pub fn sharding(&self, root: &Frame, task: Task) -> Sharding {
+        self.card.device.sharding(root, task, self.settings.limit)
     }
 
-    /// As much of that as the device grants.
-    pub fn claim_room(&self, root: &Frame, task: Task) -> Flow<Room> {
-        self.take_turn()?;
-        self.wanted_room(root, task).claim(&self.card.device, root, task)
+    /// Fails, as a solve would in time, unless the device grants all of these rows.
+    pub fn probe(&self, sharding: Sharding) -> Flow<()> {
+        if sharding.device_bytes() < LEAST_PROBED_BYTES {
+            return Ok(());
+        }
+        GpuEngine::new(&self.card.device, sharding, self.variants()?, self.host)?.claim_all()
     }
 
-    pub fn engine(&self, root: &Frame, task: Task, room: Room) -> Flow<impl Engine + use<'a>> {
-        self.take_turn()?;
-        let variants = self.card.variants();
+    /// Does `work` with an engine for these rows.
+    pub fn with_engine<T>(
+        &self,
+        root: &Frame,
+        task: Task,
+        sharding: Sharding,
+        work: impl FnOnce(&mut dyn Engine) -> Flow<T>,
+    ) -> Flow<T> {
+        let (device, variants) = (&self.card.device, self.variants()?);
         // Halves check each other's splits, and a table its own path. A sweep has nothing of the kind.
         if task == Task::Sweep && !lock(&self.card.tested).contains(&(variants, root.width())) {
             self.aside(|tuner| tuner.self_test(variants, root.width()))?;
             lock(&self.card.tested).push((variants, root.width()));
         }
-        GpuEngine::new(&self.card.device, room, variants, self.host)
+        let mut engine = GpuEngine::new(device, sharding, variants, self.host)?;
+        if self.settings.is_timed {
+            engine.stream.start_stopwatch();
+        }
+        let outcome = work(&mut engine)?;
+        if let Some(times) = device.guard(|| engine.stream.stop_stopwatch())? {
+            self.host.watch.note_traffic(|traffic| traffic.times = Some(times));
+        }
+        Ok(outcome)
     }
 }

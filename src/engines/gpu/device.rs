@@ -2,15 +2,19 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::adapter::OPENING;
-use super::kernels::{GROUP, LIGHT_BYTES};
+use super::kernels::{GROUP, LIGHT_BYTES, Variants};
+use super::params::{MOST_JOBS, PARAMS_BYTES};
 use super::pipelines::{Pipelines, STORAGE_BINDINGS};
-use super::sharding::MOST_SHARD_BYTES;
+use super::pool::Pool;
+use super::sharding::{MOST_SHARD_BYTES, Sharding};
 use crate::base::{Bytes, Flow, Halt};
+use crate::dense::{Frame, Task};
 use crate::platform::lock;
+use crate::platform::memory::system;
 use crate::{Adapter, AdapterKind, Error, Result};
 
 /// A device that is still at work this long after its last solve is left open, not waited for.
@@ -19,6 +23,12 @@ const RECLAIMING: Duration = Duration::from_millis(150);
 /// The first submission's traffic: a few milliseconds on a slow card, or on software.
 const FIRST_BURST: u64 = 256 << 20;
 const FIRST_SOFTWARE_BURST: u64 = 4 << 20;
+/// No device holds more, though one that swaps would grant it.
+const MOST_DEVICE_BYTES: u64 = 512 << 30;
+/// After a refusal, this much is left free for ledgers, pipelines and the staging of parked rows.
+const HEADROOM: u64 = 256 << 20;
+/// A device that refuses even this much is given up.
+const LEAST_ROOM: u64 = 16 << 10;
 
 /// What every buffer that a kernel binds may be used for.
 pub(super) const STORAGE: wgpu::BufferUsages = wgpu::BufferUsages::STORAGE
@@ -38,10 +48,12 @@ pub(super) struct Device {
     /// Bytes of traffic for each submission, adjusted so that each is short.
     pub burst: AtomicU64,
     pub most_shard_bytes: u64,
-    /// Row buffers from the last solve.
-    pub kept: Mutex<Vec<wgpu::Buffer>>,
+    /// The bytes of rows that it has room for. No call tells, so this is the most that any device
+    /// has until it refuses a buffer.
+    pub room: AtomicU64,
+    pub pool: Pool,
     #[cfg(test)]
-    pub rig: Mutex<super::faults::Rig>,
+    pub rig: std::sync::Mutex<super::faults::Rig>,
 }
 
 impl Device {
@@ -50,6 +62,7 @@ impl Device {
         let unopened =
             |cause: String| Error::NoDevice(format!("{} would not open ({cause})", adapter.name));
         let descriptor = wgpu::DeviceDescriptor {
+            required_features: handle.features() & wgpu::Features::TIMESTAMP_QUERY,
             required_limits: handle.limits(),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -87,9 +100,10 @@ impl Device {
             failure: Arc::default(),
             is_lent,
             is_hung: AtomicBool::new(false),
-            kept: Mutex::default(),
+            room: AtomicU64::new(MOST_DEVICE_BYTES),
+            pool: Pool::default(),
             #[cfg(test)]
-            rig: Mutex::default(),
+            rig: Default::default(),
         })
     }
 
@@ -98,13 +112,27 @@ impl Device {
         matches!(self.adapter.kind, AdapterKind::Software | AdapterKind::Integrated)
     }
 
-    /// The most bytes in one shard of a dense row.
-    pub fn shard_limit(&self) -> u64 {
+    /// Whether its workgroup memory holds the light kernel's tile.
+    pub fn has_room_for(&self, variants: &Variants) -> bool {
+        variants.light_bytes * GROUP < self.device.limits().max_compute_workgroup_storage_size
+    }
+
+    /// Forgets what it has refused, since others may have given memory back.
+    pub fn forget_refusals(&self) {
+        let most_buffer_bytes = self.device.limits().max_buffer_size;
+        self.room.store(ceiling(&self.adapter, most_buffer_bytes, system::total), Relaxed);
+    }
+
+    /// The most bytes of rows to put on it, within the user's `limit`.
+    pub fn room(&self, limit: Option<u64>) -> u64 {
+        self.room.load(Relaxed).min(limit.unwrap_or(u64::MAX))
+    }
+
+    pub fn sharding(&self, root: &Frame, task: Task, limit: Option<u64>) -> Sharding {
+        let most_shard_bytes = self.most_shard_bytes;
         #[cfg(test)]
-        if let Some(bytes) = lock(&self.rig).shard_bytes {
-            return bytes;
-        }
-        self.most_shard_bytes
+        let most_shard_bytes = lock(&self.rig).shard_bytes.unwrap_or(most_shard_bytes);
+        Sharding::new(root, task, [most_shard_bytes, self.adapter.max_binding_bytes], self.room(limit))
     }
 
     pub fn check(&self) -> Result<()> {
@@ -164,10 +192,12 @@ impl Device {
         let _ = self.guard(|| Ok(self.wait(None, RECLAIMING)?));
     }
 
-    /// A zeroed buffer, or `None` if the device's memory is full. One for uploads comes mapped.
-    pub fn try_buffer(&self, size: u64, usage: wgpu::BufferUsages) -> Option<wgpu::Buffer> {
+    /// A new buffer beside `held` bytes of others, or `None` if the device's memory is full. One
+    /// for uploads comes mapped.
+    #[cfg_attr(not(test), allow(unused_variables, reason = "only tests set a device's size"))]
+    pub fn try_buffer(&self, size: u64, usage: wgpu::BufferUsages, held: u64) -> Option<wgpu::Buffer> {
         #[cfg(test)]
-        if lock(&self.rig).refuses_allocation() {
+        if lock(&self.rig).refuses_allocation(held + size) {
             return None;
         }
         let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
@@ -180,8 +210,41 @@ impl Device {
         pollster::block_on(scope.pop()).is_none().then_some(buffer)
     }
 
-    pub fn buffer(&self, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
-        self.try_buffer(size, usage).ok_or_else(|| out_of_device_memory(size))
+    /// The error for a buffer that it refused beside `held` bytes. Its room shrinks to what it
+    /// granted, and by a quarter at least, so that work which starts again ends.
+    pub fn refusal(&self, size: u64, held: u64) -> Error {
+        // With no whole shard granted, a part of one may still be.
+        let granted = held.max(size / 4);
+        let room = (granted - HEADROOM.min(granted / 4)).min(self.room(None) / 4 * 3);
+        if room < LEAST_ROOM {
+            return self.fail(format!("it has no memory left for a buffer of {}", Bytes(size)));
+        }
+        self.room.store(room, Relaxed);
+        let advice = "free some of the device's memory, or use the cpu back end";
+        Error::OutOfMemory { need: held + size, limit: held, set_by: Some("the device"), advice }
+    }
+
+    /// Frees the buffers that were kept for the next solve.
+    pub fn release(&self) {
+        drop(self.pool.take_all());
+        self.reclaim();
+    }
+}
+
+/// The most bytes of rows to put on a device, whatever it grants.
+///
+/// Metal grants any buffer, swaps, and reports no submission that fails for it. With unified
+/// memory, Apple's own recommended working set is at least two thirds of the machine's. A card with
+/// memory of its own tells only its largest buffer, which that memory must be able to hold.
+pub(super) fn ceiling(
+    adapter: &Adapter,
+    most_buffer_bytes: u64,
+    machine_bytes: impl FnOnce() -> u64,
+) -> u64 {
+    match adapter.kind {
+        _ if adapter.api != wgpu::Backend::Metal.to_str() => MOST_DEVICE_BYTES,
+        AdapterKind::Discrete => most_buffer_bytes.min(machine_bytes() / 3 * 2),
+        _ => machine_bytes() / 3 * 2,
     }
 }
 
@@ -213,15 +276,12 @@ fn check_limits(limits: &wgpu::Limits) -> Result<(), String> {
         max_compute_workgroup_size_x >= GROUP,
         max_compute_workgroups_per_dimension >= u16::MAX,
         max_compute_workgroup_storage_size >= (LIGHT_BYTES[0] + 1) * GROUP,
+        max_uniform_buffer_binding_size >= MOST_JOBS * PARAMS_BYTES,
         max_dynamic_uniform_buffers_per_pipeline_layout >= 1,
         max_storage_buffer_binding_size >= 32 << 20,
         max_buffer_size >= 32 << 20
     );
     Ok(())
-}
-
-pub(super) fn out_of_device_memory(size: u64) -> Error {
-    Error::DeviceFailed(format!("it has no memory left for a buffer of {}", Bytes(size)))
 }
 
 fn one_line(text: &str) -> String {

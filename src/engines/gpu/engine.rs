@@ -1,24 +1,32 @@
 //! The GPU's answers about frames: plays recordings, and audits the ledger.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
 use super::device::{Device, STORAGE};
 use super::kernels::{GROUP, Variants};
 use super::ledger::{Candidate, Ledger};
 use super::pages::Pages;
 use super::params::Job;
-use super::recording::{Dispatch, Recorder, WANTED_PER_BUFFER};
-use super::room::Room;
+use super::recording::{Dispatch, Recorder, WANTED_PER_BUFFER, candidates_for};
+use super::sharding::{Sharding, places_for};
 use super::stream::{PIECE_BYTES, Stream};
 use super::update::Launch;
 use crate::base::{Flow, Item};
-use crate::dense::{Engine, Frame, Split, Stage, backtrack, stages};
+use crate::dense::{Engine, Frame, Split, Stage, Steps, Width, backtrack, stages};
 use crate::platform::Host;
 
 pub(super) struct GpuEngine<'a> {
     device: &'a Device,
-    stream: Stream<'a>,
     pages: Pages<'a>,
+    pub stream: Stream<'a>,
     pub variants: Variants,
 }
+
+/// Sees a launch and its `own` row before it is queued, and gives it the buffer for what it writes
+/// besides rows.
+type Output<'o> = dyn FnMut(&mut Launch, Option<&wgpu::Buffer>, &mut Stream<'_>) -> Flow<Option<wgpu::Buffer>>
+    + 'o;
 
 /// Decisions on their way to the host.
 struct Decisions {
@@ -52,81 +60,139 @@ impl Decisions {
     }
 }
 
+/// The recordings that split `frames`, each into its range of the ledger's candidates. Frames whose
+/// rows fit one shard together share a recording.
+pub(super) fn record_splits<'f>(
+    frames: &'f [Frame],
+    candidates: &[Range<u32>],
+    sharding: Sharding,
+    variants: Variants,
+) -> impl Iterator<Item = Vec<Dispatch>> + use<'f> {
+    let mut rest = Vec::from_iter(frames.iter().zip(candidates.iter().cloned()));
+    rest.sort_by_key(|(frame, _)| frame.width().bytes());
+    std::iter::from_fn(move || {
+        let width = rest.last()?.0.width();
+        let mut room = sharding.shard_bytes / width.bytes();
+        let fits = |(frame, _): &&(&Frame, _)| {
+            let left = room.checked_sub(places_for(frame)).filter(|_| frame.width() == width);
+            left.map(|left| room = left).is_some()
+        };
+        let recorder = Recorder::new(width, sharding, variants);
+        Some(match rest.iter().rev().take_while(fits).count() {
+            0 => rest.pop().map(|(frame, candidates)| recorder.split(frame, candidates))?,
+            count => recorder.split_together(&rest.split_off(rest.len() - count)),
+        })
+    })
+}
+
 impl<'a> GpuEngine<'a> {
-    pub fn new(device: &'a Device, room: Room, variants: Variants, host: Host<'a>) -> Flow<Self> {
-        let stream = device.guard(|| Stream::new(device, host))?;
-        let pages = Pages::new(device, room.sharding, room.buffers, host.memory.empty_lease());
-        Ok(Self { device, stream, pages, variants })
+    pub fn new(
+        device: &'a Device,
+        sharding: Sharding,
+        variants: Variants,
+        host: Host<'a>,
+    ) -> Flow<Self> {
+        let mut rows = vec![sharding.shard_bytes; sharding.buffers() as usize];
+        rows.push(sharding.rises_bytes());
+        let stream = device.guard(|| Stream::new(device, host, rows))?;
+        Ok(Self { device, pages: Pages::new(sharding, host.memory.empty_lease()), stream, variants })
+    }
+
+    /// Asks for all the memory that its rows may take, to learn whether the device has it.
+    pub fn claim_all(&mut self) -> Flow<()> {
+        let Self { device, pages, stream, .. } = self;
+        device.guard(|| {
+            pages.buffer(pages.sharding.buffers() as usize - 1, stream)?;
+            if pages.sharding.rises_bytes() > 0 { pages.rises(stream).map(drop) } else { Ok(()) }
+        })
     }
 
     fn recorder(&self, frame: &Frame) -> Recorder {
-        let sharding = self.pages.sharding;
-        Recorder::new(frame.width(), sharding.shard_bytes, self.variants, sharding.depth())
+        Recorder::new(frame.width(), self.pages.sharding, self.variants)
     }
 
-    /// Queues a recording. `output` gives a launch the buffer for what it writes besides rows.
+    /// Queues a recording.
     fn play(
         &mut self,
-        recording: &[Dispatch],
+        recording: Vec<Dispatch>,
         ledger: &mut Ledger,
-        mut output: impl FnMut(&mut Launch, &mut Stream<'_>) -> Flow<Option<wgpu::Buffer>>,
+        output: &mut Output<'_>,
     ) -> Flow<()> {
         let Self { stream, pages, .. } = self;
-        let mut paging = pages.prepare(recording)?;
-        for (index, &Dispatch { mut launch, cells, .. }) in recording.iter().enumerate() {
+        let mut paging = pages.plan(&recording);
+        for (index, Dispatch { mut launches, cells, .. }) in recording.into_iter().enumerate() {
             for transfer in paging.transfers_before(index) {
                 pages.start(transfer, stream)?;
             }
-            let [own, upper, lower, next] =
-                paging.bindings[index].map(|buffer| Some(pages.buffers[buffer?].clone()));
-            let output = output(&mut launch, stream)?;
-            stream.dispatch(
-                launch,
-                [own, upper, lower, next, Some(ledger.expect(&launch)), output],
-            )?;
+            let [own, upper, lower, next] = paging.bindings[index]
+                .map(|buffer| buffer.map(|buffer| pages.buffer(buffer, stream)).transpose());
+            let (own, upper, lower, next) = (own?, upper?, lower?, next?);
+            let output = match launches[0].job {
+                Job::Rises(_) => Some(pages.rises(stream)?),
+                _ => output(&mut launches[0], own.as_ref(), stream)?,
+            };
+            let ledger = Some(ledger.expect(&launches));
+            stream.dispatch(&mut launches, [own, upper, lower, next, ledger, output])?;
             stream.host.watch.note_traffic(|traffic| traffic.cells += cells);
             stream.host.watch.add_cells(cells)?;
         }
         Ok(())
+    }
+
+    /// Computes the frame's row from the first of `wanted` up, and checks it.
+    fn sweep(&mut self, frame: &Frame, wanted: &[u64], output: &mut Output<'_>) -> Flow<()> {
+        let stages = frame.row_stages(wanted.first().copied().unwrap_or(0));
+        let candidates = candidates_for(frame.row_cells());
+        let mut ledger = Ledger::open(&mut self.stream, candidates)?;
+        self.play(self.recorder(frame).sweep(&stages, wanted, candidates), &mut ledger, output)?;
+        ledger.audit(&mut self.stream).map(drop)
     }
 }
 
 impl Engine for GpuEngine<'_> {
     fn split(&mut self, frames: &[Frame]) -> Flow<Vec<Split>> {
         self.device.guard(|| {
-            let mut ledger = Ledger::open(self.device, frames.len())?;
-            for (result, frame) in (0..).zip(frames) {
-                self.play(&self.recorder(frame).split(frame, result), &mut ledger, |_, _| {
-                    Ok(None)
-                })?;
-            }
-            let split = |found: Candidate| Split {
-                left_capacity: found.at,
-                left_value: found.left,
-                right_value: found.right,
+            let mut total = 0;
+            let range = |frame: &Frame| {
+                let first = total;
+                total += candidates_for(frame.split_row_cells());
+                first..total
             };
-            Ok(ledger.audit(self.device, &mut self.stream)?.into_iter().map(split).collect())
+            let ranges: Vec<Range<u32>> = frames.iter().map(range).collect();
+            let mut ledger = Ledger::open(&mut self.stream, total)?;
+            for recording in record_splits(frames, &ranges, self.pages.sharding, self.variants) {
+                self.play(recording, &mut ledger, &mut |_, _, _| Ok(None))?;
+            }
+            let candidates = ledger.audit(&mut self.stream)?;
+            let best = |range: Range<u32>| {
+                let rank = |it: &&Candidate| (it.left.wrapping_add(it.right), Reverse(it.at));
+                let own = candidates[range.start as usize..range.end as usize].iter();
+                let Candidate { left, right, at } = own.max_by_key(rank).copied().unwrap_or_default();
+                Split { left_capacity: at, left_value: left, right_value: right }
+            };
+            Ok(ranges.into_iter().map(best).collect())
         })
     }
 
     fn tabulate(&mut self, frame: &Frame) -> Flow<Vec<Item>> {
         self.device.guard(|| {
             let (recording, spans) = self.recorder(frame).table(frame);
-            let writers =
-                recording.iter().filter(|dispatch| matches!(dispatch.launch.job, Job::Row(_)));
-            let sizes = writers.map(|dispatch| 4 * u64::from(dispatch.launch.groups * GROUP));
+            let launches = recording.iter().flat_map(|dispatch| &dispatch.launches);
+            let writers = launches.filter(|launch| matches!(launch.job, Job::Row(_)));
+            let sizes = writers.map(|launch| 4 * u64::from(launch.groups * GROUP));
             let (total, largest) = (sizes.clone().sum::<u64>(), sizes.max().unwrap_or(4));
-            let buffer = self.device.buffer(total.min(PIECE_BYTES).max(largest), STORAGE)?;
+            let buffer = self.stream.buffers.borrow(total.min(PIECE_BYTES).max(largest), STORAGE)?;
             let mut decisions = Decisions { buffer, pending_words: 0, words: Vec::new() };
             let mut lease = self.stream.host.memory.empty_lease();
             lease.reserve(&mut decisions.words, (total / 4) as usize)?;
 
-            let mut ledger = Ledger::open(self.device, 1)?;
-            self.play(&recording, &mut ledger, |launch, stream| {
+            let mut ledger = Ledger::open(&mut self.stream, 1)?;
+            self.play(recording, &mut ledger, &mut |launch, _, stream| {
                 decisions.make_room(launch, stream)
             })?;
             decisions.collect(&mut self.stream)?;
-            let value = ledger.audit(self.device, &mut self.stream)?[0].left;
+            let value = ledger.audit(&mut self.stream)?[0].left;
+            self.stream.buffers.give_back(decisions.buffer.clone());
             let order = frame.table_order();
             let stages: Vec<Stage> = stages(&order, &[], frame.capacity).collect();
             let took = |stage: usize, x: u64| {
@@ -140,31 +206,48 @@ impl Engine for GpuEngine<'_> {
 
     fn values(&mut self, frame: &Frame, cells: &[u64]) -> Flow<Vec<u64>> {
         self.device.guard(|| {
-            let recording = self.recorder(frame).sweep(&frame.row_stages(cells[0]), cells);
             let shard = self.pages.sharding.shard_bytes / frame.width().bytes();
             let mut wanted = Vec::new();
             for part in cells.chunks(WANTED_PER_BUFFER) {
                 let places: Vec<u64> = part.iter().map(|cell| cell % shard).collect();
-                let buffer = self.device.buffer(size_of_val(part) as u64, STORAGE)?;
+                let buffer = self.stream.buffers.borrow(size_of_val(part) as u64, STORAGE)?;
                 self.stream.write(&buffer, 0, bytemuck::cast_slice(&places))?;
                 wanted.push(buffer);
             }
-            let mut ledger = Ledger::open(self.device, 0)?;
-            self.play(&recording, &mut ledger, |launch, _| {
+            self.sweep(frame, cells, &mut |launch, _, _| {
                 let Job::Gather(job) = &mut launch.job else { return Ok(None) };
                 let part = job.first as usize / WANTED_PER_BUFFER;
                 job.first %= WANTED_PER_BUFFER as u32;
                 Ok(Some(wanted[part].clone()))
             })?;
-            ledger.audit(self.device, &mut self.stream)?;
             let mut values = Vec::with_capacity(cells.len());
-            for buffer in &wanted {
-                self.stream.read(buffer, 0..buffer.size(), |bytes| {
+            for (buffer, part) in wanted.into_iter().zip(cells.chunks(WANTED_PER_BUFFER)) {
+                self.stream.read(&buffer, 0..size_of_val(part) as u64, |bytes| {
                     values.extend(bytes.chunks_exact(8).map(bytemuck::pod_read_unaligned::<u64>));
                     Ok(())
                 })?;
+                self.stream.buffers.give_back(buffer);
             }
-            Ok(values)
+            self.stream.finish().map(|()| values)
         })
+    }
+
+    fn steps(&mut self, frame: &Frame, steps: &mut Steps<'_>) -> Flow<()> {
+        let (size, mut next_cell) = (frame.width().bytes(), 0);
+        // Each part of the row is read just before the checksum reads it, which vouches for it.
+        let mut read = |launch: &mut Launch, own: Option<&wgpu::Buffer>, stream: &mut Stream<'_>| {
+            let (Job::Split(job), Some(own)) = (launch.job, own) else { return Ok(None) };
+            stream.read(own, job.begin as u64 * size..job.end as u64 * size, |bytes| {
+                let first = next_cell;
+                next_cell += bytes.len() as u64 / size;
+                match frame.width() {
+                    Width::Narrow => steps.scan(first, bytemuck::cast_slice(bytes), |it: u32| it.into()),
+                    Width::Wide => steps.scan(first, bytemuck::cast_slice(bytes), |it: u64| it),
+                }
+            })?;
+            stream.note_transfer();
+            Ok(None)
+        };
+        self.device.guard(|| self.sweep(frame, &[], &mut read))
     }
 }

@@ -18,14 +18,14 @@ pub(crate) enum Fault {
     LowRows,
     /// Refuses this allocation and all later ones.
     RefuseAllocation,
-    /// Refuses only this allocation, as a card does whose memory is then given back.
-    RefuseOnce,
 }
 
 #[derive(Default)]
 pub(super) struct Rig {
     pub shard_bytes: Option<u64>,
     pub variants: Option<Variants>,
+    /// Refuses any buffer that would take a solve's beyond this many bytes.
+    pub memory_bytes: Option<u64>,
     /// A fault, and how many dispatches or allocations go well before it.
     pub fault: Option<(Fault, u32)>,
 }
@@ -35,12 +35,9 @@ impl Rig {
         Self { fault: Some((fault, after)), ..Self::default() }
     }
 
-    pub fn refuses_allocation(&mut self) -> bool {
-        if self.fault.take_if(|fault| *fault == (Fault::RefuseOnce, 0)).is_some() {
-            return true;
-        }
-        let Some((Fault::RefuseAllocation | Fault::RefuseOnce, left)) = &mut self.fault else {
-            return false;
+    pub fn refuses_allocation(&mut self, total_bytes: u64) -> bool {
+        let Some((Fault::RefuseAllocation, left)) = &mut self.fault else {
+            return self.memory_bytes.is_some_and(|bytes| total_bytes > bytes);
         };
         std::mem::replace(left, left.saturating_sub(1)) == 0
     }
@@ -52,7 +49,7 @@ impl Rig {
     /// Called before each dispatch that reads a row. Returns the fault that strikes it.
     pub fn strike(&mut self, job: &mut Job) -> Option<Fault> {
         match (self.fault.as_mut()?, job) {
-            ((Fault::RefuseAllocation | Fault::RefuseOnce, _), _) => {}
+            ((Fault::RefuseAllocation, _), _) => {}
             ((_, left @ 1..), _) => *left -= 1,
             ((Fault::LowRows, _), Job::Walk(job)) => job.stride.value = 0,
             ((Fault::LowRows | Fault::Hang, _), _) => {}

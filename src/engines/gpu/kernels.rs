@@ -2,17 +2,18 @@
 
 use std::fmt;
 
-use super::params::{MOST_LIGHT, MOST_TAPS};
+use super::params::{JOB_OFFSET, MOST_JOBS, MOST_LIGHT, MOST_TAPS, PARAMS_BYTES};
+use super::rises::RUN;
 use crate::dense::Width;
 
-/// Workgroups in a split's reduction, at most.
-pub(super) const PARTIALS: u32 = 1024;
 /// Invocations in a workgroup. Every adapter allows this many.
 pub(super) const GROUP: u32 = 256;
 /// Cells for each invocation of the plain kernel: one word of decisions.
 pub(super) const ROW_CELLS: u32 = 32;
-/// Items in a walk of a single column, at most. On an H200 a fourth gains nothing.
-pub(super) const MOST_PLAIN_FUSED: u32 = 3;
+/// Items in a walk of a single column, at most. Each one more doubles its loads.
+pub(super) const MOST_PLAIN_FUSED: u32 = 4;
+/// The bytes of a run that are packed at a time: one sector of a card's cache.
+const PART_BYTES: u64 = 32;
 /// Vectors of 16 bytes for each invocation of the copy.
 pub(super) const COPY_VECTORS: u32 = 4;
 /// Loads that a walk's main loop issues together, at least. Fewer leave a card waiting on its memory.
@@ -24,9 +25,14 @@ pub(super) enum Kernel {
     Light { width: Width, per_thread: u32 },
     Row { width: Width, record: bool },
     Split(Width),
-    Finish,
+    Rises { width: Width, packs: bool },
     Gather(Width),
     Copy,
+}
+
+pub(super) fn knob(name: &str, default: u64) -> u64 {
+    static ALL: std::sync::LazyLock<Vec<(String, u64)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("HV_")?.to_owned(), v.parse().ok()?))).collect());
+    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
 }
 
 /// Loads for one line of one walk.
@@ -37,7 +43,7 @@ pub(super) fn loads_per_line(fused: u32, columns: u32) -> u32 {
 
 /// Lines in one turn of a walk's main loop. More than four would overflow a cell's index.
 pub(super) fn batch_lines(fused: u32, columns: u32) -> u32 {
-    LOADS_IN_FLIGHT.div_ceil(loads_per_line(fused, columns)).min(4)
+    (knob("FLIGHT", LOADS_IN_FLIGHT.into()) as u32).div_ceil(loads_per_line(fused, columns)).min(4)
 }
 
 impl Kernel {
@@ -49,13 +55,12 @@ impl Kernel {
             Width::Narrow => wgsl!("ledger", "cell32"),
             Width::Wide => wgsl!("ledger", "cell64"),
         };
-        let partials = format!("const PARTIALS = {PARTIALS}u;");
         let (constants, rows, body) = match self {
             Self::Walk { width, fused, columns } => {
                 let batch = batch_lines(fused, columns);
                 let constants = format!(
                     "const FUSED = {fused}; const COLUMNS = {columns}; const BATCH = {batch}; \
-                     const MOST_TAPS = {MOST_TAPS};"
+                     const MOST_TAPS = {MOST_TAPS}; const LOWER_LOOP = {};", knob("LOWER", 1) == 1
                 );
                 (constants, rows(width), wgsl!("window", "walk"))
             }
@@ -67,12 +72,22 @@ impl Kernel {
             Self::Row { width, record } => {
                 (format!("const RECORD = {record};"), rows(width), wgsl!("window", "row"))
             }
-            Self::Split(width) => (String::new(), rows(width), wgsl!("candidates", "split")),
-            Self::Finish => (partials, rows(Width::Narrow), wgsl!("candidates", "finish")),
+            Self::Split(width) => (String::new(), rows(width), wgsl!("split")),
+            Self::Rises { width, packs } => {
+                let part = PART_BYTES / width.bytes();
+                let constants =
+                    format!("const PACKS = {packs}; const RUN = {RUN}; const PART = {part}u;");
+                (constants, rows(width), wgsl!("rises"))
+            }
             Self::Gather(width) => (String::new(), rows(width), wgsl!("gather")),
             Self::Copy => (format!("const BATCH = {COPY_VECTORS}u;"), "", wgsl!("copy")),
         };
-        format!("const GROUP = {GROUP}u; {constants}\n{}{rows}{body}", wgsl!("params"))
+        format!(
+            "const GROUP = {GROUP}u; const MOST_JOBS = {MOST_JOBS}; const JOB_BYTES = {}; \
+             {constants}\n{}{rows}{body}",
+            PARAMS_BYTES - JOB_OFFSET,
+            wgsl!("params")
+        )
     }
 
     /// The light kernel fills its own tile, which Metal would clear with one lane.
@@ -95,7 +110,9 @@ impl fmt::Display for Kernel {
                 write!(f, "row{}{}", bits(width), if record { " decisions" } else { "" })
             }
             Self::Split(width) => write!(f, "split{}", bits(width)),
-            Self::Finish => f.write_str("finish"),
+            Self::Rises { width, packs } => {
+                write!(f, "{}{}", if packs { "pack" } else { "unpack" }, bits(width))
+            }
             Self::Gather(width) => write!(f, "gather{}", bits(width)),
             Self::Copy => f.write_str("copy"),
         }
@@ -123,11 +140,11 @@ pub(super) struct Variants {
 
 /// What tuning chooses from. The first of each is the default, and fits WebGPU's least limits.
 pub(super) const WALKS: [Walk; 5] = [
+    Walk { fused: 4, columns: 4, lines: 32 },
+    Walk { fused: 4, columns: 8, lines: 32 },
+    Walk { fused: 3, columns: 4, lines: 32 },
     Walk { fused: 3, columns: 1, lines: 32 },
     Walk { fused: 2, columns: 1, lines: 32 },
-    Walk { fused: 3, columns: 1, lines: 16 },
-    Walk { fused: 3, columns: 4, lines: 32 },
-    Walk { fused: 4, columns: 4, lines: 32 },
 ];
 pub(super) const LIGHT_BYTES: [u32; 3] = [56, 120, 0];
 
@@ -150,6 +167,19 @@ impl fmt::Display for Variants {
 }
 
 impl Variants {
+    /// The defaults, and then the same with each other walk and each other size of tile.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let walks = WALKS.map(|walk| Self { walk, ..Self::default() });
+        let tiles = LIGHT_BYTES.map(|light_bytes| Self { light_bytes, ..Self::default() });
+        walks.into_iter().chain(tiles.into_iter().skip(1))
+    }
+
+    pub fn with_walk(name: &str) -> Option<Self> {
+        if let Some(found) = Self::all().find(|it| it.to_string() == name) { return Some(found); }
+        let n: Vec<u32> = name.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok()).collect();
+        Some(Self { walk: Walk { fused: *n.first()?, columns: n[1], lines: n[2] }, ..Self::default() })
+    }
+
     /// The kernels that dividing frames can run.
     #[cfg(any(test, feature = "cli"))]
     pub fn kernels(self, width: Width) -> Vec<Kernel> {
@@ -162,7 +192,8 @@ impl Variants {
         walks
             .map(|(fused, columns)| Kernel::Walk { width, fused, columns })
             .chain((per_thread > 0).then_some(Kernel::Light { width, per_thread }))
-            .chain([Kernel::Row { width, record: false }, Kernel::Split(width), Kernel::Finish])
+            .chain([Kernel::Row { width, record: false }, Kernel::Split(width)])
+            .chain([true, false].map(|packs| Kernel::Rises { width, packs }))
             .collect()
     }
 }

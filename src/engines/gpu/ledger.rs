@@ -1,15 +1,14 @@
-//! The host's side of `shaders/ledger.wgsl`: one question's checksum, workgroups and results.
+//! The host's side of `shaders/ledger.wgsl`: one question's checksum, workgroups and candidates.
 
 use bytemuck::{Pod, Zeroable};
 
-use super::device::{Device, STORAGE};
-use super::kernels::PARTIALS;
+use super::device::STORAGE;
 use super::stream::Stream;
 use super::update::Launch;
+use crate::Error;
 use crate::base::Flow;
-use crate::{Error, Result};
 
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Candidate {
     pub left: u64,
@@ -17,57 +16,43 @@ pub(super) struct Candidate {
     pub at: u64,
 }
 
-const HEADER_BYTES: u64 = 8;
-const CANDIDATE_BYTES: u64 = size_of::<Candidate>() as u64;
-/// The running bests lie between the header and the results.
-const RESULTS_AT: u64 = HEADER_BYTES + PARTIALS as u64 * CANDIDATE_BYTES;
+const HEADER_BYTES: usize = 8;
 
 pub(super) struct Ledger {
     buffer: wgpu::Buffer,
+    bytes: u64,
     /// The workgroups that should sign it.
     groups: u32,
 }
 
 impl Ledger {
-    pub fn open(device: &Device, results: usize) -> Result<Self> {
-        let buffer = device.buffer(RESULTS_AT + results as u64 * CANDIDATE_BYTES, STORAGE)?;
-        Ok(Self { buffer, groups: 0 })
+    pub fn open(stream: &mut Stream<'_>, candidates: u32) -> Flow<Self> {
+        let bytes = (HEADER_BYTES + candidates as usize * size_of::<Candidate>()) as u64;
+        let buffer = stream.buffers.borrow(bytes, STORAGE)?;
+        stream.clear_first(&buffer, bytes);
+        Ok(Self { buffer, bytes, groups: 0 })
     }
 
-    /// The buffer for `launch` to sign.
-    pub fn expect(&mut self, launch: &Launch) -> wgpu::Buffer {
-        self.groups = self.groups.wrapping_add(launch.groups);
+    /// The buffer for `launches` to sign.
+    pub fn expect(&mut self, launches: &[Launch]) -> wgpu::Buffer {
+        self.groups = launches.iter().fold(self.groups, |sum, it| sum.wrapping_add(it.groups));
         self.buffer.clone()
     }
 
-    /// The results, if every workgroup ran and every cell was read as it was written.
-    pub fn audit(self, device: &Device, stream: &mut Stream<'_>) -> Flow<Vec<Candidate>> {
-        // Packed together without the running bests, the header and the results take one small read.
-        let size = self.buffer.size() - RESULTS_AT;
-        let packed = device.buffer(HEADER_BYTES + size, STORAGE)?;
-        stream.submit(|encoder| {
-            encoder.copy_buffer_to_buffer(&self.buffer, 0, &packed, 0, HEADER_BYTES);
-            if size > 0 {
-                encoder.copy_buffer_to_buffer(
-                    &self.buffer,
-                    RESULTS_AT,
-                    &packed,
-                    HEADER_BYTES,
-                    size,
-                );
-            }
-        })?;
+    /// The candidates, if every workgroup ran and every cell was read as it was written.
+    pub fn audit(self, stream: &mut Stream<'_>) -> Flow<Vec<Candidate>> {
         let mut bytes = Vec::new();
-        stream.read(&packed, 0..packed.size(), |piece| {
+        stream.read(&self.buffer, 0..self.bytes, |piece| {
             bytes.extend_from_slice(piece);
             Ok(())
         })?;
-        stream.groups.forget();
-        let (header, results) = bytes.split_at(HEADER_BYTES as usize);
-        let results = results.chunks_exact(CANDIDATE_BYTES as usize);
+        stream.finish()?;
+        stream.buffers.give_back(self.buffer);
+        let (header, candidates) = bytes.split_at(HEADER_BYTES);
+        let candidates = candidates.chunks_exact(size_of::<Candidate>());
         let cause = match bytemuck::pod_read_unaligned::<[u32; 2]>(header) {
             [_, groups] if groups != self.groups => "it skipped some of its work",
-            [0, _] => return Ok(results.map(bytemuck::pod_read_unaligned).collect()),
+            [0, _] => return Ok(candidates.map(bytemuck::pod_read_unaligned).collect()),
             _ => "a row failed its checksum",
         };
         Err(Error::DeviceFailed(cause.into()).into())

@@ -7,13 +7,15 @@
 //! | `source`, `card` | which device a solver has, and what a solve may ask of it |
 //! | `tuning` | self-tests and timings |
 //! | `engine` | the answers to the host's questions |
-//! | `ledger`, `pages`, `room` | checksums, and memory for rows |
-//! | `stream`, `bindings`, `staging` | submissions and transfers |
-//! | `device`, `pipelines`, `adapter` | wgpu's objects and their failures |
-//! | `sharding`, `paging`, `recording`, `update`, `kernels`, `params` | plain data, with no device |
+//! | `ledger`, `pages` | checksums, and memory for rows |
+//! | `stream`, `bindings`, `staging`, `stopwatch` | submissions and transfers |
+//! | `buffers` | one solve's buffers |
+//! | `device`, `pool`, `pipelines`, `adapter` | wgpu's objects and their failures |
+//! | `paging`, `recording`, `sharding`, `update`, `kernels`, `rises`, `params` | plain data, with no device |
 
 mod adapter;
 mod bindings;
+mod buffers;
 mod card;
 mod device;
 mod engine;
@@ -25,11 +27,13 @@ mod pages;
 mod paging;
 mod params;
 mod pipelines;
+mod pool;
 mod recording;
-mod room;
+mod rises;
 mod sharding;
 mod source;
 mod staging;
+mod stopwatch;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -37,8 +41,7 @@ mod tuning;
 mod update;
 
 pub(crate) use adapter::{adapters, why_card_is_unreached, why_no_card};
-pub(crate) use card::{Card, Hold};
-pub(crate) use room::Room;
+pub(crate) use card::{Card, Hold, Settings};
 pub(crate) use sharding::Sharding;
 pub(crate) use source::Gpu;
 #[cfg(feature = "wgpu-31")]

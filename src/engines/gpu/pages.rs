@@ -5,24 +5,20 @@ use std::ops::Range;
 
 use memmap2::MmapMut;
 
-use super::device::{Device, STORAGE, out_of_device_memory};
+use super::device::STORAGE;
 use super::paging::{Direction, Paging, Transfer};
 use super::recording::{Dispatch, Page};
-use super::sharding::{LEAST_BUFFERS, Sharding};
+use super::sharding::Sharding;
 use super::staging;
 use super::stream::{Download, MOST_IN_FLIGHT, Stream};
 use crate::Result;
 use crate::base::Flow;
-use crate::platform::lock;
 use crate::platform::memory::{Lease, map_anonymous};
 
-/// A device keeps this much of its row buffers for the next solve.
-const MOST_KEPT_BYTES: u64 = 256 << 20;
-
 pub(super) struct Pages<'a> {
-    device: &'a Device,
     pub sharding: Sharding,
-    pub buffers: Vec<wgpu::Buffer>,
+    buffers: Vec<wgpu::Buffer>,
+    rises: Option<wgpu::Buffer>,
     parked: HashMap<Page, MmapMut>,
     /// Mappings whose pages went back to the device. Fresh memory costs more than the transfer.
     spare: Vec<MmapMut>,
@@ -32,41 +28,31 @@ pub(super) struct Pages<'a> {
 }
 
 impl<'a> Pages<'a> {
-    /// Pages that start with `buffers`, or with those of the device's last solve.
-    pub fn new(
-        device: &'a Device,
-        sharding: Sharding,
-        mut buffers: Vec<wgpu::Buffer>,
-        mut lease: Lease<'a>,
-    ) -> Self {
-        buffers.append(&mut lock(&device.kept));
-        buffers.retain(|buffer| buffer.size() == sharding.shard_bytes);
-        buffers.truncate(sharding.most_buffers as usize);
-        buffers.retain(|buffer| !device.shares_memory() || lease.grow(buffer.size()).is_ok());
-        let (parked, spare, arriving) = Default::default();
-        Self { device, sharding, buffers, parked, spare, arriving, lease }
+    pub fn new(sharding: Sharding, lease: Lease<'a>) -> Self {
+        let (buffers, rises, parked, spare, arriving) = Default::default();
+        Self { sharding, buffers, rises, parked, spare, arriving, lease }
     }
 
-    /// Plans `recording`, and gets the buffers for it.
-    pub fn prepare(&mut self, recording: &[Dispatch]) -> Result<Paging> {
-        let Sharding { shard_bytes, most_buffers, .. } = self.sharding;
-        let pieces = shard_bytes.div_ceil(self.sharding.piece_bytes());
-        let paging = Paging::new(recording, most_buffers as usize, pieces);
-        let host_share = if self.device.shares_memory() { shard_bytes } else { 0 };
-        while self.buffers.len() < paging.buffers {
-            self.lease.grow(host_share)?;
-            let Some(buffer) = self.device.try_buffer(shard_bytes, STORAGE) else {
-                // Something else has taken memory since the probe. One more buffer makes way for transfers.
-                self.lease.release(host_share * (1 + u64::from(self.buffers.pop().is_some())));
-                self.sharding.most_buffers = self.buffers.len() as u64;
-                return match self.sharding.most_buffers {
-                    LEAST_BUFFERS.. => self.prepare(recording),
-                    _ => Err(out_of_device_memory(shard_bytes)),
-                };
-            };
-            self.buffers.push(buffer);
+    pub fn plan(&self, recording: &[Dispatch]) -> Paging {
+        let pieces = self.sharding.shard_bytes.div_ceil(self.sharding.piece_bytes());
+        Paging::new(recording, self.sharding.buffers() as usize, pieces)
+    }
+
+    /// The buffer with this index. Each is allocated when it is first needed, while the device
+    /// works on the dispatches before.
+    pub fn buffer(&mut self, index: usize, stream: &mut Stream<'_>) -> Flow<wgpu::Buffer> {
+        while self.buffers.len() <= index {
+            self.buffers.push(hold(self.sharding.shard_bytes, stream)?);
         }
-        Ok(paging)
+        Ok(self.buffers[index].clone())
+    }
+
+    /// The buffer for a packed row.
+    pub fn rises(&mut self, stream: &mut Stream<'_>) -> Flow<wgpu::Buffer> {
+        match &self.rises {
+            Some(buffer) => Ok(buffer.clone()),
+            None => Ok(self.rises.insert(hold(self.sharding.rises_bytes(), stream)?).clone()),
+        }
     }
 
     fn range(&self, transfer: Transfer) -> Range<usize> {
@@ -76,7 +62,7 @@ impl<'a> Pages<'a> {
 
     /// Starts a transfer, after all that was queued. It waits only for earlier ones.
     pub fn start(&mut self, transfer: Transfer, stream: &mut Stream<'_>) -> Flow<()> {
-        let (buffer, range) = (self.buffers[transfer.buffer].clone(), self.range(transfer));
+        let (buffer, range) = (self.buffer(transfer.buffer, stream)?, self.range(transfer));
         let Transfer { page, piece, .. } = transfer;
         if transfer.direction == Direction::Park {
             if piece == 0 {
@@ -88,12 +74,14 @@ impl<'a> Pages<'a> {
             }
             let download = stream.start_read(&buffer, range.start as u64..range.end as u64)?;
             self.arriving.push_back((download, transfer));
+            stream.note_transfer();
             return Ok(());
         }
         while self.arriving.iter().any(|(_, arriving)| arriving.page == page) {
             self.land(stream)?;
         }
         stream.write_piece(&buffer, range.start as u64, &self.parked[&page][range.clone()])?;
+        stream.note_transfer();
         if range.end as u64 == self.sharding.shard_bytes {
             self.spare.extend(self.parked.remove(&page));
         }
@@ -117,13 +105,9 @@ impl<'a> Pages<'a> {
     }
 }
 
-impl Drop for Pages<'_> {
-    fn drop(&mut self) {
-        if self.buffers.len() as u64 * self.sharding.shard_bytes <= MOST_KEPT_BYTES {
-            *lock(&self.device.kept) = std::mem::take(&mut self.buffers);
-        } else {
-            self.buffers.clear();
-            self.device.reclaim();
-        }
+fn hold(bytes: u64, stream: &mut Stream<'_>) -> Flow<wgpu::Buffer> {
+    if !stream.buffers.has(bytes) {
+        stream.flush()?;
     }
+    Ok(stream.buffers.hold(bytes, STORAGE)?)
 }

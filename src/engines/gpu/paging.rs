@@ -40,8 +40,6 @@ struct Move {
 }
 
 pub(super) struct Paging {
-    /// How many buffers it uses.
-    pub buffers: usize,
     /// For each dispatch, the buffer of each of its pages.
     pub bindings: Vec<[Option<usize>; 4]>,
     moves: VecDeque<Move>,
@@ -158,7 +156,7 @@ impl Paging {
             buffers
         };
         let bindings = recording.iter().enumerate().zip(next_uses(recording)).map(plan).collect();
-        Self { buffers: planner.slots.len(), bindings, moves: planner.moves, pieces }
+        Self { bindings, moves: planner.moves, pieces }
     }
 
     /// The transfers to start just before dispatch `index`: as few as will meet every deadline if

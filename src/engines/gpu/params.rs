@@ -4,13 +4,15 @@
 use bytemuck::{Pod, Zeroable, bytes_of};
 
 /// Items that one dispatch of the light kernel can carry.
-pub(super) const MOST_LIGHT: usize = 28;
+pub(super) const MOST_LIGHT: usize = 24;
 /// Subsets of a walk's tapped items.
 pub(super) const MOST_TAPS: usize = 8;
-/// The room for one dispatch's parameters: a multiple of every adapter's alignment.
+/// The room for one job's parameters: a multiple of every adapter's alignment.
 pub(super) const PARAMS_BYTES: usize = 512;
-/// Where the job starts within them, after `first_group`.
+/// Where the job starts within them, after its range of workgroups.
 pub(super) const JOB_OFFSET: usize = 16;
+/// Jobs in one dispatch: as many as the smallest uniform binding holds.
+pub(super) const MOST_JOBS: usize = (16 << 10) / PARAMS_BYTES;
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -38,10 +40,12 @@ pub(super) struct Window {
     pub upper_top: i32,
     pub kept_from: i32,
     pub plateau: u64,
+    pub lower_cells: i32,
+    pub padding: [i32; 3],
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C, packed(4))]
+#[repr(C)]
 pub(super) struct WalkJob {
     pub window: Window,
     pub stride: Step,
@@ -50,8 +54,9 @@ pub(super) struct WalkJob {
     pub bands: i32,
     pub lines: i32,
     pub walks: i32,
-    pub interior_begin: i32,
-    pub interior_end: i32,
+    pub padding: i32,
+    pub lower_interior: [i32; 2],
+    pub own_interior: [i32; 2],
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -77,14 +82,19 @@ pub(super) struct SplitJob {
     pub begin: i32,
     pub end: i32,
     pub mirror: i32,
-    pub invocations: i32,
+    pub first_candidate: u32,
     pub base: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct FinishJob {
-    pub result: u32,
+pub(super) struct RisesJob {
+    pub begin: i32,
+    pub end: i32,
+    pub first_run: u32,
+    pub first_word: u32,
+    pub run_words: u32,
+    pub shift: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -107,25 +117,25 @@ pub(super) enum Job {
     Light(LightJob),
     Row(RowJob),
     Split(SplitJob),
-    Finish(FinishJob),
+    Rises(RisesJob),
     Gather(GatherJob),
     Copy(CopyJob),
 }
 
 impl Job {
-    /// The parameters of a dispatch that starts at this workgroup.
-    pub fn params(&self, first_group: u32) -> [u8; PARAMS_BYTES] {
+    /// The parameters for its workgroups from `first_group` up to `groups`.
+    pub fn params(&self, first_group: u32, groups: u32) -> [u8; PARAMS_BYTES] {
         let job = match self {
             Self::Walk(job) => bytes_of(job),
             Self::Light(job) => bytes_of(job),
             Self::Row(job) => bytes_of(job),
             Self::Split(job) => bytes_of(job),
-            Self::Finish(job) => bytes_of(job),
+            Self::Rises(job) => bytes_of(job),
             Self::Gather(job) => bytes_of(job),
             Self::Copy(job) => bytes_of(job),
         };
         let mut params = [0; PARAMS_BYTES];
-        params[..4].copy_from_slice(bytes_of(&first_group));
+        params[..8].copy_from_slice(bytes_of(&[first_group, groups]));
         params[JOB_OFFSET..][..job.len()].copy_from_slice(job);
         params
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use super::kernels::Kernel;
-use super::params::PARAMS_BYTES;
+use super::params::{MOST_JOBS, PARAMS_BYTES};
 use crate::platform::lock;
 
 /// Storage buffers in the one layout that all kernels share, after the parameters at binding 0.
@@ -35,7 +35,7 @@ impl Pipelines {
                     _ => wgpu::BufferBindingType::Storage { read_only: binding <= READ_BINDINGS },
                 },
                 has_dynamic_offset: binding == 0,
-                min_binding_size: wgpu::BufferSize::new(PARAMS_BYTES as u64)
+                min_binding_size: wgpu::BufferSize::new((MOST_JOBS * PARAMS_BYTES) as u64)
                     .filter(|_| binding == 0),
             },
             count: None,

@@ -1,54 +1,62 @@
-//! A frame's dispatches as plain data, so that they can be counted and tested with no device.
+//! Frames' dispatches as plain data, so that they can be counted and tested with no device.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::kernels::{GROUP, Kernel, PARTIALS, ROW_CELLS, Variants};
-use super::params::{FinishJob, GatherJob, Job, SplitJob, Window};
+use super::kernels::{GROUP, Kernel, ROW_CELLS, Variants};
+use super::params::{GatherJob, Job, MOST_JOBS, SplitJob, Window};
+use super::rises::{RUN, Rises};
+use super::sharding::{Sharding, places_for};
 use super::update::{Launch, Update};
 use crate::dense::{Frame, Stage, Width, stages};
 
 /// Keeps a split's dispatch short, and its loop far below lavapipe's silent limit of 65,535 turns.
-const MOST_SPLIT_CELLS: u64 = 1 << 24;
-/// Cells for each invocation of a split, where there are few.
-const LEAST_SPLIT_TURNS: u64 = 16;
+const MOST_SPLIT_CELLS: u64 = 1 << 26;
+/// A split has a workgroup for each this many cells, up to about as many as a card runs at once.
+const SPLIT_GROUP_CELLS: u64 = 32 * GROUP as u64;
+const MOST_SPLIT_GROUPS: u64 = 1024;
 /// A sweep's wanted cells are kept in buffers of this many, which any adapter can bind.
 pub(super) const WANTED_PER_BUFFER: usize = if cfg!(test) { 1 << 12 } else { 1 << 20 };
 
-/// One shard of one version of a row. It is written once, so it can live wherever there is room.
+/// One shard of one version of a row, which can live wherever there is room. Short rows lie side
+/// by side in two pages, and each goes back and forth between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Page {
     row: u32,
-    shard: u64,
+    pub shard: u64,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Dispatch {
-    pub launch: Launch,
+    /// One kernel's work on one row, or on several that share their pages.
+    pub launches: Vec<Launch>,
     /// `own`, `upper` and `lower`, which are read, and `next`. `None` where no cell matters.
     pub pages: [Option<Page>; 4],
     /// Updates of cells inside the band.
     pub cells: u64,
 }
 
-/// A version of a row: which cells are stored, which of those matter, and what lies above them.
+/// A version of a row: which places are stored, which of those matter, and what lies above them.
 #[derive(Clone, Debug, Default)]
 struct Row {
     id: u32,
+    /// The place of cell 0, which is not 0 where rows share their pages.
+    origin: u64,
     stored: Range<u64>,
     low: u64,
     plateau: u64,
 }
 
-/// Records one frame.
+/// Records frames whose cells have one width.
 pub(super) struct Recorder {
     width: Width,
     /// Cells in a shard.
     shard: u64,
+    sharding: Sharding,
     variants: Variants,
-    /// A shard gets several updates before the next has its turn, while those hold no more than this
-    /// many pages. That lets a row that is streamed through the device do more for each trip.
-    depth: u64,
-    rows: u32,
+    /// The rows that are recorded side by side.
+    together: u64,
+    versions: u32,
     list: Vec<Dispatch>,
 }
 
@@ -67,67 +75,104 @@ impl DecisionSpan {
     }
 }
 
+/// The entries of the ledger that a row of this many cells is reduced to.
+pub(super) fn candidates_for(cells: u64) -> u32 {
+    cells.div_ceil(SPLIT_GROUP_CELLS).min(MOST_SPLIT_GROUPS) as u32
+}
+
 impl Recorder {
-    pub fn new(width: Width, shard_bytes: u64, variants: Variants, depth: u64) -> Self {
-        let shard = shard_bytes / width.bytes();
-        Self { width, shard, variants, depth, rows: 0, list: Vec::new() }
+    pub fn new(width: Width, sharding: Sharding, variants: Variants) -> Self {
+        let shard = sharding.shard_bytes / width.bytes();
+        Self { width, shard, sharding, variants, together: 1, versions: 0, list: Vec::new() }
     }
 
-    /// Both halves' rows and their reduction, into this result of the ledger.
-    pub fn split(mut self, frame: &Frame, result: u32) -> Vec<Dispatch> {
-        let [left, right] =
-            frame.half_stages().map(|stages| self.row(&Vec::from_iter(stages), false));
-        let mut x = left.low;
-        while x < left.stored.end {
-            x = self.pair(&left, x, Some((&right, frame.capacity - x)));
+    /// Both halves' rows, one after the other, and their reduction into these of the ledger's
+    /// candidates. If the two do not fit, the left row waits for the right as its rises.
+    pub fn split(mut self, frame: &Frame, candidates: Range<u32>) -> Vec<Dispatch> {
+        let [left, right] = frame.half_stages().map(Vec::from_iter);
+        let mut left = self.row(&left, 0, false);
+        let rises = self.sharding.rises_for(frame);
+        let parts = rises.map(|rises| self.pack(&left, rises)).unwrap_or_default();
+        let right = self.row(&right, 0, false);
+        if rises.is_none() {
+            self.pair(&left, left.low..left.stored.end, Some((&right, frame)), &candidates);
         }
-        self.finish(result)
-    }
-
-    /// One row over the frame's table order with its decisions, and its last cell into result 0.
-    /// The spans are in the order of the stages and then of their cells.
-    pub fn table(mut self, frame: &Frame) -> (Vec<Dispatch>, Vec<DecisionSpan>) {
-        let stages: Vec<Stage> = stages(&frame.table_order(), &[], frame.capacity).collect();
-        let (row, mut words) = (self.row(&stages, true), 0);
-        let span = |dispatch: &Dispatch| {
-            let (Job::Row(job), Some(page)) = (dispatch.launch.job, dispatch.pages[3]) else {
-                return None;
-            };
-            let [begin, end] =
-                [job.window.begin, job.window.end].map(|x| page.shard * self.shard + x as u64);
-            let first_word = words;
-            words += (dispatch.launch.groups * GROUP) as usize;
-            Some(DecisionSpan { stage: page.row as usize - 1, cells: begin..end, first_word })
-        };
-        let mut spans: Vec<DecisionSpan> = self.list.iter().filter_map(span).collect();
-        spans.sort_unstable_by_key(|span| (span.stage, span.cells.start));
-        self.pair(&row, row.low, None);
-        (self.finish(0), spans)
-    }
-
-    /// One row over `stages`, and its `wanted` cells, which ascend. It is then read once more, against
-    /// a row of zeros, only to close the checksum.
-    pub fn sweep(mut self, stages: &[Stage], wanted: &[u64]) -> Vec<Dispatch> {
-        let row = self.row(stages, false);
-        let (mut x, mut first) = (row.low, 0);
-        while x < row.stored.end {
-            // Gathered before the checksum reads them, the cells are vouched for by it.
-            let page = row.page(x / self.shard, self.shard);
-            let end = wanted.partition_point(|cell| cell / self.shard <= x / self.shard);
-            while first < end {
-                let count = (end - first).min(WANTED_PER_BUFFER - first % WANTED_PER_BUFFER) as u32;
-                let job = Job::Gather(GatherJob { first: first as u32, count });
-                let groups = count.div_ceil(GROUP);
-                self.push(Kernel::Gather(self.width), job, groups, [page, None], count.into());
-                first += count as usize;
-            }
-            x = self.pair(&row, x, None);
+        left.id = self.next_id();
+        for (cells, mut launch) in parts {
+            launch.kernel = Kernel::Rises { width: self.width, packs: false };
+            self.push(launch, [None, None, None, left.page(cells.start / self.shard, self.shard)]);
+            self.pair(&left, cells, Some((&right, frame)), &candidates);
         }
         self.list
     }
 
-    fn row(&mut self, mut stages: &[Stage], record: bool) -> Row {
-        let mut source = Row::default();
+    /// The same for frames whose places fit one shard together. Each dispatch
+    /// advances as many of their rows as it can.
+    pub fn split_together(mut self, frames: &[(&Frame, Range<u32>)]) -> Vec<Dispatch> {
+        self.together = 2 * frames.len() as u64;
+        let (mut origin, mut rows, mut splits) = (0, Vec::new(), Vec::new());
+        for (frame, candidates) in frames {
+            let [left, right] = frame.half_stages().map(|stages| {
+                self.versions = 0;
+                let row = self.row(&Vec::from_iter(stages), origin, false);
+                origin += places_for(frame) / 2;
+                rows.push(std::mem::take(&mut self.list).into());
+                row
+            });
+            self.pair(&left, left.low..left.stored.end, Some((&right, frame)), candidates);
+            splits.push(std::mem::take(&mut self.list).into());
+        }
+        [rows, splits].into_iter().flat_map(interleave).collect()
+    }
+
+    /// One row over the frame's table order with its decisions, and its last cell into candidate 0.
+    /// The spans are in the order of the stages and then of their cells.
+    pub fn table(mut self, frame: &Frame) -> (Vec<Dispatch>, Vec<DecisionSpan>) {
+        let stages: Vec<Stage> = stages(&frame.table_order(), &[], frame.capacity).collect();
+        let (row, mut words) = (self.row(&stages, 0, true), 0);
+        let span = |dispatch: &Dispatch| {
+            let (launch, page) = (&dispatch.launches[0], dispatch.pages[3]?);
+            let Job::Row(job) = launch.job else { return None };
+            let [begin, end] =
+                [job.window.begin, job.window.end].map(|x| page.shard * self.shard + x as u64);
+            let first_word = words;
+            words += (launch.groups * GROUP) as usize;
+            Some(DecisionSpan { stage: page.row as usize - 1, cells: begin..end, first_word })
+        };
+        let mut spans: Vec<DecisionSpan> = self.list.iter().filter_map(span).collect();
+        spans.sort_unstable_by_key(|span| (span.stage, span.cells.start));
+        self.pair(&row, row.low..row.stored.end, None, &(0..1));
+        (self.list, spans)
+    }
+
+    /// One row over `stages`, and its `wanted` cells, which ascend. It is then read once more, from
+    /// its start and against a row of zeros, only to close the checksum.
+    pub fn sweep(mut self, stages: &[Stage], wanted: &[u64], candidates: u32) -> Vec<Dispatch> {
+        let (row, mut first) = (self.row(stages, 0, false), 0);
+        for cells in self.by_shard(row.low..row.stored.end) {
+            // Gathered before the checksum reads them, the cells are vouched for by it.
+            let page = row.page(cells.start / self.shard, self.shard);
+            let end = wanted.partition_point(|&cell| cell < cells.end);
+            while first < end {
+                let count = (end - first).min(WANTED_PER_BUFFER - first % WANTED_PER_BUFFER) as u32;
+                let job = Job::Gather(GatherJob { first: first as u32, count });
+                let (kernel, groups) = (Kernel::Gather(self.width), count.div_ceil(GROUP));
+                self.push(self.launch(kernel, job, groups, count.into()), [page, None, None, None]);
+                first += count as usize;
+            }
+            self.pair(&row, cells, None, &(0..candidates));
+        }
+        self.list
+    }
+
+    /// A page that no row has yet or, for rows side by side, the other of their two.
+    fn next_id(&mut self) -> u32 {
+        self.versions += 1;
+        if self.together > 1 { self.versions % 2 } else { self.versions }
+    }
+
+    fn row(&mut self, mut stages: &[Stage], origin: u64, record: bool) -> Row {
+        let mut source = Row { origin, stored: origin..origin, low: origin, ..Row::default() };
         while !stages.is_empty() {
             let (mut updates, mut held) = (Vec::new(), 0);
             while !stages.is_empty() {
@@ -135,20 +180,26 @@ impl Recorder {
                     Update::first_of(stages, self.width, record, self.variants, self.shard);
                 // It holds its source from the shard in hand down to the lowest that it reads.
                 held += update.shards_down(self.shard) + 1;
-                if held > self.depth && !updates.is_empty() {
+                if held > self.sharding.depth() && !updates.is_empty() {
                     break;
                 }
                 let last = stages[update.stages.len() - 1];
                 stages = &stages[update.stages.len()..];
-                self.rows += 1;
                 // Starting at the source's low, not this row's, lets the checksum see all of it.
-                let stored = source.low..last.high + 1;
+                let (stored, low) = (source.low..origin + last.high + 1, origin + last.low);
                 let plateau = last.plateau + last.value;
-                let row = Row { id: self.rows, stored, low: last.low, plateau };
+                let row = Row { id: self.next_id(), origin, stored, low, plateau };
                 updates.push((update, std::mem::replace(&mut source, row.clone()), row));
             }
             let lowest = updates[0].2.stored.start;
-            for index in lowest / self.shard..=(source.stored.end - 1) / self.shard {
+            let mut shards =
+                Vec::from_iter(lowest / self.shard..=(source.stored.end - 1) / self.shard);
+            // From the top down, each shard of the source is free as soon as its successor is made.
+            // A streamed row goes up, so that one shard can get several updates for each trip.
+            if !self.sharding.is_streamed() {
+                shards.reverse();
+            }
+            for index in shards {
                 for (update, from, to) in &updates {
                     if to.page(index, self.shard).is_some() {
                         self.list.push(self.update(update, from, to, index));
@@ -162,6 +213,8 @@ impl Recorder {
     /// The dispatch that makes shard `index` of row `to`.
     fn update(&self, update: &Update<'_>, from: &Row, to: &Row, index: u64) -> Dispatch {
         let (shard, shards_down) = (self.shard, update.shards_down(self.shard));
+        let [own, upper, lower] = [0, shards_down, shards_down + 1]
+            .map(|down| from.page(index.checked_sub(down)?, shard));
         // A cell's place from the start of a shard, clamped to where no kernel can tell the difference.
         let place = |cell: i128, of: i128| {
             (cell - of * i128::from(shard)).clamp(-1 - i128::from(shard), shard.into()) as i32
@@ -171,71 +224,112 @@ impl Recorder {
         let window = Window {
             begin: place(to.stored.start.into(), own_at).max(0),
             end: place(to.stored.end.into(), own_at),
-            origin: place(0, upper_at).max(-(shard as i32)),
+            origin: place(to.origin.into(), upper_at).max(-(shard as i32)),
             own_top: place(top, own_at).min(shard as i32 - 1),
             upper_top: place(top, upper_at).min(shard as i32 - 1),
             kept_from: place(to.low.into(), own_at),
             plateau: from.plateau,
+            lower_cells: lower.map_or(1, |_| shard as i32),
+            padding: [0; 3],
         };
         let start = index * shard;
         let in_band = |stage: &Stage| {
             (stage.high + 1).min(start + shard).saturating_sub(stage.first().max(start))
         };
-        let [own, upper, lower] = [0, shards_down, shards_down + 1]
-            .map(|down| from.page(index.checked_sub(down)?, shard));
         Dispatch {
-            launch: update.launch(window, shard),
+            launches: vec![update.launch(window, shard, self.together)],
             pages: [own, upper, lower, to.page(index, shard)],
             cells: update.stages.iter().map(in_band).sum(),
         }
     }
 
-    /// Pairs cells of `left` from `x` up with those of a right row from its cell down, or with 0,
-    /// for as far as one dispatch goes. Returns the next `x`.
-    fn pair(&mut self, left: &Row, x: u64, right: Option<(&Row, u64)>) -> u64 {
+    /// `places`, cut where shards end.
+    fn by_shard(&self, places: Range<u64>) -> impl Iterator<Item = Range<u64>> + use<> {
         let shard = self.shard;
-        let mirrored = right.map_or(shard - 1, |(_, cell)| cell % shard);
-        let length =
-            (left.stored.end - x).min(shard - x % shard).min(mirrored + 1).min(MOST_SPLIT_CELLS);
-        let groups = (length.div_ceil(LEAST_SPLIT_TURNS * u64::from(GROUP)) as u32).min(PARTIALS);
-        let begin = (x % shard) as i32;
-        let job = SplitJob {
-            begin,
-            end: begin + length as i32,
-            mirror: begin + mirrored as i32,
-            invocations: (groups * GROUP) as i32,
-            base: x - x % shard,
-        };
-        let right = right.and_then(|(row, cell)| row.page(cell / shard, shard));
-        let reads = length * (1 + u64::from(right.is_some()));
-        let pages = [left.page(x / shard, shard), right];
-        self.push(Kernel::Split(self.width), Job::Split(job), groups, pages, reads);
-        x + length
+        (places.start / shard..places.end.div_ceil(shard))
+            .map(move |index| places.start.max(index * shard)..places.end.min((index + 1) * shard))
     }
 
-    fn finish(mut self, result: u32) -> Vec<Dispatch> {
-        self.push(Kernel::Finish, Job::Finish(FinishJob { result }), 1, [None; 2], 0);
-        self.list
+    /// Packs each shard of `row`, and returns its places with the launch that did.
+    fn pack(&mut self, row: &Row, rises: Rises) -> Vec<(Range<u64>, Launch)> {
+        let (mut parts, mut first_run) = (Vec::new(), 0);
+        for cells in self.by_shard(row.low..row.stored.end) {
+            let (begin, length) = (cells.start % self.shard, cells.end - cells.start);
+            let job = Job::Rises(rises.job(begin as i32, (begin + length) as i32, first_run));
+            let runs = length.div_ceil(RUN) as u32;
+            first_run += runs;
+            let kernel = Kernel::Rises { width: self.width, packs: true };
+            let launch = self.launch(kernel, job, runs.div_ceil(GROUP), length);
+            self.push(launch, [row.page(cells.start / self.shard, self.shard), None, None, None]);
+            parts.push((cells, launch));
+        }
+        parts
     }
 
-    /// Adds a dispatch that only reads, from `own` and `upper`.
-    fn push(
+    /// Pairs these places of `left` with the cells of the frame's right row, or with 0.
+    fn pair(
         &mut self,
-        kernel: Kernel,
-        job: Job,
-        groups: u32,
-        pages: [Option<Page>; 2],
-        reads: u64,
+        left: &Row,
+        Range { start: mut x, end }: Range<u64>,
+        right: Option<(&Row, &Frame)>,
+        candidates: &Range<u32>,
     ) {
-        let bytes = reads * self.width.bytes();
-        let launch = Launch { kernel, job, groups, bytes, least_bytes: bytes };
-        self.list.push(Dispatch { launch, pages: [pages[0], pages[1], None, None], cells: 0 });
+        let shard = self.shard;
+        while x < end {
+            let right =
+                right.map(|(row, frame)| (row, row.origin + frame.capacity - (x - left.origin)));
+            let mirrored = right.map_or(shard - 1, |(_, place)| place % shard);
+            let length = (end - x).min(shard - x % shard).min(mirrored + 1).min(MOST_SPLIT_CELLS);
+            let begin = (x % shard) as i32;
+            let job = SplitJob {
+                begin,
+                end: begin + length as i32,
+                mirror: right.map_or(-1, |_| begin + mirrored as i32),
+                first_candidate: candidates.start,
+                base: (x - x % shard).wrapping_sub(left.origin),
+            };
+            let right = right.and_then(|(row, place)| row.page(place / shard, shard));
+            let groups = candidates_for(length).min(candidates.len() as u32);
+            let reads = length * (1 + u64::from(right.is_some()));
+            let launch = self.launch(Kernel::Split(self.width), Job::Split(job), groups, reads);
+            self.push(launch, [left.page(x / shard, shard), right, None, None]);
+            x += length;
+        }
     }
+
+    /// A launch that touches this many cells once each.
+    fn launch(&self, kernel: Kernel, job: Job, groups: u32, cells: u64) -> Launch {
+        let bytes = cells * self.width.bytes();
+        Launch { kernel, job, groups, bytes, least_bytes: bytes }
+    }
+
+    /// Adds a dispatch that updates no cell.
+    fn push(&mut self, launch: Launch, pages: [Option<Page>; 4]) {
+        self.list.push(Dispatch { launches: vec![launch], pages, cells: 0 });
+    }
+}
+
+/// Joins independent sequences into one. The longest sets the pace, and each of its dispatches
+/// takes along those at the front of the others that have the same kernel and pages.
+fn interleave(mut sequences: Vec<VecDeque<Dispatch>>) -> impl Iterator<Item = Dispatch> {
+    std::iter::from_fn(move || {
+        sequences.sort_by_key(|sequence| std::cmp::Reverse(sequence.len()));
+        let (longest, others) = sequences.split_first_mut()?;
+        let mut joined = longest.pop_front()?;
+        let key = |dispatch: &Dispatch| (dispatch.launches[0].kernel, dispatch.pages);
+        let wanted = key(&joined);
+        let alike = others.iter_mut().filter(|other| other.front().map(key) == Some(wanted));
+        for other in alike.take(MOST_JOBS - 1).filter_map(VecDeque::pop_front) {
+            joined.launches.extend(other.launches);
+            joined.cells += other.cells;
+        }
+        Some(joined)
+    })
 }
 
 impl Row {
     fn page(&self, index: u64, shard: u64) -> Option<Page> {
-        let is_stored = index * shard < self.stored.end && self.stored.start < (index + 1) * shard;
+        let is_stored = self.stored.start.max(index * shard) < self.stored.end.min((index + 1) * shard);
         is_stored.then_some(Page { row: self.id, shard: index })
     }
 }

@@ -1,11 +1,19 @@
 //! How a solve's rows are cut into shards, and what that needs of the device and of the host.
 
 use super::kernels::GROUP;
-use super::recording::Dispatch;
+use super::rises::Rises;
+use super::update::Launch;
 use crate::dense::{Frame, Stage, Task, stages};
 
 /// Real cards allow about 2 GiB, but cell indices must stay well within an `i32`.
 pub(super) const MOST_SHARD_BYTES: u64 = 1 << 30;
+/// Rows that lie side by side start at multiples of this, so that a warp's accesses are aligned.
+const ALIGNMENT_CELLS: u64 = 32;
+/// Up to this size a shard holds both rows of the root, and so all the rows of any level. That
+/// takes a third more memory, and saves half of the dispatches where their number is what counts.
+const MOST_PAIRED_BYTES: u64 = 128 << 20;
+/// Real cards bind this much.
+const MOST_BINDING_BYTES: u64 = (1 << 31) - 4;
 /// A dispatch reads three pages and writes one.
 pub(super) const LEAST_BUFFERS: u64 = 4;
 /// Where rows do not fit, the device's memory is cut into this many shards.
@@ -19,8 +27,8 @@ const PIECES: u64 = 8;
 const MOST_PIECE_BYTES: u64 = 32 << 20;
 /// Staging buffers for pieces, in both directions.
 pub(super) const STAGED_PIECES: u64 = 6;
-/// A dispatch's bindings and its entries in the paging's tables.
-const PAGING_BYTES: u64 = 256;
+/// A dispatch's pages, its bindings and its entries in the paging's tables.
+const PAGING_BYTES: u64 = 384;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sharding {
@@ -32,24 +40,30 @@ pub(crate) struct Sharding {
     /// The whole shards by which the heaviest item shifts a row.
     farthest_shift: u64,
     decision_bytes: u64,
+    /// Where the first half's row waits for the second, if that saves memory.
+    rises: Option<Rises>,
 }
 
 impl Sharding {
-    /// For shards of at most `most_shard_bytes`, on a device with room for `limit` bytes.
-    pub(super) fn new(root: &Frame, task: Task, most_shard_bytes: u64, limit: Option<u64>) -> Self {
-        let cells =
-            if task == Task::Hirschberg { root.split_row_cells() } else { root.row_cells() };
+    /// For shards and bindings of at most these sizes, on a device with room for `limit` bytes.
+    pub(super) fn new(
+        root: &Frame,
+        task: Task,
+        [most_shard_bytes, most_binding_bytes]: [u64; 2],
+        limit: u64,
+    ) -> Self {
+        let splits = task == Task::Hirschberg;
+        let cells = if splits { root.split_row_cells() } else { root.row_cells() };
         let heaviest = root.items().iter().map(|item| item.weight).max().unwrap_or(0);
-        let [row_bytes, heaviest_bytes] =
-            [cells, heaviest].map(|cells| cells.saturating_mul(root.width().bytes()));
-        let limit = limit.unwrap_or(u64::MAX);
-        let cut_to = |most: u64| {
-            let shard_bytes = row_bytes.div_ceil(row_bytes.div_ceil(most)).next_multiple_of(16);
+        let [row_bytes, heaviest_bytes, pair_bytes] = [cells, heaviest, places_for(root)]
+            .map(|cells| cells.saturating_mul(root.width().bytes()));
+        let cut = |row_bytes: u64, most: u64, rows| {
+            let shard_bytes = round_up(row_bytes.div_ceil(row_bytes.div_ceil(most))).min(most);
             Self {
                 shard_bytes,
                 most_buffers: (limit / shard_bytes).max(LEAST_BUFFERS),
                 shards: row_bytes.div_ceil(shard_bytes),
-                rows: if task == Task::Hirschberg { 2 } else { 1 },
+                rows,
                 items: root.items().len() as u64,
                 farthest_shift: heaviest_bytes / shard_bytes,
                 decision_bytes: if task == Task::Table {
@@ -57,26 +71,57 @@ impl Sharding {
                 } else {
                     0
                 },
+                rises: None,
             }
         };
-        let whole = cut_to(most_shard_bytes);
-        if whole.row_bytes() <= limit {
-            whole
-        } else {
-            let shard_bytes = (limit / STREAMING_BUFFERS)
-                .max(SMALL_SHARD_BYTES.min(2 * limit / STREAMING_BUFFERS));
-            cut_to((shard_bytes / 16 * 16).clamp(16, most_shard_bytes))
-        }
+        let small = (limit / STREAMING_BUFFERS)
+            .max(SMALL_SHARD_BYTES.min(2 * limit.min(u64::MAX / 2) / STREAMING_BUFFERS));
+        let [whole, small] = [most_shard_bytes, (small / 16 * 16).clamp(16, most_shard_bytes)]
+            .map(|most| cut(row_bytes, most, 1 + u64::from(splits)));
+        // The rows of a level are a little longer together than the root's, for their alignment.
+        let level_bytes = pair_bytes.saturating_add(pair_bytes / 32);
+        let is_short = level_bytes <= most_shard_bytes.min(MOST_PAIRED_BYTES);
+        let paired = (splits && is_short).then(|| cut(level_bytes, most_shard_bytes, 1));
+        let packed = |plain: Self| {
+            let rises = Rises::new(root, plain.shards).filter(|_| splits && plain.shards > 1)?;
+            let most_buffers = limit.checked_sub(rises.bytes())? / plain.shard_bytes;
+            let is_smaller = rises.bytes() <= most_binding_bytes.min(row_bytes / 4 * 3);
+            (is_smaller && most_buffers >= LEAST_BUFFERS).then_some(Self {
+                rows: 1,
+                most_buffers,
+                rises: Some(rises),
+                ..plain
+            })
+        };
+        // Large shards are the faster, since every walk starts by reading the lines below it.
+        let fits = |plan: &Self| plan.parked_bytes() == 0 && plan.device_bytes() <= limit;
+        let plans = [paired, packed(whole), Some(whole), packed(small)];
+        plans.into_iter().flatten().find(fits).unwrap_or(small)
     }
 
     /// For a card that is not at hand: one with memory of its own, and `limit` bytes of it.
     pub fn for_any_card(root: &Frame, task: Task, limit: Option<u64>) -> Self {
-        Self::new(root, task, MOST_SHARD_BYTES, limit)
+        Self::new(root, task, [MOST_SHARD_BYTES, MOST_BINDING_BYTES], limit.unwrap_or(u64::MAX))
+    }
+
+    /// The layout of the frame's packed left row, if its two rows do not fit as they are.
+    pub(super) fn rises_for(&self, frame: &Frame) -> Option<Rises> {
+        let shards = (frame.split_row_cells() * frame.width().bytes()).div_ceil(self.shard_bytes);
+        self.rises.filter(|_| 2 * shards > self.shards)
+    }
+
+    pub(super) fn rises_bytes(&self) -> u64 {
+        self.rises.map_or(0, |rises| rises.bytes())
+    }
+
+    /// The buffers for pages that the device holds at most.
+    pub(super) fn buffers(&self) -> u64 {
+        self.pages().min(self.most_buffers)
     }
 
     /// Whether not even the row that is being updated fits the device.
     pub fn is_streamed(&self) -> bool {
-        self.most_buffers <= self.shards + 1
+        self.most_buffers <= self.shards
     }
 
     /// The pages that the updates of one trip through the row may hold between them.
@@ -92,29 +137,29 @@ impl Sharding {
         self.shard_bytes.div_ceil(PIECES).clamp(1 << 12, MOST_PIECE_BYTES).next_multiple_of(16)
     }
 
-    /// Bytes for the live pages, wherever they are: the rows, and what updates in flight still read.
-    fn row_bytes(&self) -> u64 {
+    /// The live pages, wherever they are: the rows, and what updates in flight still read.
+    fn pages(&self) -> u64 {
         let held = (self.farthest_shift + 1).max(self.depth());
-        let overlap = (held + 1).min(self.shards.saturating_mul(self.depth()));
-        self.shards
-            .saturating_mul(self.rows)
-            .saturating_add(overlap)
-            .saturating_mul(self.shard_bytes)
+        let overlap = match self.is_streamed() {
+            true => (held + 1).min(self.shards.saturating_mul(self.depth())),
+            false => 1,
+        };
+        self.shards.saturating_mul(self.rows).saturating_add(overlap)
     }
 
     pub fn device_bytes(&self) -> u64 {
-        self.row_bytes().min(self.most_buffers.saturating_mul(self.shard_bytes))
+        self.buffers().saturating_mul(self.shard_bytes).saturating_add(self.rises_bytes())
     }
 
     /// Bytes of rows that the device has no room for.
     pub fn parked_bytes(&self) -> u64 {
-        self.row_bytes() - self.device_bytes()
+        (self.pages() - self.buffers()).saturating_mul(self.shard_bytes)
     }
 
     /// Host bytes for parked pages, for a table's decisions, and for the recording, which is at
     /// most a dispatch for each item and shard.
     pub fn host_bytes(&self) -> u64 {
-        let dispatch = size_of::<Dispatch>() as u64 + PAGING_BYTES;
+        let dispatch = size_of::<Launch>() as u64 + PAGING_BYTES;
         let recording = self.items.saturating_mul(self.shards).saturating_mul(dispatch);
         // A page is parked before the one that takes its place is fetched.
         let in_transit = self.shard_bytes + STAGED_PIECES * self.piece_bytes();
@@ -123,6 +168,16 @@ impl Sharding {
             .into_iter()
             .fold(recording, u64::saturating_add)
     }
+}
+
+/// The places that both rows of `frame` take when they lie side by side.
+pub(super) fn places_for(frame: &Frame) -> u64 {
+    frame.split_row_cells().div_ceil(ALIGNMENT_CELLS).saturating_mul(2 * ALIGNMENT_CELLS)
+}
+
+/// Rounded up to four leading bits, so that solves of about one size can use each other's buffers.
+fn round_up(bytes: u64) -> u64 {
+    bytes.next_multiple_of((1 << bytes.ilog2().saturating_sub(3)).max(16))
 }
 
 /// Bytes for a table's decisions, with each shard's rounded up to whole workgroups.

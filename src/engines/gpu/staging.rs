@@ -6,7 +6,6 @@
 use std::sync::mpsc;
 use std::time::Duration;
 
-use super::device::Device;
 use crate::platform::Workers;
 use crate::{Error, Result};
 
@@ -18,57 +17,21 @@ pub(super) fn copy(workers: &Workers, from: &[u8], to: &mut [u8]) {
     workers.map(parts, |(to, from)| to.copy_from_slice(from));
 }
 
-/// Staging for one direction. An upload's buffer is mapped while it rests here.
-pub(super) struct Pool {
-    usage: wgpu::BufferUsages,
-    free: Vec<wgpu::Buffer>,
-}
+pub(super) const UPLOAD: wgpu::BufferUsages =
+    wgpu::BufferUsages::MAP_WRITE.union(wgpu::BufferUsages::COPY_SRC);
+pub(super) const DOWNLOAD: wgpu::BufferUsages =
+    wgpu::BufferUsages::MAP_READ.union(wgpu::BufferUsages::COPY_DST);
 
-impl Pool {
-    pub fn for_uploads() -> Self {
-        Self {
-            usage: wgpu::BufferUsages::MAP_WRITE | wgpu::BufferUsages::COPY_SRC,
-            free: Vec::new(),
-        }
-    }
-
-    pub fn for_downloads() -> Self {
-        Self {
-            usage: wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
-            free: Vec::new(),
-        }
-    }
-
-    /// A buffer of at least `size` bytes. One that is too small makes way, so the pool never holds
-    /// more than were in use at once.
-    pub fn take(&mut self, device: &Device, size: u64) -> Result<wgpu::Buffer> {
-        match self.free.pop().filter(|buffer| buffer.size() >= size) {
-            Some(buffer) => Ok(buffer),
-            None => device.buffer(size.next_multiple_of(1 << 12), self.usage),
-        }
-    }
-
-    /// An upload's buffer that starts with `bytes`, unmapped for the device to read.
-    pub fn fill(
-        &mut self,
-        device: &Device,
-        workers: &Workers,
-        bytes: &[u8],
-    ) -> Result<wgpu::Buffer> {
-        let staging = self.take(device, bytes.len() as u64)?;
-        let mut view = staging.get_mapped_range_mut(..bytes.len() as u64).map_err(unmapped)?;
-        let mut rest = view.slice(..);
-        let parts =
-            bytes.chunks(COPY_BYTES).filter_map(|from| Some((rest.split_off(..from.len())?, from)));
-        workers.map(parts, |(mut to, from)| to.copy_from_slice(from));
-        drop(view);
-        staging.unmap();
-        Ok(staging)
-    }
-
-    pub fn give_back(&mut self, buffer: wgpu::Buffer) {
-        self.free.push(buffer);
-    }
+/// Starts a mapped upload's buffer with `bytes`, and unmaps it for the device to read.
+pub(super) fn fill(staging: &wgpu::Buffer, workers: &Workers, bytes: &[u8]) -> Result<()> {
+    let mut view = staging.get_mapped_range_mut(..bytes.len() as u64).map_err(unmapped)?;
+    let mut rest = view.slice(..);
+    let parts =
+        bytes.chunks(COPY_BYTES).filter_map(|from| Some((rest.split_off(..from.len())?, from)));
+    workers.map(parts, |(mut to, from)| to.copy_from_slice(from));
+    drop(view);
+    staging.unmap();
+    Ok(())
 }
 
 /// A buffer that will be mapped once the submission that uses it is done.

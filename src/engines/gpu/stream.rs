@@ -6,17 +6,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::bindings::{BindGroups, Bindings};
+use super::buffers::Buffers;
 use super::device::Device;
-use super::kernels::Kernel;
-use super::params::PARAMS_BYTES;
-use super::staging::{Mapping, Pool, unmapped};
+use super::params::{MOST_JOBS, PARAMS_BYTES};
+use super::staging::{self, DOWNLOAD, Mapping, UPLOAD, unmapped};
+use super::stopwatch::{self, PASSES_PER_SET, Stopwatch};
 use super::update::Launch;
 use crate::Error;
 use crate::base::Flow;
-use crate::platform::Host;
+use crate::platform::{DeviceTimes, Host};
 
-/// Thousands of dispatches in one command buffer freeze Metal.
-const MOST_DISPATCHES: usize = 256;
+/// Jobs in a submission. Thousands of dispatches in one command buffer freeze Metal.
+const MOST_PENDING: usize = 256;
+/// An idle device gets its first submission after this many dispatches, and then twice as many each time.
+const FIRST_DISPATCHES: usize = 16;
 const MOST_GROUPS: u64 = 65_535;
 /// A submission aims to take this long: far below a desktop's watchdog, and quick to cancel.
 const SUBMISSION: Range<Duration> = Duration::from_millis(15)..Duration::from_millis(60);
@@ -46,61 +49,120 @@ pub(super) struct Download {
 pub(super) struct Stream<'a> {
     device: &'a Device,
     pub host: Host<'a>,
-    pub groups: BindGroups,
-    pending: Vec<(wgpu::ComputePipeline, wgpu::BindGroup, u32)>,
+    groups: BindGroups,
+    pending: Vec<Pending>,
     pending_params: Vec<[u8; PARAMS_BYTES]>,
     pending_bytes: u64,
+    /// A buffer, and how much of it to zero before the pending dispatches.
+    pending_clear: Option<(wgpu::Buffer, u64)>,
+    /// How many dispatches the next submission waits for.
+    batch: usize,
     in_flight: VecDeque<Flight>,
-    param_staging: Pool,
-    upload_staging: Pool,
-    download_staging: Pool,
+    stopwatch: Option<Stopwatch>,
+    /// Last, so that no bind group holds a buffer that it frees.
+    pub buffers: Buffers<'a>,
+}
+
+struct Pending {
+    pipeline: wgpu::ComputePipeline,
+    bind_group: wgpu::BindGroup,
+    groups: u32,
+    jobs: u32,
 }
 
 impl<'a> Stream<'a> {
-    pub fn new(device: &'a Device, host: Host<'a>) -> Flow<Self> {
+    /// A stream that will hold buffers for rows of these sizes at most.
+    pub fn new(device: &'a Device, host: Host<'a>, rows: Vec<u64>) -> Flow<Self> {
+        let mut buffers = Buffers::new(device, host, rows);
         Ok(Self {
             device,
             host,
-            groups: BindGroups::new(device, MOST_DISPATCHES)?,
+            groups: BindGroups::new(&mut buffers, MOST_PENDING)?,
             pending: Vec::new(),
             pending_params: Vec::new(),
             pending_bytes: 0,
+            pending_clear: None,
+            batch: FIRST_DISPATCHES,
             in_flight: VecDeque::new(),
-            param_staging: Pool::for_uploads(),
-            upload_staging: Pool::for_uploads(),
-            download_staging: Pool::for_downloads(),
+            stopwatch: None,
+            buffers,
         })
     }
 
-    /// Queues a launch, cut into as many dispatches as short submissions need.
-    pub fn dispatch(&mut self, launch: Launch, bindings: Bindings) -> Flow<()> {
+    /// Times the passes from now on, if the device can.
+    pub fn start_stopwatch(&mut self) {
+        let can = self.device.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        self.stopwatch = can.then(Stopwatch::default);
+    }
+
+    /// Where the time has gone since then.
+    pub fn stop_stopwatch(&mut self) -> Flow<Option<DeviceTimes>> {
+        let Some(Stopwatch { sets, gaps, .. }) = self.stopwatch.take() else { return Ok(None) };
+        let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
+        let resolved = self.buffers.hold(16 * PASSES_PER_SET as u64, usage)?;
+        let mut ticks = Vec::new();
+        for (set, passes) in sets.iter().zip(gaps.chunks(PASSES_PER_SET)) {
+            let queries = 0..2 * passes.len() as u32;
+            self.submit(|encoder| encoder.resolve_query_set(set, queries, &resolved, 0))?;
+            self.read(&resolved, 0..16 * passes.len() as u64, |bytes| {
+                ticks.extend(bytes.chunks_exact(16).map(bytemuck::pod_read_unaligned::<[u64; 2]>));
+                Ok(())
+            })?;
+        }
+        self.finish()?;
+        Ok(Some(stopwatch::split(&gaps, &ticks, self.device.queue.get_timestamp_period())))
+    }
+
+    /// Zeroes the start of `buffer` before the next dispatch. Nothing may be pending.
+    pub fn clear_first(&mut self, buffer: &wgpu::Buffer, bytes: u64) {
+        debug_assert!(self.pending.is_empty() && self.pending_clear.is_none());
+        self.pending_clear = Some((buffer.clone(), bytes));
+    }
+
+    /// Queues launches of one kernel to run together, cut into as many dispatches as short
+    /// submissions need.
+    pub fn dispatch(&mut self, launches: &mut [Launch], bindings: Bindings) -> Flow<()> {
         #[cfg(test)]
-        let Some(launch) = self.strike(launch, &bindings)? else { return Ok(()) };
-        let pipeline = self.device.pipelines.get(&self.device.device, launch.kernel);
+        if self.strike(&mut launches[0], &bindings)? {
+            return Ok(());
+        }
+        let pipeline = self.device.pipelines.get(&self.device.device, launches[0].kernel);
         let bind_group = self.groups.get(self.device, bindings);
-        let (groups, mut first) = (u64::from(launch.groups), 0);
-        let bytes_per_group = launch.bytes.div_ceil(groups.max(1)).max(1);
+        let groups = launches.iter().map(|launch| u64::from(launch.groups)).max().unwrap_or(0);
+        let bytes: u64 = launches.iter().map(|launch| launch.bytes).sum();
+        let (bytes_per_group, mut first) = (bytes.div_ceil(groups.max(1)).max(1), 0);
         while first < groups {
             let burst = self.device.burst.load(Relaxed);
-            // A reduction's workgroups stride over its whole range, so it cannot be cut.
-            let is_whole = matches!(launch.kernel, Kernel::Split(_));
-            let most = if is_whole { groups } else { (burst / bytes_per_group).max(1) };
-            let count = (groups - first).min(most).min(MOST_GROUPS);
-            self.pending.push((pipeline.clone(), bind_group.clone(), count as u32));
-            self.pending_params.push(launch.job.params(first as u32));
+            let count = (groups - first).min((burst / bytes_per_group).max(1)).min(MOST_GROUPS);
+            self.pending.push(Pending {
+                pipeline: pipeline.clone(),
+                bind_group: bind_group.clone(),
+                groups: count as u32,
+                jobs: launches.len() as u32,
+            });
+            let params = launches.iter().map(|it| it.job.params(first as u32, it.groups));
+            self.pending_params.extend(params);
             self.pending_bytes += count * bytes_per_group;
             self.host.watch.note_traffic(|traffic| traffic.dispatches += 1);
-            if self.pending.len() == MOST_DISPATCHES || self.pending_bytes + bytes_per_group > burst
+            if self.pending.len() >= self.batch
+                || self.pending_params.len() + MOST_JOBS > MOST_PENDING
+                || self.pending_bytes + bytes_per_group > burst
             {
+                self.batch = MOST_PENDING.min(2 * self.batch);
                 self.submit(|_| ())?;
             }
             first += count;
         }
         self.host.watch.note_traffic(|traffic| {
-            traffic.bytes += launch.bytes;
-            traffic.least_bytes += launch.least_bytes;
+            traffic.bytes += bytes;
+            traffic.least_bytes += launches.iter().map(|launch| launch.least_bytes).sum::<u64>();
         });
         Ok(())
+    }
+
+    /// Gives the device what is pending, to work on while the host is busy.
+    pub fn flush(&mut self) -> Flow<()> {
+        if self.pending.is_empty() { Ok(()) } else { self.submit(|_| ()) }
     }
 
     /// Submits the pending dispatches and then whatever `more` encodes.
@@ -112,17 +174,27 @@ impl<'a> Stream<'a> {
     fn send(&mut self, more: impl FnOnce(&mut wgpu::CommandEncoder)) -> Flow<&mut Flight> {
         let mut encoder = self.device.device.create_command_encoder(&Default::default());
         let mut params = None;
+        if let Some((buffer, bytes)) = self.pending_clear.take() {
+            encoder.clear_buffer(&buffer, 0, Some(bytes));
+        }
         if !self.pending.is_empty() {
             let bytes = self.pending_params.as_flattened();
-            let staging = self.param_staging.fill(self.device, self.host.workers, bytes)?;
+            let staging = self.buffers.borrow((MOST_PENDING * PARAMS_BYTES) as u64, UPLOAD)?;
+            staging::fill(&staging, self.host.workers, bytes)?;
             encoder.copy_buffer_to_buffer(&staging, 0, &self.groups.params, 0, bytes.len() as u64);
             params = Some(staging);
             self.pending_params.clear();
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            for (index, (pipeline, bind_group, groups)) in (0..).zip(self.pending.drain(..)) {
+            let timestamp_writes = self.stopwatch.as_mut().map(|stopwatch| {
+                stopwatch.next_gap.allocating = std::mem::take(&mut self.buffers.allocating);
+                stopwatch.time_pass(&self.device.device)
+            });
+            let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
+            let (mut pass, mut slot) = (encoder.begin_compute_pass(&descriptor), 0);
+            for Pending { pipeline, bind_group, groups, jobs } in self.pending.drain(..) {
                 pass.set_pipeline(&pipeline);
-                pass.set_bind_group(0, &bind_group, &[index * PARAMS_BYTES as u32]);
-                pass.dispatch_workgroups(groups, 1, 1);
+                pass.set_bind_group(0, &bind_group, &[slot * PARAMS_BYTES as u32]);
+                pass.dispatch_workgroups(groups, jobs, 1);
+                slot += jobs;
             }
         }
         more(&mut encoder);
@@ -154,11 +226,8 @@ impl<'a> Stream<'a> {
     fn retire(&mut self) -> Flow<()> {
         let Some(flight) = self.in_flight.pop_front() else { return Ok(()) };
         self.wait_for(&flight.submission)?;
-        let pools = [&mut self.param_staging, &mut self.upload_staging];
-        for (mapping, pool) in [flight.params, flight.upload].into_iter().zip(pools) {
-            if let Some(mapping) = mapping {
-                pool.give_back(mapping.arrive(PATIENCE)?);
-            }
+        for mapping in [flight.params, flight.upload].into_iter().flatten() {
+            self.buffers.give_back(mapping.arrive(PATIENCE)?);
         }
         Ok(())
     }
@@ -168,7 +237,13 @@ impl<'a> Stream<'a> {
         if !self.pending.is_empty() {
             self.send(|_| ())?;
         }
+        self.batch = FIRST_DISPATCHES;
         (0..self.in_flight.len()).try_for_each(|_| self.retire())
+    }
+
+    /// Tells the stopwatch that rows cross the bus before the next pass.
+    pub fn note_transfer(&mut self) {
+        self.stopwatch.iter_mut().for_each(|stopwatch| stopwatch.next_gap.has_transfers = true);
     }
 
     fn wait_for(&self, submission: &wgpu::SubmissionIndex) -> Flow<()> {
@@ -193,16 +268,13 @@ impl<'a> Stream<'a> {
 
     /// As [`Self::write`], through one staging buffer of that size.
     pub fn write_piece(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) -> Flow<()> {
-        let (device, workers) = (self.device, self.host.workers);
-        // Uploads may come out of a small heap of their own. When that is full, reuse one in flight.
-        let staging = match self.upload_staging.fill(device, workers, bytes) {
-            Err(_) if !self.in_flight.is_empty() => {
-                self.finish()?;
-                self.upload_staging.fill(device, workers, bytes)?
-            }
-            staging => staging?,
-        };
         let size = bytes.len() as u64;
+        // Uploads may come out of a small heap of their own. When that is full, reuse one in flight.
+        let staging = match self.buffers.try_borrow(size, UPLOAD) {
+            Some(staging) => staging,
+            None => self.finish().and_then(|()| Ok(self.buffers.borrow(size, UPLOAD)?))?,
+        };
+        staging::fill(&staging, self.host.workers, bytes)?;
         let flight =
             self.send(|encoder| encoder.copy_buffer_to_buffer(&staging, 0, buffer, offset, size))?;
         flight.upload = Some(Mapping::request(staging, wgpu::MapMode::Write));
@@ -212,7 +284,7 @@ impl<'a> Stream<'a> {
     /// Starts reading `range` of `buffer`, after all that was queued.
     pub fn start_read(&mut self, buffer: &wgpu::Buffer, range: Range<u64>) -> Flow<Download> {
         let size = range.end - range.start;
-        let staging = self.download_staging.take(self.device, size)?;
+        let staging = self.buffers.borrow(size, DOWNLOAD)?;
         let flight = self.send(|encoder| {
             encoder.copy_buffer_to_buffer(buffer, range.start, &staging, 0, size)
         })?;
@@ -230,7 +302,7 @@ impl<'a> Stream<'a> {
         let staging = download.mapping.arrive(PATIENCE)?;
         receive(&staging.get_mapped_range(..download.size).map_err(unmapped)?)?;
         staging.unmap();
-        self.download_staging.give_back(staging);
+        self.buffers.give_back(staging);
         self.host.watch.note_traffic(|traffic| traffic.round_trips += 1);
         Ok(())
     }
@@ -252,11 +324,11 @@ impl<'a> Stream<'a> {
         arriving.map_or(Ok(()), |last| self.finish_read(last, receive))
     }
 
-    /// The launch as the rig would have it, or `None` to skip it.
+    /// Lets the rig spoil a launch. True if its dispatch is to be skipped.
     #[cfg(test)]
-    fn strike(&mut self, mut launch: Launch, bindings: &Bindings) -> Flow<Option<Launch>> {
+    fn strike(&mut self, launch: &mut Launch, bindings: &Bindings) -> Flow<bool> {
         use super::faults::Fault;
-        let Some(row) = &bindings[0] else { return Ok(Some(launch)) };
+        let Some(row) = &bindings[0] else { return Ok(false) };
         let fault = crate::platform::lock(&self.device.rig).strike(&mut launch.job);
         match fault {
             Some(Fault::LoseDevice) => self.device.device.destroy(),
@@ -265,6 +337,6 @@ impl<'a> Stream<'a> {
             Some(Fault::Panic) => std::panic::resume_unwind(Box::new("the driver gave up")),
             _ => {}
         }
-        Ok((fault != Some(Fault::SkipDispatch)).then_some(launch))
+        Ok(fault == Some(Fault::SkipDispatch))
     }
 }

@@ -6,7 +6,6 @@ use super::device::{Device, STORAGE};
 use super::engine::GpuEngine;
 use super::kernels::{COPY_VECTORS, GROUP, Kernel, LIGHT_BYTES, Variants, WALKS};
 use super::params::{CopyJob, Job};
-use super::room::Room;
 use super::stream::Stream;
 use super::update::Launch;
 use crate::KernelRate;
@@ -57,8 +56,8 @@ pub(super) struct Tuner<'a> {
 
 impl Tuner<'_> {
     fn engine(&self, frame: &Frame, task: Task, variants: Variants) -> Flow<GpuEngine<'_>> {
-        let room = Room::wanted(self.device, frame, task, self.device_limit);
-        GpuEngine::new(self.device, room.claim(self.device, frame, task)?, variants, self.host)
+        let sharding = self.device.sharding(frame, task, self.device_limit);
+        GpuEngine::new(self.device, sharding, variants, self.host)
     }
 
     /// Fails the device unless every cell of a short row matches the reference. The checksum
@@ -91,10 +90,10 @@ impl Tuner<'_> {
     /// A trial that is long enough for this device, and the default variants' rate on it.
     pub fn default_rate(&self) -> Flow<(Frame, f64)> {
         self.self_test(Variants::default(), Width::Narrow)?;
-        // A trial holds three rows of four-byte cells, and takes a little more.
-        let room = self.device_limit.unwrap_or(u64::MAX).min(4 * MOST_TRIAL_BYTES);
+        // A trial holds up to four rows of four-byte cells, and a little more.
+        let room = self.device.room(self.device_limit).min(4 * MOST_TRIAL_BYTES);
         let most_cells =
-            if self.device.shares_memory() { self.host.memory.room(room) } else { room } / 16;
+            if self.device.shares_memory() { self.host.memory.room(room) } else { room } / 20;
         let mut cells = most_cells.clamp(1 << 12, 1 << 16);
         loop {
             let frame = heavy_frame(cells);
@@ -124,9 +123,8 @@ impl Tuner<'_> {
         let (best, cells_per_second) =
             fastest(&heavy, walks.into(), |variants| variants.walk.to_string())?;
 
-        let workgroup_bytes = self.device.device.limits().max_compute_workgroup_storage_size;
-        let tiles = LIGHT_BYTES.into_iter().filter(|bytes| bytes * GROUP < workgroup_bytes);
-        let tiles = tiles.map(|light_bytes| Variants { light_bytes, ..best }).collect();
+        let tiles = LIGHT_BYTES.map(|light_bytes| Variants { light_bytes, ..best });
+        let tiles = tiles.into_iter().filter(|tile| self.device.has_room_for(tile)).collect();
         let name = |variants: &Variants| match variants.light_bytes {
             0 => "light items, walked".into(),
             bytes => format!("light bytes={bytes}"),
@@ -139,10 +137,10 @@ impl Tuner<'_> {
     pub fn copy_bandwidth(&self) -> Flow<f64> {
         let device = self.device;
         device.guard(|| {
-            let room = self.device_limit.unwrap_or(u64::MAX) / 2;
+            let room = device.room(self.device_limit) / 2;
             let size = device.most_shard_bytes.min(MOST_TRIAL_BYTES).min(room) / 16 * 16;
-            let (from, to) = (device.buffer(size, STORAGE)?, device.buffer(size, STORAGE)?);
-            let mut stream = Stream::new(device, self.host)?;
+            let mut stream = Stream::new(device, self.host, vec![size; 2])?;
+            let (from, to) = (stream.buffers.hold(size, STORAGE)?, stream.buffers.hold(size, STORAGE)?);
             let vectors = (size / 16) as u32;
             let launch = Launch {
                 kernel: Kernel::Copy,
@@ -154,7 +152,7 @@ impl Tuner<'_> {
             let bindings = [Some(from), None, None, Some(to), None, None];
             let mut time = |copies: u32| {
                 let started = Instant::now();
-                (0..copies).try_for_each(|_| stream.dispatch(launch, bindings.clone()))?;
+                (0..copies).try_for_each(|_| stream.dispatch(&mut [launch], bindings.clone()))?;
                 stream.finish().map(|()| started.elapsed().as_secs_f64() / f64::from(copies))
             };
             // The first copy pays for zeroing the buffers.

@@ -1,6 +1,6 @@
 //! Chooses the kernel for a row's next few items, and lays its work out over one shard.
 
-use super::kernels::{GROUP, Kernel, MOST_PLAIN_FUSED, ROW_CELLS, Variants, Walk, loads_per_line};
+use super::kernels::{GROUP, Kernel, MOST_PLAIN_FUSED, ROW_CELLS, Variants, Walk, knob, loads_per_line};
 use super::params::{Job, LightJob, MOST_LIGHT, RowJob, Step, Tap, WalkJob, Window};
 use crate::dense::{Stage, Width};
 
@@ -59,10 +59,12 @@ impl<'a> Update<'a> {
         let (walk, per_thread) = (variants.walk, variants.light_bytes / width.bytes() as u32);
         // At least half of the light kernel's tile is its own, and the rest is halo.
         let light = within(MOST_LIGHT, (GROUP * per_thread / 2).into());
-        let walked = within(walk.fused as usize, u64::MAX);
+        // A frame's halves are dealt in runs of neighbours from the heavy end, so walks are counted
+        // from there too. One that spanned two runs would have taps too far apart for the cache.
+        let walked = within((stages.len() - 1) % walk.fused as usize + 1, u64::MAX);
         let (method, count) = if record || walked == 0 {
             (Method::Row { record }, 1)
-        } else if light > walked {
+        } else if light > walk.fused as usize {
             (Method::Light { per_thread }, light)
         } else {
             // Without a second item in registers, the loads double with each that is added.
@@ -84,12 +86,13 @@ impl<'a> Update<'a> {
         if matches!(self.method, Method::Row { .. }) { self.stages[0].weight / shard } else { 0 }
     }
 
-    pub fn launch(&self, window: Window, shard: u64) -> Launch {
+    /// Its work on one shard, in a dispatch that this many rows share.
+    pub fn launch(&self, window: Window, shard: u64, together: u64) -> Launch {
         let (width, length) = (self.width, (window.end - window.begin) as u64);
         let steps = self.stages.iter().map(step);
         let (kernel, job, groups, reads) = match self.method {
             Method::Walk(walk) => {
-                let (job, reads) = lay_out_walk(window, self.stages, walk);
+                let (job, reads) = lay_out_walk(window, self.stages, walk, together);
                 let groups = (job.bands as u64 * job.walks as u64).div_ceil(GROUP.into());
                 let (fused, columns) = (self.stages.len() as u32, walk.columns);
                 (Kernel::Walk { width, fused, columns }, Job::Walk(job), groups, reads)
@@ -128,12 +131,13 @@ fn skewed_item(stages: &[Stage], columns: u32) -> Option<usize> {
     }
     let mut weights: Vec<u64> = stages.iter().map(|stage| stage.weight).collect();
     weights.sort_unstable();
-    let skews = LEAST_SKEW..=weights[0] / (LEAST_BLOCKS * u64::from(columns));
+    if weights[0] < knob("STRIDE", if cfg!(test) {0} else {1 << 14}) { return None; }
+    let skews = knob("SKEW", LEAST_SKEW)..=weights[0] / (knob("BLOCKS", LEAST_BLOCKS) * u64::from(columns));
     weights[1..].iter().rposition(|weight| skews.contains(&(weight - weights[0])))
 }
 
 /// The job, and the cells that it reads. See `shaders/walk.wgsl`.
-fn lay_out_walk(window: Window, stages: &[Stage], walk: Walk) -> (WalkJob, u64) {
+fn lay_out_walk(window: Window, stages: &[Stage], walk: Walk, together: u64) -> (WalkJob, u64) {
     let mut items: Vec<Step> = stages.iter().map(step).collect();
     let (fused, length) = (items.len() as u32, (window.end - window.begin) as u64);
     items.sort_by_key(|item| item.shift);
@@ -156,8 +160,12 @@ fn lay_out_walk(window: Window, stages: &[Stage], walk: Walk) -> (WalkJob, u64) 
 
     let walks = line.div_ceil(u64::from(columns) * skew.shift) * skew.shift;
     let all_lines = length.div_ceil(stride.shift);
-    let most_lines = (all_lines * walks / ENOUGH_WALKS).max(LEAST_LINES).min(walk.lines.into());
-    let bands = all_lines.div_ceil(most_lines);
+    let far = taps.iter().map(|tap| tap.offset.unsigned_abs()).max().unwrap_or(0);
+    let cached = (knob("CACHED", 1 << 40) / far.max(1)).max(16);
+    let lines = (all_lines * walks * together / knob("ENOUGH", ENOUGH_WALKS)).max(knob("LEAST", LEAST_LINES)).min(walk.lines.into()).min(cached);
+    let bands = ((all_lines + lines / 2) / lines).max(1);
+    // A line reads from `reach` below its place to `span` above it.
+    let (reach, span) = (reach as i32, (columns - 1) as i32 * skew.shift as i32);
     let job = WalkJob {
         window,
         stride,
@@ -166,8 +174,15 @@ fn lay_out_walk(window: Window, stages: &[Stage], walk: Walk) -> (WalkJob, u64) 
         bands: bands as i32,
         lines: all_lines.div_ceil(bands) as i32,
         walks: walks as i32,
-        interior_begin: window.kept_from.max(reach as i32),
-        interior_end: window.end.min(window.own_top + 1) - (columns - 1) as i32 * skew.shift as i32,
+        padding: 0,
+        lower_interior: [
+            window.origin.max(-window.lower_cells) + reach,
+            (window.upper_top + 1).min(0) - span,
+        ],
+        own_interior: [
+            window.kept_from.max(window.origin.max(0) + reach),
+            window.end.min(window.own_top + 1) - span,
+        ],
     };
     // Of the lines below a walk, only the loads whose offers reach it are made: half, on average,
     // of one line more than there are items. Below the row's start they load one cell, over and over.

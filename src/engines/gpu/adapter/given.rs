@@ -7,7 +7,8 @@ const NVIDIA: u32 = 0x10de;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Access {
-    Given,
+    /// With the number that the job knows it by.
+    Given(usize),
     /// Someone else's. Nothing takes it.
     Withheld(String),
     /// Taken only if the user names it.
@@ -17,7 +18,7 @@ pub(super) enum Access {
 /// The access to each of `adapters`.
 pub(super) fn access(machine: &Machine, adapters: &[wgpu::AdapterInfo]) -> Vec<Access> {
     let Some(list) = machine.variable("CUDA_VISIBLE_DEVICES") else {
-        return vec![Access::Given; adapters.len()];
+        return vec![Access::Given(0); adapters.len()];
     };
     let is_hardware = |adapter: &&wgpu::AdapterInfo| adapter.device_type != wgpu::DeviceType::Cpu;
     let is_alone = adapters.iter().filter(is_hardware).count() == 1;
@@ -26,22 +27,25 @@ pub(super) fn access(machine: &Machine, adapters: &[wgpu::AdapterInfo]) -> Vec<A
     let unknown = |why: &str| Access::Unknown(format!("CUDA_VISIBLE_DEVICES is {list:?}, {why}"));
     let access = |adapter: &wgpu::AdapterInfo| {
         if !is_hardware(&adapter) {
-            return Access::Given;
+            return Access::Given(0);
         }
         if adapter.vendor != NVIDIA {
             // AMD's runtime obeys the variable too, by a numbering that we cannot see.
             return match is_alone && cards.is_empty() && list.split(',').next() == Some("0") {
-                true => Access::Given,
+                true => Access::Given(0),
                 false => unknown("which names only CUDA's cards"),
             };
         }
         let place = cards.iter().position(|card| card.bus == adapter.device_pci_bus_id);
         let has_twin =
             cards.iter().filter(|card| card.bus == adapter.device_pci_bus_id).count() > 1;
-        match (&given, place.filter(|_| !has_twin)) {
+        let place = place.filter(|_| !has_twin);
+        let number = |given: &[usize]| given.iter().position(|&card| Some(card) == place);
+        match (&given, place) {
             (Err(why), _) => unknown(why),
-            (Ok(given), _) if given.len() == cards.len() => Access::Given,
-            (Ok(given), Some(place)) if given.contains(&place) => Access::Given,
+            (Ok(given), _) if given.len() == cards.len() || number(given).is_some() => {
+                Access::Given(number(given).unwrap_or(0))
+            }
             (Ok(given), None) if !given.is_empty() => unknown("and this card tells no PCI address"),
             _ => Access::Withheld(format!("CUDA_VISIBLE_DEVICES is {list:?}, which leaves it out")),
         }
@@ -117,7 +121,7 @@ mod tests {
         let (machine, _folder) = Machine::mock(files, &Vec::from_iter(variables.split(' ')));
         let adapters: Vec<_> = adapters.iter().map(|(name, bus)| adapter(name, bus)).collect();
         let sign = |access: Access| match access {
-            Access::Given => '+',
+            Access::Given(_) => '+',
             Access::Withheld(_) => '-',
             Access::Unknown(_) => '?',
         };

@@ -43,6 +43,8 @@ pub(super) fn claim_drivers() -> Result<()> {
 fn instance_descriptor() -> wgpu::InstanceDescriptor {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.flags = wgpu::InstanceFlags::empty();
+    // Left to itself, wgpu falls back on FXC, which is slow on unrolled loops and refuses some.
+    descriptor.backend_options.dx12.shader_compiler = wgpu::Dx12Compiler::default_dynamic_dxc();
     // `with_env` resets the thresholds, so it must come first.
     let mut descriptor = descriptor.with_env();
     descriptor.memory_budget_thresholds.for_resource_creation = Some(MOST_PERCENT_OF_BUDGET);
@@ -85,7 +87,7 @@ fn list<Handle>(
     let infos: Vec<_> = found.iter().map(|(info, ..)| info.clone()).collect();
     let listed = |(index, ((info, limits, handle), access))| {
         let restriction = match &access {
-            Access::Given => None,
+            Access::Given(_) => None,
             Access::Withheld(why) | Access::Unknown(why) => Some(why.clone()),
         };
         Listed {
@@ -127,7 +129,9 @@ pub(crate) fn why_no_card() -> String {
     if cfg!(target_os = "linux") {
         missing::explain(&Machine::this())
     } else {
-        "no Vulkan, Metal or DX12 adapter is a card; install your card's driver".into()
+        "no Vulkan, Metal or DX12 adapter is a card; install your card's driver. DX12 also needs \
+         dxcompiler.dll beside the program or on the PATH"
+            .into()
     }
 }
 
@@ -160,9 +164,9 @@ fn choose<Handle>(adapters: &[Listed<Handle>], wanted: Option<&str>) -> Result<u
         }
     };
     let rank = |listed: &&Listed<Handle>| match listed.access {
-        Access::Given => 0,
-        Access::Unknown(_) => 1,
-        Access::Withheld(_) => 2,
+        Access::Given(number) => (0, listed.adapter.kind as u8, number),
+        Access::Unknown(_) => (1, 0, 0),
+        Access::Withheld(_) => (2, 0, 0),
     };
     match (adapters.iter().filter(is_wanted).min_by_key(rank), wanted) {
         (Some(Listed { adapter, access, .. }), _) => match access {
@@ -232,6 +236,9 @@ mod tests {
     fn a_card_that_was_not_given_is_never_chosen() {
         for (list, wanted, expected) in [
             ("1", None, Ok(1)),
+            ("1,0", None, Ok(1)),
+            ("0,1", None, Ok(0)),
+            ("1,0", Some("4090"), Ok(1)),
             ("1", Some("4090"), Ok(1)),
             ("1", Some("0"), Err("is not this job's")),
             ("", None, Err("is not this job's")),

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{card_of, give_rates, offload_everything, set_rig, stubborn_case};
+use crate::engines::gpu::device::ceiling;
 use crate::engines::gpu::faults::{Fault, Rig};
-use crate::engines::gpu::room::ceiling;
 use crate::search::{Knobs, Part};
 use crate::testing::solver;
-use crate::{Algorithm, Backend, Error, Solver};
+use crate::{Adapter, AdapterKind, Algorithm, Backend, Error, Solver};
 
 const FAULTS: [Fault; 7] = [
     Fault::LoseDevice,
@@ -49,7 +49,9 @@ fn a_fault_moves_auto_to_the_cpu_and_is_an_error_otherwise() {
             let what = format!("{fault:?} after {after} under {algorithm}");
             let solution =
                 case.assert_solved_by(&doomed(algorithm, Backend::Auto, fault, after), optimum);
-            assert!(says_gpu_failed(solution.warnings()), "{what}: {solution:?}");
+            // A device that is full has not failed. It is only too small for auto.
+            let is_full = fault == Fault::RefuseAllocation;
+            assert!(is_full || says_gpu_failed(solution.warnings()), "{what}: {solution:?}");
             assert_eq!(solution.stats().backend, Backend::Cpu);
             let outcome = doomed(algorithm, Backend::Gpu, fault, after).solve(&case.problem());
             assert!(matches!(outcome, Err(Error::DeviceFailed(_))), "{what}: {outcome:?}");
@@ -114,14 +116,23 @@ fn a_hung_card_is_never_waited_for() {
 #[test]
 fn a_device_that_refuses_rows_has_them_cut_to_what_it_granted() {
     let (solver, case) = (solver(Algorithm::Hirschberg, Backend::Gpu), stubborn_case());
-    set_rig(&solver, Rig { shard_bytes: Some(40_000), ..Rig::with_fault(Fault::RefuseOnce, 4) });
+    // The parameters take 150 kB of that, and the rows would take 300.
+    set_rig(&solver, Rig { shard_bytes: Some(40_000), memory_bytes: Some(420_000), ..Rig::default() });
     assert!(case.assert_solved_by(&solver, case.reference()).stats().traffic.round_trips > 50);
+    // Once the memory is there again, it is used.
+    set_rig(&solver, Rig::default());
+    assert!(case.assert_solved_by(&solver, case.reference()).stats().traffic.round_trips < 5);
 }
 
 #[test]
-fn metal_is_capped_by_the_machines_memory() {
-    assert!((8 << 30..12 << 30).contains(&ceiling("metal", || 16 << 30)));
-    assert!(ceiling("vulkan", || 16 << 30) > 141 << 30);
+fn metal_is_capped_by_the_memory_that_its_rows_would_be_in() {
+    let this = card_of(&solver(Algorithm::Hirschberg, Backend::Gpu)).adapter().clone();
+    let room = |api: &str, kind| {
+        ceiling(&Adapter { api: api.into(), kind, ..this.clone() }, 3 << 30, || 16 << 30)
+    };
+    assert!((8 << 30..12 << 30).contains(&room("metal", AdapterKind::Integrated)));
+    assert_eq!(room("metal", AdapterKind::Discrete), 3 << 30);
+    assert!(room("vulkan", AdapterKind::Discrete) > 141 << 30);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use rand::RngExt;
 
 use super::{card_of, offload_everything, set_rig, stubborn_case};
+use crate::dense::{Frame, Task};
 use crate::engines::gpu::faults::Rig;
 use crate::engines::gpu::kernels::{LIGHT_BYTES, Variants, WALKS, Walk};
 use crate::search::tests::tiny_knobs;
@@ -17,14 +18,14 @@ fn random_rig(random: &mut Random, capacity: u64) -> Rig {
     Rig {
         shard_bytes: Some(shard_bytes.max(1).next_multiple_of(16)),
         variants: Some(Variants { walk, light_bytes: pick(random, &[0, 8, 56]) }),
-        fault: None,
+        ..Rig::default()
     }
 }
 
 /// Weights close together and rows of many lines, as the walk's interior and its skew need.
 fn folded_case(random: &mut Random) -> Case {
     let (count, spread) = (random.random_range(8..28), pick(random, &[1, 50, 300, 2000]));
-    let most_value = pick(random, &[1000, 1 << 40]);
+    let most_value = pick(random, &[3, 1000, 1 << 20, 1 << 32, 1 << 40]);
     let weights: Vec<u64> = (0..count).map(|_| 900 + random.random_range(0..spread)).collect();
     Case {
         values: (0..count).map(|_| random.random_range(1..most_value)).collect(),
@@ -77,7 +78,36 @@ fn every_cell_of_a_walked_row_is_right() {
         let least = pick(random, &[0, case.capacity / 2]);
         assert_swept(&solver, &case, &Vec::from_iter(least..=case.capacity));
         case.assert_solved_by(&solver, case.reference());
+        let on_cpu = crate::testing::solver(Algorithm::Auto, Backend::Reference);
+        let [found, expected] = [&solver, &on_cpu].map(|it| it.sweep_all(&case.problem()).unwrap());
+        assert_eq!((found.budgets(), found.values()), (expected.budgets(), expected.values()));
+        assert!(found.stats().traffic.cells > 0);
     });
+}
+
+#[test]
+fn packed_rows_come_back_as_they_were() {
+    let mut solver = solver(Algorithm::Hirschberg, Backend::Gpu);
+    offload_everything(&mut solver);
+    let mut packed = [0; 2];
+    for_seeds(60, |random| {
+        // Rows from flat to steep, some with one vast rise, so that codes of every length occur.
+        let mut case = folded_case(random);
+        let most_value = pick(random, &[2, 300, 20_000, 1 << 22]);
+        case.values.iter_mut().for_each(|value| *value = 1 + *value % most_value);
+        if random.random_bool(0.4) {
+            case.weights.iter_mut().for_each(|weight| *weight *= 40);
+            case.capacity *= 40;
+            case.values[..3].fill(u64::from(u32::MAX) >> random.random_range(0..3));
+        }
+        let shard_bytes = (case.capacity / pick(random, &[1, 3])).next_multiple_of(16);
+        set_rig(&solver, Rig { shard_bytes: Some(shard_bytes), ..Rig::default() });
+        let root = Frame::new(&case.items(), case.capacity, case.reference());
+        let sharding = card_of(&solver).device.sharding(&root, Task::Hirschberg, None);
+        packed[root.width() as usize] += usize::from(sharding.rises_for(&root).is_some());
+        case.assert_solved_by(&solver, case.reference());
+    });
+    assert!(packed[0] > 15 && packed[1] > 3, "{packed:?}");
 }
 
 #[test]
@@ -99,13 +129,13 @@ fn rows_are_parked_and_streamed_when_the_device_is_small() {
     let mut solver = solver(Algorithm::Hirschberg, Backend::Gpu);
     offload_everything(&mut solver);
     let (mut paged, mut paged_sweeps) = (0, 0);
-    for_seeds(24, |random| {
+    for_seeds(36, |random| {
         // The longer rows have shards that move in several pieces.
         let (count, range) = pick(random, &[(16, 3000), (16, 3000), (16, 3000), (6, 100_000)]);
         let case = Case::random(random, count, range);
         solver.setup.options.algorithm = pick(random, &[Algorithm::Hirschberg, Algorithm::Table]);
         solver.setup.options.device_memory_limit =
-            Some((case.capacity * pick(random, &[2, 6])).max(16_384));
+            Some((case.capacity * pick(random, &[2, 3, 6])).max(16_384));
         let traffic = case.assert_solved_by(&solver, case.reference()).stats().traffic;
         paged += usize::from(traffic.round_trips > 10);
         paged_sweeps +=

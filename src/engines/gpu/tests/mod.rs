@@ -5,6 +5,7 @@ mod kernels;
 #[cfg(feature = "wgpu-31")]
 mod lending;
 mod placement;
+mod pooling;
 mod recordings;
 mod sources;
 mod vulkan;

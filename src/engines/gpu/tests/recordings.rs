@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 
 use crate::base::Item;
-use crate::dense::{Frame, Task, Width};
+use crate::dense::{Frame, Split, Task};
+use crate::engines::gpu::engine::record_splits;
 use crate::engines::gpu::kernels::{Variants, WALKS};
 use crate::engines::gpu::paging::{Direction, Paging};
 use crate::engines::gpu::params::{Job, SplitJob};
-use crate::engines::gpu::recording::{Dispatch, Recorder};
+use crate::engines::gpu::recording::Dispatch;
 use crate::engines::gpu::sharding::Sharding;
+use crate::engines::gpu::update::Launch;
 use crate::testing::{Case, for_seeds, pick};
 
 /// Sizes spread over a factor of 100 that add up to twice the capacity.
@@ -21,8 +23,15 @@ fn spread_frame(count: usize, capacity: u64) -> Frame {
 
 fn record(frame: &Frame, variants: Variants, limit: Option<u64>) -> (Vec<Dispatch>, Sharding) {
     let sharding = Sharding::for_any_card(frame, Task::Hirschberg, limit);
-    let recorder = Recorder::new(frame.width(), sharding.shard_bytes, variants, sharding.depth());
-    (recorder.split(frame, 0), sharding)
+    (record_level(std::slice::from_ref(frame), sharding, variants), sharding)
+}
+
+fn record_level(frames: &[Frame], sharding: Sharding, variants: Variants) -> Vec<Dispatch> {
+    record_splits(frames, &vec![0..1024; frames.len()], sharding, variants).flatten().collect()
+}
+
+fn launches(recording: &[Dispatch]) -> impl Iterator<Item = &Launch> {
+    recording.iter().flat_map(|dispatch| &dispatch.launches)
 }
 
 fn total(recording: &[Dispatch], count: impl Fn(&Dispatch) -> u64) -> u64 {
@@ -36,21 +45,49 @@ fn the_default_kernels_move_few_bytes_for_each_update() {
         let (recording, _) = record(&frame, Variants::default(), None);
         let cells = total(&recording, |dispatch| dispatch.cells);
         assert_eq!(cells, frame.split_cells());
-        assert!(total(&recording, |dispatch| dispatch.launch.bytes) <= 8 * cells, "{capacity}");
-        assert!(
-            total(&recording, |dispatch| dispatch.launch.least_bytes) <= 3 * cells,
-            "{capacity}"
-        );
+        let [bytes, least_bytes] = [|it: &Launch| it.bytes, |it: &Launch| it.least_bytes]
+            .map(|count| launches(&recording).map(count).sum::<u64>() as f64 / cells as f64);
+        assert!(bytes <= 11.0 && least_bytes <= 2.2, "{bytes} and {least_bytes} at {capacity}");
+    }
+}
+
+#[test]
+fn the_frames_of_a_level_share_their_dispatches() {
+    let root = spread_frame(2000, 2_000_000);
+    let sharding = Sharding::for_any_card(&root, Task::Hirschberg, None);
+    let (mut level, mut dispatches, mut jobs) = (vec![root], 0, 0);
+    while level[0].items().len() > 20 {
+        let recording = record_level(&level, sharding, Variants::default());
+        assert_eq!(total(&recording, |it| it.cells), level.iter().map(Frame::split_cells).sum::<u64>());
+        (dispatches, jobs) = (dispatches + recording.len(), jobs + launches(&recording).count());
+        let halve = |frame: &Frame| {
+            frame.children(Split { left_capacity: frame.capacity / 2, left_value: 1, right_value: 1 })
+        };
+        level = level.iter().flat_map(halve).collect();
+    }
+    assert!(dispatches < 600 && jobs > 5 * dispatches, "{jobs} jobs in {dispatches} dispatches");
+}
+
+#[test]
+fn the_papers_largest_case_fits_a_card_of_sixteen_gigabytes() {
+    let sizes = spread_frame(2000, 3_000_000_000);
+    let items = Vec::from_iter(sizes.items().iter().map(|&item| Item { value: 510_000, ..item }));
+    let frame = Frame::new(&items, sizes.capacity, 900_000_000);
+    for limit in [None, Some(15 << 30)] {
+        let (recording, sharding) = record(&frame, Variants::default(), limit);
+        assert!(sharding.device_bytes() <= 14_000_000_000 && sharding.parked_bytes() == 0);
+        assert!(sharding.shard_bytes > 900_000_000, "{sharding:?}");
+        assert_eq!(rehearse(&recording, sharding).iter().sum::<usize>(), 0);
     }
 }
 
 #[test]
 fn nine_updates_in_ten_take_no_edge_test() {
-    let untested = |dispatch: &Dispatch| match dispatch.launch.job {
+    let untested = |dispatch: &Dispatch| match dispatch.launches[0].job {
         Job::Light(_) => dispatch.cells,
         Job::Walk(job) => {
             let (begin, end) = (job.window.begin, job.window.end);
-            let interior = (job.interior_end - job.interior_begin.max(begin)).max(0);
+            let interior = (job.own_interior[1] - job.own_interior[0].max(begin)).max(0);
             dispatch.cells * interior as u64 / (end - begin) as u64
         }
         _ => 0,
@@ -68,10 +105,12 @@ fn nine_updates_in_ten_take_no_edge_test() {
 #[test]
 fn cells_past_two_to_the_32_are_addressed_by_shard() {
     let (capacity, shard) = (20_000_000_000, 1 << 28);
-    let recorder = Recorder::new(Width::Narrow, 4 * shard, Variants::default(), 1);
+    let frame = spread_frame(8, capacity);
+    let (recording, sharding) = record(&frame, Variants::default(), None);
+    assert_eq!(sharding.shard_bytes, 4 * shard);
     let mut next = None;
-    for dispatch in recorder.split(&spread_frame(8, capacity), 0) {
-        let Job::Split(SplitJob { begin, end, base, mirror, .. }) = dispatch.launch.job else {
+    for dispatch in recording {
+        let Job::Split(SplitJob { begin, end, base, mirror, .. }) = dispatch.launches[0].job else {
             continue;
         };
         assert_eq!(next.unwrap_or(base + begin as u64), base + begin as u64);
@@ -85,9 +124,8 @@ fn cells_past_two_to_the_32_are_addressed_by_shard() {
 /// Plays the paging on labels in place of cells. Returns the pieces moved before each dispatch.
 fn rehearse(recording: &[Dispatch], sharding: Sharding) -> Vec<usize> {
     let pieces = sharding.shard_bytes.div_ceil(sharding.piece_bytes());
-    let mut paging = Paging::new(recording, sharding.most_buffers as usize, pieces);
-    assert!(paging.buffers as u64 * sharding.shard_bytes <= sharding.device_bytes());
-    let mut buffers = vec![vec![None; pieces as usize]; paging.buffers];
+    let mut paging = Paging::new(recording, sharding.buffers() as usize, pieces);
+    let mut buffers = vec![vec![None; pieces as usize]; sharding.buffers() as usize];
     let (mut parked, mut moved) = (HashMap::new(), Vec::new());
     for (index, dispatch) in recording.iter().enumerate() {
         let transfers = paging.transfers_before(index);
@@ -120,10 +158,13 @@ fn rehearse(recording: &[Dispatch], sharding: Sharding) -> Vec<usize> {
 
 #[test]
 fn transfers_are_spread_among_the_dispatches() {
-    // The rows take 24 GB: the first limit parks one, and the others stream both.
+    // Values this large keep a row from being packed. The two take 24 GB: the first limit parks
+    // one, and the others stream both.
+    let sizes = spread_frame(2000, 1_500_000_000);
+    let items = Vec::from_iter(sizes.items().iter().map(|&item| Item { value: 1 << 40, ..item }));
+    let frame = Frame::new(&items, sizes.capacity, 1 << 51);
     for limit in [16 << 30, 8 << 30, 3 << 30] {
-        let (recording, sharding) =
-            record(&spread_frame(2000, 3_000_000_000), Variants::default(), Some(limit));
+        let (recording, sharding) = record(&frame, Variants::default(), Some(limit));
         let moved = rehearse(&recording, sharding);
         // A page that moves all at once leaves the device idle while the host copies it.
         let page = (sharding.shard_bytes / sharding.piece_bytes()) as usize;

@@ -62,18 +62,19 @@ fn structs_are_laid_out_alike_in_rust_and_wgsl() {
     let walk = Kernel::Walk { width, fused: 3, columns: 1 };
     assert_layout!(walk, "Step", params::Step: shift value);
     assert_layout!(walk, "Tap", params::Tap: offset value);
-    assert_layout!(walk, "Window", params::Window: begin end origin own_top upper_top kept_from plateau);
+    assert_layout!(walk, "Window", params::Window: begin end origin own_top upper_top kept_from plateau lower_cells);
     assert_layout!(walk, "Job", params::WalkJob: window stride skew taps bands lines walks
-        interior_begin interior_end);
+        lower_interior own_interior);
     assert_layout!(Kernel::Light { width, per_thread: 7 }, "Job", params::LightJob: window items count halo);
     assert_layout!(Kernel::Row { width, record: true }, "Job", params::RowJob: window item first_word);
-    assert_layout!(Kernel::Split(width), "Job", params::SplitJob: begin end mirror invocations base);
-    assert_layout!(Kernel::Finish, "Job", params::FinishJob: result);
+    assert_layout!(Kernel::Split(width), "Job", params::SplitJob: begin end mirror first_candidate base);
+    assert_layout!(Kernel::Rises { width, packs: true }, "Job", params::RisesJob: begin end first_run first_word
+        run_words shift);
     assert_layout!(Kernel::Gather(width), "Job", params::GatherJob: first count);
     assert_layout!(Kernel::Copy, "Job", params::CopyJob: vectors);
-    assert_layout!(Kernel::Finish, "Candidate", ledger::Candidate: left right at);
+    assert_layout!(Kernel::Split(width), "Candidate", ledger::Candidate: left right at);
     for kernel in all_kernels() {
         let (fields, size) = layout(kernel, "Params");
-        assert!(fields[1].1 == params::JOB_OFFSET && size <= params::PARAMS_BYTES, "{kernel}");
+        assert!(fields[2].1 == params::JOB_OFFSET && size == params::PARAMS_BYTES, "{kernel}");
     }
 }

@@ -68,8 +68,8 @@ fn heading(kernel: Kernel) -> serde_json::Value {
     let (bits, items) = match kernel {
         Kernel::Walk { width, fused, .. } => (8 * width.bytes(), fused),
         Kernel::Light { width, .. } | Kernel::Row { width, .. } => (8 * width.bytes(), 1),
-        Kernel::Split(width) | Kernel::Gather(width) => (8 * width.bytes(), 0),
-        Kernel::Finish | Kernel::Copy => (64, 0),
+        Kernel::Split(width) | Kernel::Gather(width) | Kernel::Rises { width, .. } => (8 * width.bytes(), 0),
+        Kernel::Copy => (64, 0),
     };
     serde_json::json!({"kernel": kernel.to_string(), "default": kernel == default, "cell_bits": bits, "items": items})
 }

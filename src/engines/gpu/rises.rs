@@ -1,0 +1,52 @@
+//! The layout of a finished row that `shaders/rises.wgsl` has packed.
+//!
+//! A rise of `d` takes at most `max(1, 2k) + 2 (d >> k)` bits, for any `k`. Over a run, the rises'
+//! `d >> k` add up to no more than the growth of `value >> k`. So if each run starts a fixed number
+//! of words after the last, and one more for each time that the value has passed a multiple of
+//! `2^(k + 4)`, no two overlap. That needs no prefix sum, and gives the size before the solve.
+
+use super::params::RisesJob;
+use crate::base::total_value;
+use crate::dense::Frame;
+
+/// Cells for each invocation. A run costs three words beside its rises.
+pub(super) const RUN: u64 = 256;
+/// With a larger `k`, a rise would take as much room as a 64-bit cell's half.
+const MOST_LOW_BITS: u32 = 15;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rises {
+    runs: u64,
+    low_bits: u32,
+    /// The most that the row reaches.
+    top_value: u64,
+}
+
+impl Rises {
+    /// The layout for either half of `root` or of any frame below it, in shards of this size.
+    /// `None` if a rise may pass 32 bits: none is greater than the most valuable item.
+    pub fn new(root: &Frame, shards: u64) -> Option<Self> {
+        let top_value = root.halves().map(total_value).into_iter().max()?.min(root.bound);
+        // Each shard starts a run of its own.
+        let runs = root.split_row_cells() / RUN + shards;
+        let layouts = (0..=MOST_LOW_BITS).map(|low_bits| Self { runs, low_bits, top_value });
+        let fits = root.items().iter().all(|item| item.value <= u32::MAX.into());
+        layouts.min_by_key(Self::bytes).filter(|_| fits)
+    }
+
+    /// One word more than the fixed part of the codes, for what `value >> (k + 4)` rounds away.
+    fn run_words(&self) -> u64 {
+        RUN * u64::from(2 * self.low_bits).max(1) / 32 + 1
+    }
+
+    pub fn bytes(&self) -> u64 {
+        // The reader looks up to two words ahead.
+        let variable = (self.top_value >> (self.low_bits + 4)) + 2;
+        self.runs.saturating_mul(2 + self.run_words()).saturating_add(variable).saturating_mul(4)
+    }
+
+    pub fn job(&self, begin: i32, end: i32, first_run: u32) -> RisesJob {
+        let (first_word, run_words) = (2 * self.runs as u32, self.run_words() as u32);
+        RisesJob { begin, end, first_run, first_word, run_words, shift: self.low_bits + 4 }
+    }
+}
