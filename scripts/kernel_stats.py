@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-MOST_INSTRUCTIONS = {32: 10, 64: 25}
-LEAST_LOADS_IN_FLIGHT = 8
+MOST_INSTRUCTIONS = {32: 11, 64: 28}
+MOST_EDGE_INSTRUCTIONS = {32: 50, 64: 75}
+LEAST_LOADS_IN_FLIGHT = 16
 
 # Rows are in device memory, except for the light kernel, which works on a tile in workgroup memory.
 DEVICE_MEMORY = ("buffer_load", "buffer_store", "vmcnt")
@@ -68,12 +69,15 @@ def figures(section: str) -> dict[str, Any]:
     loops = [loop for loop in innermost_loops(assembly) if any(load in line for line in loop)]
     main = max(loops, key=rank, default=whole)
     cells = rank(main)[0] if loops and kernel["items"] else 1
+    # A walk's loops are its interior's. The rest is one line of its edge, and a short start and end.
+    edge = (len(whole) - sum(map(len, loops))) / max(kernel["columns"] * kernel["items"], 1)
     return {
         "kernel": kernel["kernel"],
         "default": kernel["default"],
         "cell_bits": kernel["cell_bits"],
         "items": kernel["items"],
         "instructions_per_update": round(len(main) / (cells * max(kernel["items"], 1)), 2),
+        "edge_instructions_per_update": round(edge, 2) if kernel["columns"] else None,
         "loads_in_flight": loads_in_flight(main, load, counter),
         "registers": stated["VGPRs"],
         "spills": stated["Spilled SGPRs"] + stated["Spilled VGPRs"] + stated["Scratch size"],
@@ -92,6 +96,9 @@ def faults(kernels: list[dict[str, Any]]) -> Iterator[str]:
             yield f"{name} spills"
         if (name in walks or name.startswith("light")) and kernel["instructions_per_update"] > most:
             yield f"{name} takes more than {most} instructions for each update"
+        most = MOST_EDGE_INSTRUCTIONS[kernel["cell_bits"]]
+        if name in walks and kernel["edge_instructions_per_update"] > most:
+            yield f"{name} takes more than {most} instructions for each update at an edge"
         if name in walks and kernel["loads_in_flight"] < LEAST_LOADS_IN_FLIGHT:
             yield f"{name} has fewer than {LEAST_LOADS_IN_FLIGHT} loads in flight"
 

@@ -66,7 +66,7 @@ fn run(group: u32, lane: u32) {
     for (var k = 0; k < PER_THREAD; k++) {
         let i = k * i32(GROUP) + i32(lane);
         if i >= halo {
-            replace(start + i, old[k], cells[k], true);
+            balance += replace(start + i, old[k], cells[k], true);
         }
     }
     settle(lane);

@@ -36,7 +36,7 @@ fn update(start: i32, at_edge: bool) -> u32 {
         for (var k = 0; k < BATCH; k++) {
             let with_item = offer(shifted[k], x - item.shift, item.value, at_edge);
             taken |= u32(greater(with_item, stored[k])) << u32(bit + k);
-            replace(x, stored[k], best(stored[k], with_item), at_edge);
+            balance += replace(x, stored[k], best(stored[k], with_item), at_edge);
             x += i32(GROUP);
         }
     }

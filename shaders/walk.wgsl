@@ -8,6 +8,9 @@
 // The items after the first are "tapped": each subset of them costs one load for each cell. With
 // COLUMNS above 1, an invocation's columns lie as far apart as a second item moves a cell along,
 // and that item too passes from register to register, for the loads of one more column.
+//
+// The host repeats every statement that holds the word EACH, once for each column from the right.
+// Drivers would not unroll loops of that size, and the offers would then leave their registers.
 
 // A subset of the tapped items.
 struct Tap {
@@ -50,13 +53,15 @@ alias Loads = array<Cell, TAPS>;
 var<private> tapped_offers: array<array<Cell, TAPPED + 1>, WIDTH>;
 var<private> skew_offers: array<Cell, WIDTH>;
 var<private> stride_offers: array<Cell, WIDTH>;
-// What the column just passed was offering, one line ago, to the column on its right.
-var<private> from_left: Cell;
 // The invocation's columns that lie within the stride. Others belong to another invocation.
 var<private> live_columns: i32;
 
+// A column beyond the live ones stands in the place of the last of them. Columns are passed from
+// the right, so that one overwrites whatever it stores. A store behind a branch would cost more,
+// since compilers move its loads behind that branch too.
 fn place(x: i32, column: i32) -> i32 {
-    return x + (column - HALO) * params[slot].job.skew.shift;
+    let live = select(column - HALO, min(column - HALO, live_columns - 1), column > HALO);
+    return x + live * params[slot].job.skew.shift;
 }
 
 fn load_column(x: i32, column: i32, source: i32) -> Loads {
@@ -89,37 +94,33 @@ fn pass_column(loaded: Loads, x: i32, column: i32, at_edge: bool, writes: bool) 
         tapped_offers[column][ahead] = select(best(tapped_offers[column][ahead], offered), offered, tap == TAPS - 1);
     }
     if COLUMNS > 1 {
-        let offered = offer(cell, at, params[slot].job.skew.value, at_edge);
-        cell = best(cell, from_left);
-        from_left = skew_offers[column];
-        skew_offers[column] = offered;
+        skew_offers[column] = offer(cell, at, params[slot].job.skew.value, at_edge);
+        cell = best(cell, skew_offers[max(column - 1, 0)]);
     }
     if column >= HALO {
         let offered = offer(cell, at, params[slot].job.stride.value, at_edge);
         cell = best(cell, stride_offers[column]);
         stride_offers[column] = offered;
-        if writes && (column == HALO || column - HALO < live_columns) {
-            replace(at, loads[0], cell, at_edge);
+        if writes {
+            let is_live = column == HALO || column - HALO < live_columns;
+            balance += select(0u, replace(at, loads[0], cell, at_edge), is_live);
         }
     }
 }
 
-// Walks from `first` for as long as whole batches of lines lie below `end`, writing those from
-// `start` up, and returns where it stopped. It issues a batch's loads before it waits for any.
-fn walk_interior(first: i32, end: i32, start: i32, source: i32) -> i32 {
+// Walks from `first` for as long as whole batches of lines lie below `end`, and returns where it
+// stopped. It issues a batch's loads before it waits for any.
+fn walk_interior(first: i32, end: i32, source: i32, writes: bool) -> i32 {
     let stride = params[slot].job.stride.shift;
+    let batch = select(1, BATCH, writes);
     var x = first;
-    while x < end - (BATCH - 1) * stride {
+    while x < end - (batch - 1) * stride {
         var lines: array<array<Loads, WIDTH>, BATCH>;
-        for (var line = 0; line < BATCH; line++) {
-            for (var column = 0; column < WIDTH; column++) {
-                lines[line][column] = load_column(x + line * stride, column, source);
-            }
+        for (var line = 0; line < batch; line++) {
+            lines[line][EACH] = load_column(x + line * stride, EACH, source);
         }
-        for (var line = 0; line < BATCH; line++) {
-            for (var column = 0; column < WIDTH; column++) {
-                pass_column(lines[line][column], x, column, false, source == OWN && x >= start);
-            }
+        for (var line = 0; line < batch; line++) {
+            pass_column(lines[line][EACH], x, EACH, false, writes);
             x += stride;
         }
     }
@@ -137,19 +138,18 @@ fn walk(start: i32, stop: i32) {
         x += stride;
     }
     if LOWER_LOOP && x >= lower_interior.x {
-        x = walk_interior(x, lower_interior.y, start, LOWER);
+        x = walk_interior(x, lower_interior.y, LOWER, false);
     }
     loop {
         if x >= own_interior.x {
-            x = walk_interior(x, min(stop, own_interior.y), start, OWN);
+            x = walk_interior(x, min(start, own_interior.y), OWN, false);
+            x = walk_interior(x, min(stop, own_interior.y), OWN, true);
         }
         if x >= stop {
             break;
         }
         // A column at a time, since a kernel gets the registers of its greediest part.
-        for (var column = 0; column < WIDTH; column++) {
-            pass_column(load_column(x, column, EDGE), x, column, true, x >= start);
-        }
+        pass_column(load_column(x, EACH, EDGE), x, EACH, true, x >= start);
         x += stride;
     }
 }

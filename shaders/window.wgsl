@@ -32,13 +32,14 @@ fn offer(cell: Cell, x: i32, value: vec2<u32>, at_edge: bool) -> Cell {
     return select(add(cell, to_cell(value)), Cell(), at_edge && x < params[slot].job.window.origin);
 }
 
-// Writes `cell` in the place of `old`, and enters both in the ledger.
-fn replace(x: i32, old: Cell, cell: Cell, at_edge: bool) {
+// Writes `cell` in the place of `old`, and returns what that adds to the ledger's balance.
+fn replace(x: i32, old: Cell, cell: Cell, at_edge: bool) -> u32 {
     let window = params[slot].job.window;
-    if !at_edge || x < window.end {
-        next[x] = cell;
-        let written = select(word_of(cell), 0u, at_edge && x < window.kept_from);
-        let read = select(word_of(old), 0u, at_edge && x > window.own_top);
-        balance += digest(written - read, x);
+    if at_edge && x >= window.end {
+        return 0u;
     }
+    next[x] = cell;
+    let written = select(word_of(cell), 0u, at_edge && x < window.kept_from);
+    let read = select(word_of(old), 0u, at_edge && x > window.own_top);
+    return digest(written - read, x);
 }

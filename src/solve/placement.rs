@@ -208,6 +208,7 @@ impl<'a> Placement<'a> {
             let Some((hold, _)) = self.choose(host, job)? else { return Ok(None) };
             // An open driver holds memory of its own.
             host.memory.remeasure();
+            let mut has_begun = false;
             hold.until_granted(|| {
                 let sharding = hold.sharding(job.root, job.task);
                 let needs = self.needs(job, &sharding, hold.card.shares_memory());
@@ -219,7 +220,12 @@ impl<'a> Placement<'a> {
                 }
                 // A streamed row moves at the speed of the bus, which the measured rate leaves out.
                 let is_poor = sharding.is_streamed() || !host.memory.fits(needs.plan.bytes);
-                (self.is_required() || !is_poor).then(|| work(&hold, sharding, needs)).transpose()
+                if is_poor && !self.is_required() {
+                    self.abandoned.fetch_or(has_begun, Relaxed);
+                    return Ok(None);
+                }
+                has_begun = true;
+                work(&hold, sharding, needs).map(Some)
             })
         };
         self.or_host(host.watch, attempt())

@@ -11,11 +11,12 @@ use crate::dense::{Frame, Stage, cell_count, stages};
 use crate::platform::Watch;
 
 /// A visit to a scattered cell costs about as much as this many updates in a pass.
-const VISIT_CELLS: u64 = 16;
+const VISIT_CELLS: u64 = 8;
 const MOST_TAIL_ITEMS: usize = 26;
 /// Among more items than this, the passes that a tail saves are not worth laying it out.
 pub(super) const MOST_ITEMS_WITH_TAIL: usize = 1 << 13;
-const MOST_WINDOWS: u64 = 256;
+const MOST_WINDOWS: u64 = 4096;
+const LINE_BYTES: usize = 64;
 
 pub(super) struct Layout {
     /// The items that get a pass over the row, in order.
@@ -81,30 +82,34 @@ impl Layout {
         cpu: &Cpu,
         watch: &Watch<'_>,
     ) -> Flow<Ending> {
-        let (inner_count, top) = (self.tail.len().div_ceil(2), self.row_cells() - 1);
+        // The inner list is the longer, so that each run of visits is long.
+        let inner_count = (self.tail.len() / 2 + 3).min(self.tail.len());
+        let top = self.row_cells() - 1;
         let [inner, outer] = [0..inner_count, inner_count..self.tail.len()]
             .map(|indices| self.subsets(indices, capacity));
         // Pairs are taken a window of total weights at a time, so that the cells they visit are in cache.
         let window = (capacity / MOST_WINDOWS + 1).max(cpu.caches().near / 2);
         let best_from = |lightest: u64| {
             let heaviest = lightest.saturating_add(window - 1).min(capacity);
+            // Read in order, a window reaches the cache far sooner than by scattered visits.
+            let [low, high] = [heaviest, lightest].map(|it| (capacity - it).min(top) as usize);
+            std::hint::black_box(row[low..=high].iter().step_by(LINE_BYTES / size_of::<C>()).max());
             let (mut best, mut visits, mut start, mut end) =
                 ((0, 0, top), 0, inner.len(), inner.len());
             for first in outer.iter().take_while(|first| first.weight <= heaviest) {
-                while start > 0 && inner[start - 1].weight >= lightest.saturating_sub(first.weight)
-                {
-                    start -= 1;
-                }
-                while inner[end - 1].weight > heaviest - first.weight {
-                    end -= 1;
-                }
-                for second in &inner[start..end] {
+                let least = lightest.saturating_sub(first.weight);
+                start = inner[..start].partition_point(|second| second.weight < least);
+                end = inner[..end].partition_point(|second| second.weight <= heaviest - first.weight);
+                let visit = |second: &Subset| {
                     let cell = (capacity - first.weight - second.weight).min(top);
                     let total = first.value + second.value + row[cell as usize].decode();
                     // Ties go by the members, so that the windows' size cannot decide them.
-                    if total >= best.0 {
-                        best = best.max((total, first.members | second.members, cell));
-                    }
+                    (total, first.members | second.members, cell)
+                };
+                // With no branch on what it loads, this loop has many loads in flight.
+                let run = inner[start..end].iter().map(visit);
+                if run.clone().fold(0, |most, (total, ..)| total.max(most)) >= best.0 {
+                    best = run.fold(best, Ord::max);
                 }
                 visits += (end - start) as u64;
             }

@@ -55,6 +55,7 @@ impl Kernel {
             Width::Narrow => wgsl!("ledger", "cell32"),
             Width::Wide => wgsl!("ledger", "cell64"),
         };
+        let mut unrolled = String::new();
         let (constants, rows, body) = match self {
             Self::Walk { width, fused, columns } => {
                 let batch = batch_lines(fused, columns);
@@ -62,7 +63,11 @@ impl Kernel {
                     "const FUSED = {fused}; const COLUMNS = {columns}; const BATCH = {batch}; \
                      const MOST_TAPS = {MOST_TAPS}; const LOWER_LOOP = {};", knob("LOWER", 1) == 1
                 );
-                (constants, rows(width), wgsl!("window", "walk"))
+                unrolled.extend(wgsl!("window", "walk").split_inclusive('\n').flat_map(|line| {
+                    let copies = if line.contains("EACH") { columns + u32::from(columns > 1) } else { 1 };
+                    (0..copies).rev().map(|column| line.replace("EACH", &column.to_string()))
+                }));
+                (constants, rows(width), &*unrolled)
             }
             Self::Light { width, per_thread } => (
                 format!("const PER_THREAD = {per_thread}; const MOST_LIGHT = {MOST_LIGHT};"),
@@ -130,6 +135,13 @@ pub(super) struct Walk {
     pub lines: u32,
 }
 
+impl Walk {
+    /// Wide cells take twice the registers, so they get no more columns than a card has those for.
+    pub fn for_width(self, width: Width) -> Self {
+        Self { columns: self.columns.min(if width == Width::Wide { 4 } else { 8 }), ..self }
+    }
+}
+
 /// The variants that dense rows use on one adapter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Variants {
@@ -183,7 +195,7 @@ impl Variants {
     /// The kernels that dividing frames can run.
     #[cfg(any(test, feature = "cli"))]
     pub fn kernels(self, width: Width) -> Vec<Kernel> {
-        let Walk { fused, columns, .. } = self.walk;
+        let Walk { fused, columns, .. } = self.walk.for_width(width);
         // The last few items of a row make a shorter walk, and awkward weights a single column.
         let walks = (1..=fused.min(MOST_PLAIN_FUSED))
             .map(|fused| (fused, 1))

@@ -56,7 +56,7 @@ impl<'a> Update<'a> {
                 |stage: &&Stage| room.checked_sub(stage.weight).map(|left| room = left).is_some();
             stages.iter().take(most).take_while(fits).count()
         };
-        let (walk, per_thread) = (variants.walk, variants.light_bytes / width.bytes() as u32);
+        let (walk, per_thread) = (variants.walk.for_width(width), variants.light_bytes / width.bytes() as u32);
         // At least half of the light kernel's tile is its own, and the rest is halo.
         let light = within(MOST_LIGHT, (GROUP * per_thread / 2).into());
         // A frame's halves are dealt in runs of neighbours from the heavy end, so walks are counted

@@ -71,7 +71,8 @@ fn heading(kernel: Kernel) -> serde_json::Value {
         Kernel::Split(width) | Kernel::Gather(width) | Kernel::Rises { width, .. } => (8 * width.bytes(), 0),
         Kernel::Copy => (64, 0),
     };
-    serde_json::json!({"kernel": kernel.to_string(), "default": kernel == default, "cell_bits": bits, "items": items})
+    let columns = if let Kernel::Walk { columns, .. } = kernel { columns } else { 0 };
+    serde_json::json!({"columns": columns, "kernel": kernel.to_string(), "default": kernel == default, "cell_bits": bits, "items": items})
 }
 
 /// Mesa's AMD driver compiles for a card that is not there, but wgpu cannot open such a device.
