@@ -5,11 +5,11 @@
 >>> solution.value, solution.selected, solution.optimal
 (220, [1, 2], True)
 
-A `Model` takes several limits, groups and exact totals. `haversack.torch` plugs the
-solver into `torch.compile`.
+A `Model` takes several limits, groups and exact totals, and `read` makes one of a file.
+`haversack.torch` plugs the solver into `torch.compile`.
 """
 
-from ._model import Model
+from ._model import Model, read
 from ._native import DeviceError, __version__
 from ._outcome import Evaluation, Nearest, Outcome, Selection, Tally
 from ._problem import Problem
@@ -32,6 +32,7 @@ __all__ = [
     "Tally",
     "__version__",
     "plan",
+    "read",
     "solve",
     "solve_many",
     "solve_model",

@@ -1,14 +1,18 @@
 """A table under rules."""
 
 import math
+import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Number as AnyNumber
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import narwhals as nw
 
 from . import _native
 from ._outcome import Evaluation, evaluation_fields
-from ._problem import Number, as_list
+from ._problem import Number, aligned, as_list
 
 Bounds: TypeAlias = Mapping[str, Number | str]
 Copies: TypeAlias = int | str | range | tuple[int, int | None]
@@ -17,28 +21,30 @@ _Rule: TypeAlias = tuple[str, str, str]
 
 
 def _cells(column: Any) -> list[Any]:
-    """A column as plain Python values, with None for what pandas calls missing."""
-    if hasattr(column, "isna") and column.hasnans:
-        return [None if gone else cell for cell, gone in zip(column, column.isna(), strict=True)]
-    if str(getattr(column, "dtype", "")) == "Float32":
-        return as_list(column.to_numpy())
-    return as_list(column)
+    """A column as plain Python values, with None for what is missing."""
+    series = nw.from_native(column, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series):
+        return as_list(column)
+    cells = as_list(series)
+    return [None if gone else it for it, gone in zip(cells, series.is_null(), strict=True)]
 
 
 def _columns(table: Any) -> list[tuple[str, list[Any]]]:
-    if hasattr(table, "get_columns"):
-        return [(column.name, _cells(column)) for column in table.get_columns()]
-    if not hasattr(table, "items"):
-        found = type(table).__name__
-        raise TypeError(f"expected a dict of columns, or a pandas or Polars frame, not a {found}")
-    columns = [(str(heading), _cells(column)) for heading, column in table.items()]
+    if hasattr(table, "items"):
+        headings, columns = [str(heading) for heading in table], [it for _, it in table.items()]
+    elif isinstance(frame := nw.from_native(table, pass_through=True), nw.DataFrame):
+        headings, columns = frame.columns, [it.to_native() for it in frame.iter_columns()]
+    else:
+        raise TypeError(f"expected a dict of columns or a data frame, not a {type(table).__name__}")
+    columns = aligned(columns)
     # pandas keeps names, or whatever the rows were grouped by, outside the columns.
-    for at in range(getattr(getattr(table, "index", None), "nlevels", 0)):
-        level = table.index.get_level_values(at)
+    index: Any = next((it.index for it in columns if hasattr(it, "reindex")), None)
+    for at in range(0 if index is None else index.nlevels):
+        level = index.get_level_values(at)
         heading = "name" if level.name is None and level.inferred_type == "string" else level.name
-        if heading is not None and all(str(heading) != other for other, _ in columns):
-            columns.append((str(heading), _cells(level)))
-    return columns
+        if heading is not None and str(heading) not in headings:
+            headings, columns = [*headings, str(heading)], [*columns, level.to_series()]
+    return [(heading, _cells(it)) for heading, it in zip(headings, columns, strict=True)]
 
 
 def _copies(copies: Copies) -> str:
@@ -51,11 +57,8 @@ def _copies(copies: Copies) -> str:
 
 def _amount(amount: Any) -> str:
     """A tensor's or an array's one number, or else the text that the amount prints as."""
-    return str(
-        amount
-        if isinstance(amount, (str, AnyNumber)) or not hasattr(amount, "item")
-        else amount.item()
-    )
+    is_plain = isinstance(amount, (str, AnyNumber)) or not hasattr(amount, "reshape")
+    return str(amount if is_plain else as_list(amount.reshape(1))[0])
 
 
 def _pairs(keyword: str, bounds: Mapping[Any, Any] | None) -> Iterable[tuple[Any, Any]]:
@@ -85,11 +88,36 @@ def _each(keyword: str, subjects: Any) -> Iterator[_Rule]:
         yield keyword, str(subject), ""
 
 
+def _rules(
+    maximize: str | None = None,
+    minimize: str | None = None,
+    per: Mapping[str, Any] | None = None,
+    **others: Any,
+) -> list[_Rule]:
+    if maximize is not None and minimize is not None:
+        raise ValueError("there can be only one objective; give maximize or minimize")
+    rules = [*_each("maximize", maximize), *_each("minimize", minimize)]
+    for keyword in ("at_most", "at_least", "exactly"):
+        bounds = _pairs(keyword, others.pop(keyword, None))
+        rules += [(keyword, str(column), _amount(it)) for column, it in bounds]
+    rules += _per(per)
+    for keyword in ("require", "forbid", "require_column", "tags"):
+        rules += _each(keyword, others.pop(keyword, None))
+    if others:
+        raise TypeError(f"{next(iter(others))} is neither a rule nor a setting of the reader")
+    return rules
+
+
+def _settings(**settings: Any) -> list[tuple[str, str]]:
+    return [it[:2] for keyword, words in settings.items() for it in _each(keyword, words)]
+
+
 class Model:
     """A table, an objective and rules, checked once, to be solved here or in another process.
 
-    `table` is a dict of columns, or a pandas or Polars frame. Headings and cells mean what they do
-    in a file, but every row is an item and no limit is read. The keywords are the command's flags:
+    `table` is a dict of columns, or a pandas, Polars or PyArrow frame. Series are matched by label.
+    Headings and cells mean what they do in a file, but every row is an item and no limit is read.
+    The keywords are the command's flags:
 
     - `maximize` or `minimize` names the objective. By default it is the value column, if any.
     - `at_most`, `at_least` and `exactly` bound totals, as in `{"size": "4GiB", "count": 9}`.
@@ -97,6 +125,7 @@ class Model:
       with both ends included, or from some, as in `{"position": {"QB": 1, "RB": (2, None)}}`.
     - `require` and `forbid` take names or, where there are none, positions from 0.
     - `name_column` and `quantity_column` take a heading, or "none".
+    - `tags`, `blanks`, `decimal` and `ignore` settle what a refusal or a warning names.
 
     Raises ValueError, with the row's index, for a cell or a rule that cannot be read.
     """
@@ -118,29 +147,54 @@ class Model:
         require_column: str | Iterable[str] | None = None,
         name_column: str | None = None,
         quantity_column: str | None = None,
+        tags: str | Iterable[str] | None = None,
+        blanks: Literal["zero", "skip"] | None = None,
+        decimal: Literal["point", "comma"] | None = None,
+        ignore: str | Iterable[str] | None = None,
     ) -> None:
-        if maximize is not None and minimize is not None:
-            raise ValueError("there can be only one objective; give maximize or minimize")
-        objectives = {"maximize": maximize, "minimize": minimize}
-        rules = [(keyword, str(it), "") for keyword, it in objectives.items() if it is not None]
-        for keyword, bounds in {
-            "at_most": at_most,
-            "at_least": at_least,
-            "exactly": exactly,
-        }.items():
-            rules += [(keyword, str(column), _amount(it)) for column, it in _pairs(keyword, bounds)]
-        rules += [*_per(per), *_each("require", require), *_each("forbid", forbid)]
-        rules += _each("require_column", require_column)
-        self.__setstate__((_columns(table), rules, name_column, quantity_column))
+        bounds = {"at_most": at_most, "at_least": at_least, "exactly": exactly}
+        items = {"require": require, "forbid": forbid, "require_column": require_column}
+        rules = _rules(maximize, minimize, per, tags=tags, **bounds, **items)
+        settings = _settings(blanks=blanks, decimal=decimal, ignore=ignore)
+        self._load((_columns(table), rules, name_column, quantity_column, settings))
+        self._warn()
+
+    def _load(self, arguments: tuple[Any, ...], *, is_stored: bool = False) -> None:
+        """`arguments` are what a pickle holds. Those of format version 2 end after the fourth."""
+        source, rules, name_column, quantity_column, settings = (*arguments, [])[:5]
+        settings = settings + _settings(name_column=name_column, quantity_column=quantity_column)
+        self._arguments = arguments
+        if isinstance(source, list):
+            self._native = _native.Model(source, rules, settings, is_stored)
+        else:
+            name, contents, instance = source
+            found = _native.Model.read((name, contents), rules, settings, is_stored)
+            self._native = _picked(found, name, instance)
+
+    def _warn(self) -> None:
         for message in self._native.describe()[2]:
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._arguments
 
     def __setstate__(self, arguments: tuple[Any, ...]) -> None:
-        self._arguments = arguments
-        self._native = _native.Model(*arguments)
+        self._load(arguments, is_stored=True)
+
+    @property
+    def names(self) -> list[str] | None:
+        """Each item's name, if the table gives them."""
+        return self._native.account()[0] or None
+
+    @property
+    def read_as(self) -> str:
+        """How the table was read: its format, its columns, and each row that is no item."""
+        return self._native.account()[1]
+
+    @property
+    def ignored(self) -> list[str]:
+        """The headings, labels and keys of all that the table holds and the model does not."""
+        return self._native.account()[2]
 
     @property
     def rules(self) -> list[str]:
@@ -160,3 +214,49 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<haversack.Model of {len(self)} items and {len(self.rules)} rules>"
+
+
+def _picked(
+    found: list[tuple[str | None, _native.Model]], file: str, wanted: str | int | None
+) -> _native.Model:
+    for number, (name, model) in enumerate(found, 1):
+        if len(found) == 1 if wanted is None else wanted in (name, number):
+            return model
+    advice = f"give instance a name, or a number from 1 to {len(found)}"
+    cause = f"holds {len(found)} instances" if wanted is None else f"has no instance {wanted!r}"
+    raise ValueError(f"{file} {cause}; {advice}")
+
+
+_SETTINGS = (
+    *("format", "encoding", "decimal", "totals", "hidden", "blanks", "sections", "ignore"),
+    *("value_column", "weight_column", "name_column", "quantity_column"),
+)
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    capacity: Number | str | None = None,
+    instance: str | int | None = None,
+    strict: bool = False,
+    **keywords: Any,
+) -> Model:
+    """The model that a file states, as the command reads it: CSV, a workbook, JSON or a layout.
+
+    The keywords are the command's flags: the rules that `Model` takes, and `format`, `encoding`,
+    `value_column`, `weight_column`, `name_column`, `quantity_column`, `decimal`, `totals`,
+    `hidden`, `blanks`, `sections` and `ignore`. Every limit in the file is a rule.
+
+    Raises ValueError where the command refuses the file, with the keywords that settle it. A row
+    that may be no item is refused only by a solve whose answer takes it.
+    """
+    settings = _settings(**{keyword: keywords.pop(keyword, None) for keyword in _SETTINGS})
+    rules = _rules(**keywords)
+    rules += [] if capacity is None else [("capacity", _amount(capacity), "")]
+    model = object.__new__(Model)
+    source = (os.fspath(path), Path(path).read_bytes(), instance)
+    model._load((source, rules, None, None, settings))
+    if strict and (messages := model._native.describe()[2]):
+        raise ValueError("; ".join(messages))
+    model._warn()
+    return model

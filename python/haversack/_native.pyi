@@ -26,9 +26,17 @@ class Model:
         cls,
         columns: list[tuple[str, list[Any]]],
         rules: list[tuple[str, str, str]],
-        name_column: str | None,
-        quantity_column: str | None,
+        settings: list[tuple[str, str]],
+        is_stored: bool,
     ) -> Model: ...
+    @staticmethod
+    def read(
+        file: tuple[str, bytes],
+        rules: list[tuple[str, str, str]],
+        settings: list[tuple[str, str]],
+        is_stored: bool,
+    ) -> list[tuple[str | None, Model]]: ...
+    def account(self) -> tuple[list[str], str, list[str]]: ...
     def describe(self) -> tuple[int, list[str], list[str]]: ...
     def evaluate(self, picks: list[tuple[int, int]]) -> tuple[Any, ...]: ...
 

@@ -37,21 +37,33 @@ class Selection(Evaluation):
     """A selection that keeps every rule, and what is proved about it."""
 
     selected: list[int]
-    """The rows' positions from 0, ascending."""
+    """The items' positions from 0, ascending."""
     counts: list[int] = field(repr=False)
     names: list[str] | None
     bound: Number | None = field(repr=False)
     """No selection but those listed before this one is better than this."""
     status: str
+    # A field's default is also what a pickle from before that field reads as.
+    rows: list[int] | None = field(default=None, repr=False, compare=False)
+    """Each selected item's row under the header, where a total or the like counts as a row too."""
+    _length: int | None = field(default=None, repr=False, compare=False)
 
     @property
     def optimal(self) -> bool:
         return self.status == "optimal"
 
+    @property
+    def mask(self) -> list[bool]:
+        """For each row of the table, whether it is taken: `frame[selection.mask]` is the plan."""
+        if self.rows is None or self._length is None:
+            raise ValueError("this selection was stored without its table's length; use selected")
+        taken = set(self.rows)
+        return [row in taken for row in range(self._length)]
+
 
 @dataclass(frozen=True)
 class Nearest:
-    """The totals that can be had in place of an exact one that cannot."""
+    """The totals that the other rules allow, in place of a bound that cannot be kept."""
 
     column: str
     below: Number | None

@@ -1,6 +1,7 @@
 """A validated problem."""
 
 import math
+import struct
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, TypeAlias
@@ -11,9 +12,15 @@ Number: TypeAlias = int | float | Decimal
 Numbers: TypeAlias = Iterable[Any]
 
 
-def _widened(short: Any) -> float:
-    """A short float as it prints, so that 0.1 is not 0.10000000149, unless it is whole."""
-    return float(short) if short.is_integer() else float(str(short))
+def _widened(short: float, code: str) -> float:
+    """The shortest decimal that gives a short float, so that 0.1 is not 0.10000000149.
+
+    `code` is its `struct` format. A whole one stays as it is.
+    """
+    if not math.isfinite(short) or short.is_integer():
+        return short
+    decimals = (float(f"{short:.{digits}e}") for digits in range(9))
+    return next(it for it in decimals if struct.pack(code, it) == struct.pack(code, short))
 
 
 def as_list(numbers: Numbers) -> list[Any]:
@@ -22,10 +29,31 @@ def as_list(numbers: Numbers) -> list[Any]:
         raise TypeError(f"expected a list or an array of numbers, not a {type(numbers).__name__}")
     if (dimensions := getattr(numbers, "ndim", 1)) != 1:
         raise ValueError(f"expected an array of one dimension, not {dimensions}")
-    dtype: Any = getattr(numbers, "dtype", None)
-    if getattr(dtype, "kind", None) == "f" and dtype.itemsize < 8:
-        return [_widened(dtype.type(number)) for number in numbers]
-    return list(numbers.tolist() if hasattr(numbers, "tolist") else numbers)
+    listed = getattr(numbers, "tolist", None) or getattr(numbers, "to_list", None)
+    cells = list(listed() if listed else numbers)
+    dtype = str(getattr(numbers, "dtype", "")).lower().removeprefix("torch.")
+    if code := {"float32": "f", "float[pyarrow]": "f", "float16": "e"}.get(dtype):
+        return [_widened(cell, code) if isinstance(cell, float) else cell for cell in cells]
+    return cells
+
+
+def aligned(columns: Iterable[Any]) -> list[Any]:
+    """The columns, with each pandas Series in the order of the first one's labels."""
+    columns = list(columns)
+    labelled = [at for at, it in enumerate(columns) if hasattr(it, "reindex")]
+    for at in labelled[1:]:
+        labels, own = columns[labelled[0]].index, columns[at].index
+        if labels.equals(own):
+            continue
+        if not (labels.is_unique and own.is_unique and set(labels) == set(own)):
+            odd = next(iter(labels.symmetric_difference(own)), None)
+            cause = "some are repeated" if odd is None else f"only some of them have {odd!r}"
+            raise ValueError(
+                f"Series are matched by their labels, but {cause}; "
+                "give them the same labels, or use .to_numpy() to match them by position"
+            )
+        columns[at] = columns[at].reindex(labels)
+    return columns
 
 
 def _counted(quantities: list[Any]) -> list[Any]:
@@ -39,12 +67,12 @@ class Problem:
 
     Numbers may be ints, floats or Decimals. A float is read as its shortest decimal, so weights
     of 0.1 and 0.2 fit in 0.3. `quantities` allows up to that many copies of each item, which may
-    be `math.inf` or "unlimited".
+    be `math.inf` or "unlimited". pandas Series are matched by label, in the first one's order.
 
     Raises ValueError, with the index, for NaN, infinity, a negative weight or unequal lengths.
     """
 
-    __slots__ = ("_arguments", "_native")
+    __slots__ = ("_arguments", "_labelled", "_native")
 
     def __init__(
         self,
@@ -53,7 +81,9 @@ class Problem:
         capacity: Number,
         quantities: Numbers | None = None,
     ) -> None:
+        values, weights, quantities = aligned([values, weights, quantities])
         copies = None if quantities is None else as_list(quantities)
+        self._labelled = next((it for it in (values, weights) if hasattr(it, "reindex")), None)
         self._arguments = (as_list(values), as_list(weights), capacity, copies)
         self._native = _native.Problem(*self._arguments[:3], copies and _counted(copies))
 
@@ -78,11 +108,14 @@ class Problem:
     def with_capacity(self, capacity: Number) -> "Problem":
         """The same items under another capacity."""
         values, weights, _, quantities = self._arguments
-        return Problem(values, weights, capacity, quantities)
+        changed = Problem(values, weights, capacity, quantities)
+        changed._labelled = self._labelled
+        return changed
 
     def with_values(self, values: Numbers) -> "Problem":
         """The same weights, quantities and capacity with other values. Only those are read."""
         changed = object.__new__(Problem)
+        changed._labelled, values = aligned([self._labelled, values])
         changed._arguments = (as_list(values), *self._arguments[1:])
         changed._native = self._native.with_values(changed._arguments[0])
         return changed

@@ -1,17 +1,17 @@
 //! Models, from Python's columns and rules.
 
-use haversack::formats::{Frame, ModelInstance, Reader, Rules};
+use haversack::formats::{Frame, Instance, Reader, Rules};
 use haversack::{Decimal, Error, Evaluation, Outcome, Selection};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyList, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyFloat, PyList, PyString, PyTuple};
 
 use crate::numbers::{self, Kind};
 use crate::running::exception;
 
 #[pyclass(frozen, module = "haversack._native")]
 pub struct Model {
-    pub instance: ModelInstance,
+    pub instance: Instance,
     /// Whether any number was a `Decimal`, as the totals then are.
     has_decimals: bool,
 }
@@ -43,11 +43,41 @@ fn with_rule(
         "at_least" => rules.at_least(subject, amount),
         "exactly" => rules.exactly(subject, amount),
         "per" => rules.per(subject, amount),
+        "capacity" => rules.capacity(subject),
+        "tags" => rules.tags(subject),
         "require" => rules.require(subject),
         "forbid" => rules.forbid(subject),
         "require_column" => rules.require_column(subject),
         _ => return Err(PyValueError::new_err(format!("{keyword} is no rule"))),
     })
+}
+
+fn with_setting(reader: Reader, (keyword, word): (String, String)) -> haversack::Result<Reader> {
+    Ok(match &*keyword {
+        "format" => reader.format(word.parse()?),
+        "encoding" => reader.encoding(word),
+        "value_column" => reader.value_column(word),
+        "weight_column" => reader.weight_column(word),
+        "name_column" => reader.name_column(word),
+        "quantity_column" => reader.quantity_column(word),
+        "decimal" => reader.decimal_mark(word.parse()?),
+        "totals" => reader.totals(word.parse()?),
+        "hidden" => reader.hidden(word.parse()?),
+        "blanks" => reader.blanks(word.parse()?),
+        "sections" => reader.sections(word.parse()?),
+        "ignore" => reader.ignore(word),
+        _ => return Err(Error::InvalidArgument(format!("{keyword} is no setting"))),
+    })
+}
+
+type Settings = Vec<(String, String)>;
+type Stated = Vec<(String, String, String)>;
+
+fn reader(settings: Settings, is_stored: bool) -> PyResult<Reader> {
+    settings
+        .into_iter()
+        .try_fold(Reader::new().for_python(is_stored), with_setting)
+        .map_err(exception)
 }
 
 #[pymethods]
@@ -56,9 +86,9 @@ impl Model {
     fn new(
         py: Python<'_>,
         columns: Vec<(String, Bound<'_, PyList>)>,
-        rules: Vec<(String, String, String)>,
-        name_column: Option<String>,
-        quantity_column: Option<String>,
+        rules: Stated,
+        settings: Settings,
+        is_stored: bool,
     ) -> PyResult<Self> {
         let (mut frame, mut widest) = (Frame::default(), Kind::Int);
         for (heading, cells) in columns {
@@ -68,9 +98,8 @@ impl Model {
             })?;
             py.check_signals()?;
         }
-        let rules = rules.into_iter().try_fold(Rules::new(), with_rule)?;
-        let reader = name_column.into_iter().fold(Reader::new(), Reader::name_column);
-        let reader = quantity_column.into_iter().fold(reader, Reader::quantity_column);
+        let (rules, reader) =
+            (rules.into_iter().try_fold(Rules::new(), with_rule)?, reader(settings, is_stored)?);
         let instance =
             py.detach(|| reader.model_of_frame(frame, &rules)).map_err(|error| match error {
                 Error::Input { line: Some(line), message, .. } => {
@@ -80,6 +109,33 @@ impl Model {
                 error => exception(error),
             })?;
         Ok(Self { instance, has_decimals: widest == Kind::Decimal })
+    }
+
+    /// Each instance of a file, with its name.
+    #[staticmethod]
+    fn read(
+        py: Python<'_>,
+        (name, bytes): (String, Bound<'_, PyBytes>),
+        rules: Stated,
+        settings: Settings,
+        is_stored: bool,
+    ) -> PyResult<Vec<(Option<String>, Self)>> {
+        let (rules, bytes) =
+            (rules.into_iter().try_fold(Rules::new(), with_rule)?, bytes.as_bytes());
+        let reader = reader(settings, is_stored)?.defer_doubts();
+        let instances =
+            py.detach(|| reader.read_models_from(&name, bytes, &rules)).map_err(exception)?;
+        let named = |instance: Instance| {
+            (instance.name().map(Into::into), Self { instance, has_decimals: false })
+        };
+        Ok(instances.into_iter().map(named).collect())
+    }
+
+    /// Each item's name, how the table was read, and what was ignored.
+    fn account(&self) -> (Vec<&str>, String, Vec<String>) {
+        let (instance, items) = (&self.instance, 0..self.instance.model().len());
+        let names = items.filter_map(|item| instance.item_name(item)).collect();
+        (names, instance.reading(), instance.ignored().into())
     }
 
     /// The number of items, the rules in words, and the warnings.
@@ -136,6 +192,7 @@ impl Model {
 
     /// The selections, the rest of the fields of Python's `Outcome` in order, and the warnings.
     pub fn report<'py>(&self, py: Python<'py>, outcome: &Outcome) -> PyResult<Bound<'py, PyTuple>> {
+        self.instance.confirm(outcome).map_err(exception)?;
         let selection = |selection: &Selection| {
             let names = selection.selected().iter().map(|&index| self.instance.item_name(index));
             let names =
@@ -147,6 +204,10 @@ impl Model {
                 names,
                 bound,
                 selection.status().to_string(),
+                Vec::from_iter(
+                    selection.selected().iter().filter_map(|&it| self.instance.item_row(it)),
+                ),
+                self.instance.rows(),
             );
             (self.evaluation(py, selection.evaluation())?, rest).into_pyobject(py)
         };

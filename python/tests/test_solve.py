@@ -334,3 +334,11 @@ def test_other_values_make_the_problem_that_building_it_again_would():
 def test_other_values_are_checked(values, cause):
     with pytest.raises(ValueError, match=cause):
         haversack.Problem([0, 1], [0, 1], 5, [math.inf, 1]).with_values(values)
+
+
+def test_a_sweep_of_all_budgets_gives_every_step():
+    curve = haversack.sweep([5, 4, 1], [3, 2, 4], "all")
+    assert (curve.budgets, curve.values) == ([0, 2, 3, 5, 9], [0, 4, 5, 9, 10])
+    assert haversack.sweep([5, 4, 1], [3, 2, 4], "all", capacity=4).budgets == [0, 2, 3]
+    curve.solver.release_memory()
+    assert curve.solution(3).selected == [0, 1]

@@ -3,8 +3,7 @@
 use std::ffi::OsString;
 use std::sync::OnceLock;
 
-use crate::Decimal;
-use crate::formats::{Advisor, Measure, Setting};
+use crate::formats::{Advisor, Setting};
 
 /// The words after the command's own name.
 static TYPED: OnceLock<Vec<String>> = OnceLock::new();
@@ -16,9 +15,7 @@ pub fn remember(arguments: &[OsString]) {
 }
 
 #[derive(Debug)]
-pub struct InFlags {
-    pub capacity: Option<Measure>,
-}
+pub struct InFlags;
 
 fn flag(setting: &Setting) -> String {
     format!("--{}", setting.method.trim_end_matches("_mark").replace('_', "-"))
@@ -45,7 +42,10 @@ impl Advisor for InFlags {
             let (name, argument) = word
                 .split_once('=')
                 .map_or((&**word, None), |(name, argument)| (name, Some(argument)));
-            match settings.iter().any(|setting| flag(setting) == name) {
+            match settings
+                .iter()
+                .any(|it| flag(it) == name && !it.is_rule() && it.method != "ignore")
+            {
                 true if argument.is_none() => _ = typed.next(),
                 true => {}
                 false => kept.push(word.clone()),
@@ -58,19 +58,7 @@ impl Advisor for InFlags {
         "--capacity"
     }
 
-    fn limit_setting(&self) -> &'static str {
-        "--at-most NAME=N"
-    }
-
     fn rules_reader(&self) -> &'static str {
         "solve or check"
-    }
-
-    fn has_capacity(&self) -> bool {
-        self.capacity.is_some()
-    }
-
-    fn capacity(&self) -> Option<Decimal> {
-        self.capacity.as_ref()?.bare()
     }
 }

@@ -46,12 +46,12 @@ pub fn parse_gap(text: &str) -> Result<f64, String> {
 #[derive(Args)]
 #[command(next_help_heading = "Solving")]
 pub struct SolverArgs {
-    /// How to solve
-    #[arg(long, default_value = "auto", value_parser = one_of::<Algorithm>(Algorithm::NAMES))]
-    algorithm: Algorithm,
-    /// Where to compute rows
-    #[arg(long, default_value = "auto", value_parser = one_of::<Backend>(Backend::NAMES))]
-    backend: Backend,
+    /// How to solve [default: auto]
+    #[arg(long, value_parser = one_of::<Algorithm>(Algorithm::NAMES))]
+    algorithm: Option<Algorithm>,
+    /// Where to compute rows [default: auto]
+    #[arg(long, value_parser = one_of::<Backend>(Backend::NAMES))]
+    backend: Option<Backend>,
     /// The GPU adapter, as `haversack devices` lists it
     #[arg(long, value_name = "NAME|INDEX")]
     adapter: Option<String>,
@@ -67,16 +67,21 @@ pub struct SolverArgs {
     /// Stop after this long, with the best solution found and a true upper bound
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     time_limit: Option<Duration>,
-    /// Say what the solver chooses, and why
+    /// Say what the solver chooses and why, and give its method, device and cost
     #[arg(short, long)]
     pub verbose: bool,
 }
 
 impl SolverArgs {
+    /// Whether the user cares how the answer was found.
+    pub fn is_curious(&self) -> bool {
+        self.verbose || self.algorithm.is_some() || self.backend.is_some() || self.adapter.is_some()
+    }
+
     pub fn builder(&self) -> SolverBuilder {
         let mut builder = Solver::builder()
-            .algorithm(self.algorithm)
-            .backend(self.backend)
+            .algorithm(self.algorithm.unwrap_or_default())
+            .backend(self.backend.unwrap_or_default())
             .count_process_memory(true);
         builder = self.adapter.iter().fold(builder, SolverBuilder::adapter);
         builder = self.threads.into_iter().fold(builder, SolverBuilder::threads);

@@ -8,16 +8,19 @@ use serde_json::value::RawValue;
 
 use super::args::{CapacityArg, SolverArgs};
 use super::failure::{Failure, Outcome};
-use super::input::{Account, AnyInput, Input, InputArgs};
+use super::input::{self, Account, InputArgs};
 use super::json::{self, number};
+use super::report::Totals;
 use super::rule_args::RuleArgs;
 use super::selection::{self, Claim, Notation};
-use super::{output, phrases, rules, solve, table, terminal, text};
-use crate::{Decimal, Problem, Solver};
+use super::{output, phrases, summary, table, terminal};
+use crate::formats::Instance;
+use crate::{Decimal, Selection, Sense, Solver, Status};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   haversack check items.csv chosen.csv --capacity 40%
+  haversack check items.csv plan.xlsx --capacity 40%
   echo 0 3 7 | haversack check problem.txt -
 
 The exit code is 0 for a valid selection, optimal or not, and 1 for one that is over the capacity,
@@ -25,7 +28,7 @@ breaks a rule or is not worth what it claims.")]
 pub struct CheckArgs {
     #[command(flatten)]
     input: InputArgs,
-    /// The selection: indices, a 0 or 1 for each item, names, or what solve wrote
+    /// The selection: indices, a 0 or 1 for each item, names, what solve wrote, or an annotated table
     #[arg(help_heading = None)]
     solution: PathBuf,
     /// How the selection is written [default: told from the file]
@@ -47,12 +50,15 @@ struct Report<'a> {
     valid: bool,
     feasible: bool,
     optimal: bool,
-    value: Box<RawValue>,
-    weight: Box<RawValue>,
-    capacity: Box<RawValue>,
-    best_value: Box<RawValue>,
+    #[serde(flatten)]
+    totals: Totals<'a>,
+    broken: Vec<String>,
+    best_value: Option<Box<RawValue>>,
     best_is_optimal: bool,
-    upper_bound: Box<RawValue>,
+    best_status: String,
+    bound: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    upper_bound: Option<Box<RawValue>>,
     shortfall: Box<RawValue>,
     gap: f64,
     tolerance: Box<RawValue>,
@@ -62,110 +68,93 @@ struct Report<'a> {
 
 pub fn run(args: &CheckArgs) -> Outcome {
     let solver = args.solver.builder().build()?;
-    let capacity = args.capacity.capacity.as_ref();
-    let input = args
+    let bytes = input::load(&input::bare_reader(&args.solver), &args.solution)?;
+    let is_table = args.notation.is_none() && selection::is_annotated(&bytes);
+    let reader = args.input.reader(&args.solver).defer_doubts().keep_tables(is_table);
+    let instance = args
         .input
-        .read_any(&args.solver, capacity, &args.rules.rules(capacity), false, true)?
+        .read(&reader, &args.rules.rules(args.capacity.capacity.as_ref()), true)?
         .remove(0);
-    let (path, limit) = (&args.solution, args.solver.memory_limit);
-    match &input {
-        AnyInput::Plain(input) => {
-            let (problem, name_of) = (input.problem()?, |index| input.instance.item_name(index));
-            check(
-                args,
-                &solver,
-                input,
-                &problem,
-                &selection::read(path, args.notation, &name_of, problem.len(), limit)?,
-            )
-        }
-        AnyInput::Ruled(instance) => {
-            let claim = selection::read(
-                path,
-                args.notation,
-                &|index| instance.item_name(index),
-                instance.model().len(),
-                limit,
-            )?;
-            rules::check(
-                &solver,
-                instance,
-                &claim,
-                &args.input.name(),
-                [args.json, args.solver.verbose],
-            )
-        }
-    }
+    instance.require_limit()?;
+    let file = args.solution.display().to_string();
+    let claim = match is_table {
+        true => selection::read_annotated(file, bytes, &instance, &args.solver)?,
+        false => selection::read(file, bytes, args.notation, &instance, &args.solver)?,
+    };
+    check(args, &solver, &instance, &claim)
 }
 
-fn check(
-    args: &CheckArgs,
-    solver: &Solver,
-    input: &Input,
-    problem: &Problem<Decimal>,
-    claim: &Claim,
-) -> Outcome {
-    let instance = &input.instance;
-    let (value, weight) =
-        problem.evaluate(claim.picks.iter().copied()).map_err(|error| claim.blame(&error))?;
-    let best =
-        terminal::watched(args.solver.verbose, |control| solver.solve_with(problem, control))?;
+fn check(args: &CheckArgs, solver: &Solver, instance: &Instance, claim: &Claim) -> Outcome {
+    let model = instance.model();
+    let evaluation =
+        model.evaluate(claim.picks.iter().copied()).map_err(|error| claim.blame(&error))?;
+    let outcome =
+        terminal::watched(args.solver.verbose, |control| solver.solve_model_with(model, control));
+    let outcome = outcome.map_err(|error| instance.blame(error))?;
+    instance.confirm(&outcome)?;
+    instance.confirm_selection(&Vec::from_iter(claim.picks.iter().map(|pick| pick.0)))?;
 
-    let feasible = weight <= problem.capacity();
-    let fault = match feasible {
-        true => claim.fault_of_value(value),
-        false => Some(format!(
-            "the selection is over the capacity by {}",
-            weight.minus(problem.capacity())
-        )),
+    let broken = Vec::from_iter(evaluation.broken().map(|rule| model.rules()[rule].to_string()));
+    let fault = match broken.is_empty() {
+        true => evaluation.value.and_then(|value| claim.fault_of_value(value)),
+        false => {
+            let by = evaluation.broken().map(|rule| -evaluation.tallies[rule].slack);
+            let each = broken.iter().zip(by).map(|(rule, by)| format!("{rule}, by {by}"));
+            Some(format!("the selection breaks: {}", Vec::from_iter(each).join("; ")))
+        }
     };
-    let optimal =
-        feasible && value >= if best.is_optimal() { best.value() } else { best.upper_bound() };
-    let shortfall = best.value().minus(value).max(Decimal::ZERO);
-    let gap = phrases::share(shortfall, best.value());
+    let (is_proved, best) =
+        (outcome.status() == Status::Optimal, outcome.best().and_then(Selection::value));
+    let is_minimised = matches!(model.objective(), Some((Sense::Minimize, _)));
+    let short_of = |other: Option<Decimal>| {
+        let lead = other
+            .zip(evaluation.value)
+            .map(|(other, own)| if is_minimised { own.minus(other) } else { other.minus(own) });
+        lead.unwrap_or_default().max(Decimal::ZERO)
+    };
+    let (shortfall, at_worst) =
+        (short_of(best), short_of(if is_proved { best } else { outcome.bound() }));
+    let optimal = broken.is_empty() && at_worst.is_zero();
+    let gap = phrases::share(shortfall, best.unwrap_or_default());
     if args.json {
         json::print(&Report {
             valid: fault.is_none(),
-            feasible,
+            feasible: broken.is_empty(),
             optimal,
-            value: number(value),
-            weight: number(weight),
-            capacity: number(problem.capacity()),
-            best_value: number(best.value()),
-            best_is_optimal: best.is_optimal(),
-            upper_bound: number(best.upper_bound()),
+            totals: Totals::new(instance, Some(&evaluation)),
+            broken,
+            best_value: best.map(number),
+            best_is_optimal: is_proved,
+            best_status: outcome.status().to_string(),
+            bound: outcome.bound().map(number),
+            upper_bound: outcome.bound().filter(|_| !is_minimised).map(number),
             shortfall: number(shortfall),
             gap,
-            tolerance: number(best.tolerance()),
-            account: input.account(best.warnings()),
+            tolerance: number(outcome.tolerance()),
+            account: Account::new(instance, outcome.warnings()),
         })?;
     } else {
-        let within = phrases::within(best.tolerance());
+        let within = phrases::within(outcome.tolerance());
         let verdict = match &fault {
             Some(fault) => format!("not valid: {fault}"),
+            None if evaluation.value.is_none() => "valid".into(),
             None if optimal => format!("valid and optimal{within}"),
-            None if best.is_optimal() => {
-                format!("valid, but {shortfall} below the optimum{within} ({:.4}%)", 100.0 * gap)
+            None if is_proved => {
+                format!("valid, but {shortfall} from the optimum{within} ({:.4}%)", 100.0 * gap)
             }
-            None => format!(
-                "valid, and from {shortfall} to {} below the optimum",
-                best.upper_bound().minus(value)
-            ),
+            None => format!("valid, and from {shortfall} to {at_worst} from the optimum"),
         };
-        output::print(table::fields(&[
-            (
-                "Read",
-                phrases::reading(&args.input.name(), None, problem.len(), &instance.reading()),
-            ),
-            claim.field(),
-            (
-                "Weight",
-                format!("{weight} of {}{}", problem.capacity(), text::unit(instance.weight_unit())),
-            ),
-            ("Value", format!("{value}{}", text::unit(instance.value_unit()))),
-            ("Best", format!("{} ({})", best.value(), solve::verdict(&best))),
-            ("Verdict", verdict),
-        ]))?;
+        let mut fields = vec![summary::read_field(&args.input.name(), instance), claim.field()];
+        fields.extend(summary::rule_fields(instance, &evaluation));
+        fields.extend(summary::value(instance, &evaluation).map(|value| ("Value", value)));
+        fields.extend(match outcome.best() {
+            Some(selection) => best.map(|best| {
+                ("Best", format!("{best} ({})", summary::verdict(instance, &outcome, selection)))
+            }),
+            None => Some(("Best", format!("none ({})", outcome.status()))),
+        });
+        fields.push(("Verdict", verdict));
+        output::print(table::fields(&fields))?;
     }
     fault.map_or(Ok(()), |fault| Err(Failure::Other(fault)))
 }

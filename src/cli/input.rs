@@ -1,6 +1,6 @@
 //! The flags that say how to read the problem, and the reading.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
@@ -11,10 +11,8 @@ use super::failure::{Failure, Outcome};
 use super::output::is_standard_stream;
 use super::terminal;
 use crate::formats::{
-    AnyInstance, Capacity, DecimalMark, Format, Hidden, Instance, Measure, ModelInstance, Reader,
-    Rules, Totals,
+    Blanks, DecimalMark, Format, Hidden, Instance, Reader, Rules, Sections, Totals,
 };
-use crate::{Decimal, Problem};
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
@@ -46,10 +44,19 @@ pub struct InputArgs {
     /// What to do with a row that looks like totals
     #[arg(long, value_parser = one_of::<Totals>(Totals::NAMES))]
     totals: Option<Totals>,
-    /// What to do with a workbook's hidden rows [default: keep them, and warn]
+    /// What to do with a workbook's hidden rows
     #[arg(long, value_parser = one_of::<Hidden>(Hidden::NAMES))]
     hidden: Option<Hidden>,
-    /// Refuse the file, with exit code 2, if there is any warning about how it was read
+    /// What to do with a row whose objective is blank
+    #[arg(long, value_parser = one_of::<Blanks>(Blanks::NAMES))]
+    blanks: Option<Blanks>,
+    /// Which sections hold items, in a table that has several
+    #[arg(long, value_parser = one_of::<Sections>(Sections::NAMES))]
+    sections: Option<Sections>,
+    /// A column, a labelled number or a JSON key that is no rule
+    #[arg(long, value_name = "NAME")]
+    ignore: Vec<String>,
+    /// Refuse the file, with exit code 2, if something in it looks like a rule and is not used
     #[arg(long)]
     strict: bool,
     /// One of a file's several instances or sheets: its name, or its number from 1
@@ -66,9 +73,8 @@ impl InputArgs {
         }
     }
 
-    fn reader(&self, solver: &SolverArgs, capacity: Option<&Measure>) -> Reader {
-        let mut reader =
-            Reader::new().format(self.format).advisor(InFlags { capacity: capacity.cloned() });
+    pub fn reader(&self, solver: &SolverArgs) -> Reader {
+        let mut reader = bare_reader(solver).format(self.format);
         reader = self.value_column.iter().fold(reader, Reader::value_column);
         reader = self.weight_column.iter().fold(reader, Reader::weight_column);
         reader = self.name_column.iter().fold(reader, Reader::name_column);
@@ -76,17 +82,14 @@ impl InputArgs {
         reader = self.encoding.iter().fold(reader, Reader::encoding);
         reader = self.hidden.into_iter().fold(reader, Reader::hidden);
         reader = self.decimal.into_iter().fold(reader, Reader::decimal_mark);
-        reader = self.totals.into_iter().fold(reader, Reader::totals);
-        solver.memory_limit.into_iter().fold(reader, Reader::process_memory_limit)
+        reader = self.blanks.into_iter().fold(reader, Reader::blanks);
+        reader = self.sections.into_iter().fold(reader, Reader::sections);
+        reader = self.ignore.iter().fold(reader, Reader::ignore);
+        self.totals.into_iter().fold(reader, Reader::totals)
     }
 
     /// The one that `--instance` names, or all. With `only_one`, several are refused.
-    fn chosen<T>(
-        &self,
-        mut all: Vec<T>,
-        name: impl Fn(&T) -> Option<&str>,
-        only_one: bool,
-    ) -> Outcome<Vec<T>> {
+    fn chosen(&self, mut all: Vec<Instance>, only_one: bool) -> Outcome<Vec<Instance>> {
         let (file, count) = (self.name(), all.len());
         let Some(wanted) = &self.instance else {
             let several = || {
@@ -96,7 +99,7 @@ impl InputArgs {
         };
         let by_number =
             || wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&index| index < count);
-        match all.iter().position(|instance| name(instance) == Some(wanted)).or_else(by_number) {
+        match all.iter().position(|instance| instance.name() == Some(wanted)).or_else(by_number) {
             Some(index) => Ok(vec![all.swap_remove(index)]),
             None => Err(Failure::Usage(format!(
                 "{file} has no instance {wanted:?}; give a name, or a number from 1 to {count}"
@@ -104,110 +107,47 @@ impl InputArgs {
         }
     }
 
-    /// Says what is doubtful or, if strict, refuses it. `name` tells one instance of several.
+    /// Says what was not used or, if strict, refuses it. `name` tells one instance of several.
     fn warn(&self, warnings: &[String], name: Option<&str>) -> Outcome {
         let name = name.map(|name| format!("{name}: ")).unwrap_or_default();
         let level = if self.strict { "error" } else { "warning" };
         warnings.iter().for_each(|warning| terminal::note(&format!("{level}: {name}{warning}")));
         if self.strict && !warnings.is_empty() {
             return Err(Failure::Usage(format!(
-                "{} may not mean what was read, and --strict refuses that",
+                "{} may hold a rule that was not used, and --strict refuses that",
                 self.name()
             )));
         }
         Ok(())
     }
 
-    /// Converts `measures` for the instance.
-    fn accept(
-        &self,
-        instance: Instance,
-        measures: &[Measure],
-        is_one_of_several: bool,
-    ) -> Outcome<Input> {
-        let (mut capacities, mut warnings) = (Vec::new(), instance.warnings().to_vec());
-        for measure in measures {
-            let converted = instance.convert(measure)?;
-            capacities.push(converted.capacity);
-            warnings.extend(converted.warning);
+    /// The instances to be solved. They may yet lack a capacity.
+    pub fn read(&self, reader: &Reader, rules: &Rules, only_one: bool) -> Outcome<Vec<Instance>> {
+        let all = reader.instances(&self.name(), load(reader, &self.file)?, rules)?;
+        let all = self.chosen(all, only_one)?;
+        for instance in &all {
+            self.warn(instance.warnings(), instance.name().filter(|_| all.len() > 1))?;
         }
-        self.warn(&warnings, instance.name().filter(|_| is_one_of_several))?;
-        Ok(Input { instance, capacities, warnings })
-    }
-
-    /// Each instance as a model if there are rules or it `is_ranked`, and otherwise as a plain problem.
-    pub fn read_any(
-        &self,
-        solver: &SolverArgs,
-        capacity: Option<&Measure>,
-        rules: &Rules,
-        is_ranked: bool,
-        only_one: bool,
-    ) -> Outcome<Vec<AnyInput>> {
-        let path = Some(&*self.file).filter(|path| !is_standard_stream(path));
-        let all = self.reader(solver, capacity).read_any(
-            &self.name(),
-            path,
-            rules,
-            is_ranked || !rules.is_plain(),
-        )?;
-        let all = self.chosen(all, AnyInstance::name, only_one)?;
-        let (are_several, measures) = (all.len() > 1, Vec::from_iter(capacity.cloned()));
-        let accept = |any| match any {
-            AnyInstance::Plain(instance) => {
-                self.accept(instance, &measures, are_several).map(AnyInput::Plain)
-            }
-            AnyInstance::Ruled(instance) => {
-                self.warn(instance.warnings(), instance.name().filter(|_| are_several))?;
-                Ok(AnyInput::Ruled(instance))
-            }
-        };
-        all.into_iter().map(accept).collect()
-    }
-
-    /// One plain instance, under the capacities that flags give, if any.
-    pub fn read_one(&self, solver: &SolverArgs, measures: &[Measure]) -> Outcome<Input> {
-        let reader = self.reader(solver, measures.first());
-        let all = match is_standard_stream(&self.file) {
-            true => reader.read_from(&self.name(), std::io::stdin().lock())?,
-            false => reader.read(&self.file)?,
-        };
-        self.accept(self.chosen(all, Instance::name, true)?.remove(0), measures, false)
+        Ok(all)
     }
 }
 
-#[allow(clippy::large_enum_variant, reason = "a file may hold millions of plain ones")]
-pub enum AnyInput {
-    Plain(Input),
-    Ruled(Box<ModelInstance>),
+/// A reader that no flag about the problem's file applies to.
+pub fn bare_reader(solver: &SolverArgs) -> Reader {
+    solver
+        .memory_limit
+        .into_iter()
+        .fold(Reader::new().advisor(InFlags), Reader::process_memory_limit)
 }
 
-/// An instance as the flags have it read.
-pub struct Input {
-    pub instance: Instance,
-    /// Those that flags gave, in its own unit.
-    pub capacities: Vec<Capacity>,
-    pub warnings: Vec<String>,
-}
-
-impl Input {
-    pub fn problem(&self) -> crate::Result<Problem<Decimal>> {
-        self.instance.problem(self.capacities.first().copied())
-    }
-
-    /// What the JSON of every command says of the reading. `later` warnings join its own.
-    pub fn account<'a>(&'a self, later: &'a [String]) -> Account<'a> {
-        let instance = &self.instance;
-        Account {
-            value_unit: instance.value_unit(),
-            weight_unit: instance.weight_unit(),
-            read_as: instance.reading(),
-            ignored: instance.ignored(),
-            warnings: self.warnings.iter().chain(later).collect(),
-        }
+pub fn load(reader: &Reader, path: &Path) -> crate::Result<Vec<u8>> {
+    match is_standard_stream(path) {
+        true => reader.load_from("standard input", std::io::stdin().lock()),
+        false => reader.load(path),
     }
 }
 
+/// What the JSON of every command says of the reading.
 #[derive(Serialize)]
 pub struct Account<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -220,10 +160,11 @@ pub struct Account<'a> {
 }
 
 impl<'a> Account<'a> {
-    pub fn of_model(instance: &'a ModelInstance, later: &'a [String]) -> Self {
+    /// `later` warnings join the instance's own.
+    pub fn new(instance: &'a Instance, later: &'a [String]) -> Self {
         Self {
-            value_unit: instance.model().objective().and_then(|(_, column)| instance.unit(column)),
-            weight_unit: instance.weight_column().and_then(|column| instance.unit(column)),
+            value_unit: instance.value_unit(),
+            weight_unit: instance.weight_unit(),
             read_as: instance.reading(),
             ignored: instance.ignored(),
             warnings: instance.warnings().iter().chain(later).collect(),

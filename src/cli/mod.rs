@@ -2,6 +2,7 @@
 
 mod advice;
 mod allocator;
+mod annotate;
 mod args;
 mod bench;
 mod chart;
@@ -16,15 +17,15 @@ mod listing;
 mod output;
 mod phrases;
 mod plan;
+mod report;
 mod rule_args;
-mod rules;
 mod selection;
 mod solve;
+mod summary;
 mod sweep;
 mod table;
 mod terminal;
 mod text;
-mod wishes;
 
 use std::ffi::OsString;
 

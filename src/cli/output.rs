@@ -44,7 +44,11 @@ impl Destination {
         let refuse = |why: &dyn Display| {
             Err(Failure::Usage(format!("cannot write {}: {why}", path.display())))
         };
-        if input.and_then(|input| input.canonicalize().ok()).as_ref() == Some(&destination.0) {
+        // Standard input may be that very file.
+        let input = input
+            .map(|input| if is_standard_stream(input) { Path::new("/dev/stdin") } else { input });
+        let input = input.and_then(|input| input.canonicalize().ok());
+        if input.as_ref() == Some(&destination.0) && !destination.is_stream() {
             return refuse(&"it is the input; choose another name");
         }
         if path.is_dir() {
@@ -109,16 +113,12 @@ impl AnswerFile {
     pub fn new(path: &Path, input: &Path, prefers_json: bool) -> Outcome<Self> {
         if ["xlsx", "xls", "ods", "svg"].contains(&&*extension(path)) {
             return Err(Failure::Usage(format!(
-                "cannot write {}: a selection is written as .csv or .json",
+                "cannot write {}: a selection is written as .csv or .json, and --annotate writes a workbook",
                 path.display()
             )));
         }
         let is_json = extension(path) == "json" || (prefers_json && is_standard_stream(path));
         Ok(Self { destination: Destination::new(path, Some(input))?, is_json })
-    }
-
-    pub fn is_standard_output(&self) -> bool {
-        is_standard_stream(&self.destination.0)
     }
 
     pub fn write(

@@ -1,11 +1,11 @@
-//! What the summaries of `solve` and `check` say, with rules or without.
+//! What the summaries of `solve` and `check` say.
 
 use super::text::{self, counted};
 use crate::base::Bytes;
 use crate::{Backend, Decimal, Stats, Status};
 
 /// Items that a summary lists.
-const MOST_LISTED: usize = 12;
+const MOST_LISTED: usize = 30;
 
 pub fn reading(file: &str, instance: Option<&str>, items: usize, how: &str) -> String {
     let name = instance.map(|name| format!(", {name}")).unwrap_or_default();
@@ -49,23 +49,41 @@ pub fn share(shortfall: Decimal, best: Decimal) -> f64 {
     }
 }
 
+/// A very long name loses its middle, since names tend to differ at their ends.
+fn shortened(name: &str) -> String {
+    const MOST: usize = 240;
+    match name.chars().count().checked_sub(MOST) {
+        Some(extra @ 1..) => {
+            let (start, end) = (name.chars().take(MOST / 2), name.chars().skip(MOST / 2 + extra));
+            start.chain(['…']).chain(end).collect()
+        }
+        _ => name.into(),
+    }
+}
+
 pub fn selected<'a>(
     picks: impl Iterator<Item = (usize, u64)> + Clone,
     name_of: impl Fn(usize) -> Option<&'a str>,
 ) -> String {
     let label = |(index, count): (usize, u64)| {
         let name = name_of(index).filter(|name| !name.is_empty());
-        let name = name.map_or_else(|| index.to_string(), |name| name.chars().take(60).collect());
+        let name = name.map_or_else(|| index.to_string(), shortened);
         if count > 1 { format!("{name} ×{count}") } else { name }
     };
+    let copies = picks.clone().map(|(_, count)| u128::from(count)).sum::<u128>();
     let (taken, listed) =
         (picks.clone().count(), Vec::from_iter(picks.take(MOST_LISTED).map(label)).join(", "));
     let numbering = if name_of(0).is_some() { "" } else { ", counted from 0" };
+    let numbering = if copies > taken as u128 {
+        format!(" in {copies} copies{numbering}")
+    } else {
+        numbering.into()
+    };
     match taken {
         0 => "0 items".into(),
         1..=MOST_LISTED => format!("{}{numbering}: {listed}", counted(taken, "item")),
         _ => format!(
-            "{taken} items{numbering}: {listed} and {} more (--json or --output gives all)",
+            "{taken} items{numbering}: {listed} and {} more (--annotate, --output or --json gives all)",
             taken - MOST_LISTED
         ),
     }

@@ -9,6 +9,7 @@ use super::input::InputArgs;
 use super::rule_args::NoRules;
 use super::{output, table, text};
 use crate::base::Bytes;
+use crate::formats::Rules;
 use crate::platform::memory::system;
 use crate::{AdapterKind, Backend};
 
@@ -40,8 +41,11 @@ pub struct PlanArgs {
 pub fn run(args: &PlanArgs) -> Outcome {
     args.rules.refuse("a plan is for the rows of one limit")?;
     let solver = args.solver.builder().build()?;
-    let input = args.input.read_one(&args.solver, args.capacity.capacity.as_slice())?;
-    let (instance, problem) = (&input.instance, input.problem()?);
+    let rules =
+        args.capacity.capacity.iter().fold(Rules::new(), |it, amount| it.capacity(amount.text()));
+    let instance =
+        args.input.read(&args.input.reader(&args.solver).defer_doubts(), &rules, true)?.remove(0);
+    let problem = instance.problem(None)?;
     let held = system::resident().total();
     let plan = solver.forecast(&problem)?;
     let [memory, host, limit] = [plan.memory_bytes, plan.host_bytes, plan.memory_limit]
@@ -68,8 +72,8 @@ pub fn run(args: &PlanArgs) -> Outcome {
             "fits": plan.obstacle.is_none(),
             "obstacle": plan.obstacle.as_ref().map(ToString::to_string),
             "read_as": instance.reading(),
-        "ignored": instance.ignored(),
-        "warnings": input.warnings,
+            "ignored": instance.ignored(),
+            "warnings": instance.warnings(),
         }))?;
         return verdict;
     }
@@ -102,7 +106,10 @@ pub fn run(args: &PlanArgs) -> Outcome {
             format!("{}: {} items ({})", args.input.name(), problem.len(), instance.reading()),
         ),
         ("Method", format!("{}, on {} open items", plan.method, plan.open_items)),
-        ("Device", format!("{}: {}{}", plan.backend, plan.device, if is_software { SOFTWARE } else { "" })),
+        (
+            "Device",
+            format!("{}: {}{}", plan.backend, plan.device, if is_software { SOFTWARE } else { "" }),
+        ),
         ("Memory", needs),
         ("Time", time),
         ("Fits", if verdict.is_ok() { "yes" } else { "not here" }.into()),

@@ -42,6 +42,9 @@ pub struct RuleArgs {
     /// How many items from each group, as in layer=1 or team=0..2, or from one, as in position:QB=1
     #[arg(long, value_name = "COLUMN=N", value_parser = parse_pair)]
     per: Vec<Pair>,
+    /// A column of groups whose cells may list several, as in "sport, art"; or none
+    #[arg(long, value_name = "COLUMN")]
+    tags: Vec<String>,
     /// An item that must be taken
     #[arg(long, value_name = "NAME")]
     require: Vec<String>,
@@ -71,6 +74,7 @@ impl RuleArgs {
             .iter()
             .fold(rules, |rules, (column, amount)| rules.exactly(column, amount));
         rules = self.per.iter().fold(rules, |rules, (groups, copies)| rules.per(groups, copies));
+        rules = self.tags.iter().fold(rules, Rules::tags);
         rules = self.require.iter().fold(rules, Rules::require);
         rules = self.forbid.iter().fold(rules, Rules::forbid);
         self.require_column.iter().fold(rules, Rules::require_column)

@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::path::Path;
 
 use clap::ValueEnum;
 
-use super::advice::InFlags;
+use super::args::SolverArgs;
+use super::input::bare_reader;
 use super::listing::{Complaint, Entry, Listing};
-use super::output::is_standard_stream;
 use super::text::{counted, spreadsheet_text};
-use crate::formats::Reader;
+use crate::formats::{CHOSEN, Instance, Reader};
 use crate::platform::memory::Memory;
 use crate::{Decimal, Error, Result};
 
@@ -67,29 +66,45 @@ impl Claim {
     }
 }
 
-pub fn read(
-    path: &Path,
-    notation: Option<Notation>,
-    name_of: NameOf<'_>,
-    count: usize,
-    memory_limit: Option<u64>,
-) -> Result<Claim> {
-    let file = path.display().to_string();
-    let complain = |(line, message): Complaint| Error::Input { file: file.clone(), line, message };
-    let reader = memory_limit.into_iter().fold(Reader::new(), Reader::process_memory_limit);
-    let reader = reader.advisor(InFlags { capacity: None });
-    let text = match is_standard_stream(path) {
-        true => reader.text_from(&file, std::io::stdin().lock(), 0)?,
-        false => {
-            let unopened = |error| complain((None, format!("cannot be opened: {error}")));
-            let source = std::fs::File::open(path).map_err(unopened)?;
-            reader.text_from(
-                &file,
-                &source,
-                source.metadata().map_or(0, |metadata| metadata.len()),
-            )?
-        }
+fn claim(file: String, counts: Vec<u64>, value: Option<Decimal>, reading: &'static str) -> Claim {
+    let picks = counts.into_iter().enumerate().filter(|&(_, copies)| copies > 0).collect();
+    Claim { picks, value, reading, file }
+}
+
+/// Whether it is a workbook, or has the heading that `solve --annotate` writes.
+pub fn is_annotated(bytes: &[u8]) -> bool {
+    let first = Reader::new().text("", bytes[..bytes.len().min(1 << 16) & !1].into());
+    let is_heading = |cell: &str| {
+        let cell = cell.trim_matches(['"', ' ']).to_lowercase();
+        cell.strip_prefix(CHOSEN).is_some_and(|rank| ["", " 1"].contains(&rank))
     };
+    let is_header = |line: &str| {
+        let cells = || line.split([',', ';', '\t']);
+        cells().count() > 1 && cells().any(is_heading)
+    };
+    Reader::new().is_workbook(bytes)
+        || first.is_ok_and(|text| !text.starts_with(['{', '[']) && text.lines().any(is_header))
+}
+
+pub fn read_annotated(
+    file: String,
+    bytes: Vec<u8>,
+    instance: &Instance,
+    solver: &SolverArgs,
+) -> Result<Claim> {
+    let counts = instance.read_plan(&bare_reader(solver), &file, bytes)?;
+    Ok(claim(file, counts, None, "the table's first column of choices"))
+}
+
+pub fn read(
+    file: String,
+    bytes: Vec<u8>,
+    notation: Option<Notation>,
+    instance: &Instance,
+    solver: &SolverArgs,
+) -> Result<Claim> {
+    let complain = |(line, message): Complaint| Error::Input { file: file.clone(), line, message };
+    let (text, count) = (bare_reader(solver).text(&file, bytes)?, instance.model().len());
     let listing = Listing::new(&text, notation == Some(Notation::Names)).map_err(complain)?;
     let stated = listing
         .names_items()
@@ -97,16 +112,16 @@ pub fn read(
     let notation =
         notation.or(stated).map_or_else(|| detect(&listing, count), Ok).map_err(complain)?;
     let each = BYTES_PER_ITEM + if notation == Notation::Names { BYTES_PER_NAME } else { 0 };
-    Memory::new(memory_limit, true).lease(count as u64 * each)?;
-    let counts = resolve(&listing, notation, name_of, count).map_err(complain)?;
+    Memory::new(solver.memory_limit, true).lease(count as u64 * each)?;
+    let counts =
+        resolve(&listing, notation, &|index| instance.item_name(index), count).map_err(complain)?;
     let reading = match notation {
         Notation::Indices => "indices from 0",
         Notation::FromOne => "indices from 1",
         Notation::Counts => "one count for each item",
         Notation::Names => "names",
     };
-    let picks = counts.into_iter().enumerate().filter(|&(_, copies)| copies > 0).collect();
-    Ok(Claim { picks, value: listing.claimed, reading, file })
+    Ok(claim(file, counts, listing.claimed, reading))
 }
 
 fn whole(entry: &Entry<'_>) -> Option<u64> {

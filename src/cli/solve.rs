@@ -1,29 +1,26 @@
 //! `haversack solve`.
 
-use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
-use serde::Serialize;
-use serde_json::value::RawValue;
 
+use super::annotate::AnnotatedFile;
 use super::args::{CapacityArg, SolverArgs, parse_gap};
-use super::failure::Outcome;
-use super::input::{Account, AnyInput, Input, InputArgs};
-use super::json::{self, Each, number};
+use super::failure::{Failure, Outcome};
+use super::input::InputArgs;
+use super::json;
 use super::output::{self, AnswerFile};
+use super::report::Solved;
 use super::rule_args::RuleArgs;
 use super::terminal::{self, INTERRUPT};
-use super::wishes::Wishes;
-use super::{phrases, rules, table, text};
+use crate::Status;
 use crate::formats::Instance;
 use crate::platform::memory::system;
-use crate::{Decimal, Problem, Solution, Solver};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
-  haversack solve items.csv --capacity 40% --output chosen.csv
+  haversack solve items.csv --capacity 40% --annotate plan.xlsx
   haversack solve big.txt --algorithm hirschberg --backend gpu --verify
   haversack solve hard.txt --time-limit 10 --json
   haversack solve projects.xlsx --at-most Headcount=30 --require-column 'Must do'
@@ -37,6 +34,9 @@ pub struct SolveArgs {
     /// Also write the selection to a .csv or .json file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Also write the whole table, with a column of what was chosen, to a .csv or .xlsx file
+    #[arg(long, value_name = "FILE")]
+    annotate: Option<PathBuf>,
     /// Recompute the optimum by an independent method on the CPU
     #[arg(long)]
     verify: bool,
@@ -54,179 +54,104 @@ pub struct SolveArgs {
     input: InputArgs,
 }
 
-struct Solved<'a> {
-    input: &'a Input,
-    instance: &'a Instance,
-    problem: Problem<Decimal>,
-    solution: Solution<Decimal>,
-    peak_bytes: u64,
-}
-
-#[derive(Serialize)]
-struct Report<'a, Names> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    instance: Option<&'a str>,
-    value: Box<RawValue>,
-    weight: Box<RawValue>,
-    capacity: Box<RawValue>,
-    selected: &'a [usize],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    counts: Option<&'a [u64]>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    names: Option<Names>,
-    optimal: bool,
-    upper_bound: Box<RawValue>,
-    status: String,
-    tolerance: Box<RawValue>,
-    weight_tolerance: Box<RawValue>,
-    verified: bool,
-    algorithm: String,
-    method: &'a str,
-    backend: String,
-    device: &'a str,
-    seconds: f64,
-    cells: u64,
-    device_cells: u64,
-    peak_bytes: u64,
-    #[serde(flatten)]
-    account: Account<'a>,
-}
-
 pub fn run(args: &SolveArgs) -> Outcome {
     let solver = args.solver.builder().gap(args.gap).verify(args.verify).build()?;
+    let input = &args.input;
     let output = args
         .output
         .as_ref()
-        .map(|path| AnswerFile::new(path, &args.input.file, args.json))
+        .map(|path| AnswerFile::new(path, &input.file, args.json))
         .transpose()?;
-    let (capacity, file) = (args.capacity.capacity.as_ref(), args.input.name());
-    let inputs = args.input.read_any(
-        &args.solver,
-        capacity,
-        &args.rules.rules(capacity),
-        args.top.is_some(),
-        output.is_some(),
-    )?;
-    let mut unanswered = None;
-    for (index, input) in inputs.iter().enumerate() {
-        let gap = if index > 0 { "\n" } else { "" };
-        let wishes = Wishes {
-            file: &file,
-            top: args.top,
-            json: args.json,
-            verbose: args.solver.verbose,
-            output: output.as_ref(),
-            gap,
-        };
-        match input {
-            AnyInput::Plain(input) => solve(&solver, input, &wishes)?,
-            AnyInput::Ruled(instance) => {
-                unanswered = rules::solve(&solver, instance, &wishes)?.or(unanswered)
+    let annotated =
+        args.annotate.as_ref().map(|path| AnnotatedFile::new(path, &input.file)).transpose()?;
+    if args.annotate.is_some() && args.annotate == args.output {
+        return Err(Failure::Usage(
+            "--annotate and --output name the same file; give each its own".into(),
+        ));
+    }
+    let paths = Vec::from_iter(args.output.iter().chain(&args.annotate));
+    let mut is_written = false;
+    let mut solve_all = || {
+        let reader = input.reader(&args.solver).defer_doubts().keep_tables(annotated.is_some());
+        let rules = args.rules.rules(args.capacity.capacity.as_ref());
+        let instances = input.read(&reader, &rules, !paths.is_empty())?;
+        instances.iter().try_for_each(Instance::require_limit)?;
+        let mut unanswered = None;
+        for (index, instance) in instances.iter().enumerate() {
+            let model = instance.model().with_top(args.top.unwrap_or(NonZeroUsize::MIN));
+            let outcome = terminal::watched(args.solver.verbose, |control| {
+                solver.solve_model_with(&model, control)
+            });
+            let outcome = outcome.map_err(|error| instance.blame(error))?;
+            instance.confirm(&outcome)?;
+            let peak_bytes = system::peak_resident().unwrap_or(outcome.stats().peak_bytes);
+            let (is_ranked, is_detailed) = (args.top.is_some(), args.solver.is_curious());
+            let solved = Solved { instance, outcome, is_ranked, is_detailed, peak_bytes };
+            is_written = solved.outcome.best().is_some();
+            let files =
+                (output.as_ref().filter(|_| is_written), annotated.as_ref().filter(|_| is_written));
+            deliver(args, &solved, files, if index > 0 { "\n" } else { "" })?;
+            unanswered = failure(&solved).or(unanswered);
+            if INTERRUPT.is_cancelled() {
+                break;
             }
         }
-        if INTERRUPT.is_cancelled() {
-            break;
-        }
-    }
-    unanswered.map_or(Ok(()), Err)
-}
-
-fn solve(solver: &Solver, input: &Input, wishes: &Wishes<'_>) -> Outcome {
-    let problem = input.problem()?;
-    let solution =
-        terminal::watched(wishes.verbose, |control| solver.solve_with(&problem, control))?;
-    let peak_bytes = system::peak_resident().unwrap_or(solution.stats().peak_bytes);
-    let solved = Solved { input, instance: &input.instance, problem, solution, peak_bytes };
-    wishes.deliver(
-        true,
-        |out| json::write(&solved.report(), out),
-        |out| solved.write_csv(out),
-        || solved.summary(wishes.file),
-    )
-}
-
-/// What a status means for the value, in words.
-pub fn verdict(solution: &Solution<Decimal>) -> String {
-    let bound = format!("at most {}", solution.upper_bound());
-    phrases::verdict(solution.status(), solution.tolerance(), solution.stats().verified, &bound)
-}
-
-impl Solved<'_> {
-    fn picks(&self) -> impl Iterator<Item = (usize, u64)> + Clone {
-        self.solution.selected().iter().copied().zip(self.solution.counts().iter().copied())
-    }
-
-    fn has_names(&self) -> bool {
-        self.instance.item_name(0).is_some()
-    }
-
-    fn report(&self) -> impl Serialize {
-        let Self { instance, solution, .. } = self;
-        let stats = solution.stats();
-        Report {
-            instance: instance.name(),
-            value: number(solution.value()),
-            weight: number(solution.weight()),
-            capacity: number(self.problem.capacity()),
-            selected: solution.selected(),
-            counts: instance.has_quantities().then(|| solution.counts()),
-            names: self.has_names().then_some(Each(|| {
-                self.picks().filter_map(|(index, _)| instance.item_name(index))
-            })),
-            optimal: solution.is_optimal(),
-            upper_bound: number(solution.upper_bound()),
-            status: solution.status().to_string(),
-            tolerance: number(solution.tolerance()),
-            weight_tolerance: number(solution.weight_tolerance()),
-            verified: stats.verified,
-            algorithm: stats.algorithm.to_string(),
-            method: stats.method,
-            backend: stats.backend.to_string(),
-            device: &stats.device,
-            seconds: stats.elapsed.as_secs_f64(),
-            cells: stats.cells,
-            device_cells: stats.traffic.cells,
-            peak_bytes: self.peak_bytes,
-            account: self.input.account(solution.warnings()),
-        }
-    }
-
-    fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut writer = csv::Writer::from_writer(out);
-        let is_shown = [true, self.has_names(), true, true, self.instance.has_quantities()];
-        let mut row = |cells: [String; 5]| {
-            writer.write_record(cells.iter().zip(is_shown).filter(|cell| cell.1).map(|cell| cell.0))
+        unanswered.map_or(Ok(()), Err)
+    };
+    let outcome = solve_all();
+    // An older file must not be taken for this run's answer.
+    let is_telling = |path: &&&PathBuf| {
+        path.is_file() || matches!(outcome, Err(Failure::Infeasible(_) | Failure::Other(_)))
+    };
+    for path in paths
+        .iter()
+        .filter(|path| !is_written && !output::is_standard_stream(path))
+        .filter(is_telling)
+    {
+        let older = if path.is_file() {
+            ", and the file that is there is not this run's answer"
+        } else {
+            ""
         };
-        row(["index", "name", "value", "weight", "quantity"].map(str::to_owned))
-            .map_err(output::csv_error)?;
-        for (index, count) in self.picks() {
-            let name = text::spreadsheet_text(self.instance.item_name(index).unwrap_or(""));
-            let [value, weight] = [self.problem.value(index), self.problem.weight(index)]
-                .map(|number| number.to_string());
-            row([index.to_string(), name.into(), value, weight, count.to_string()])
-                .map_err(output::csv_error)?;
-        }
-        writer.flush()
+        terminal::note(&format!(
+            "note: wrote nothing to {}, since there is no selection{older}",
+            path.display()
+        ));
     }
+    outcome
+}
 
-    fn summary(&self, file: &str) -> String {
-        let Self { instance, problem, solution, .. } = self;
-        let rounding = match solution.weight_tolerance() {
-            step if step.is_zero() => String::new(),
-            step => format!(" (weights compared in steps of {step})"),
-        };
-        let [value_unit, weight_unit] =
-            [instance.value_unit(), instance.weight_unit()].map(text::unit);
-        let mut fields = vec![
-            ("Read", phrases::reading(file, instance.name(), problem.len(), &instance.reading())),
-            ("Value", format!("{}{value_unit} ({})", solution.value(), verdict(solution))),
-            (
-                "Weight",
-                format!("{} of {}{weight_unit}{rounding}", solution.weight(), problem.capacity()),
-            ),
-            ("Selected", phrases::selected(self.picks(), |index| instance.item_name(index))),
-        ];
-        fields.extend(phrases::cost_fields(solution.stats(), self.peak_bytes));
-        table::fields(&fields)
+/// Writes the files and prints the answer. `gap` comes before a summary.
+fn deliver(
+    args: &SolveArgs,
+    solved: &Solved<'_>,
+    (output, annotated): (Option<&AnswerFile>, Option<&AnnotatedFile>),
+    gap: &str,
+) -> Outcome {
+    let as_json =
+        |out: &mut dyn std::io::Write| solved.reports().try_for_each(|it| json::write(&it, out));
+    let written = output.map_or(Ok(()), |file| file.write(as_json, |out| solved.write_csv(out)));
+    let written = written.and(annotated.map_or(Ok(()), |file| file.write(solved)));
+    // The answer is still worth showing when a file could not be written.
+    match args.output.iter().chain(&args.annotate).any(|path| output::is_standard_stream(path)) {
+        true if solved.outcome.best().is_some() => {}
+        _ if args.json => output::to_stdout(as_json)?,
+        _ => output::print(format_args!("{gap}{}", solved.summary(&args.input.name())))?,
+    }
+    if args.json && solved.outcome.best().is_some() && solved.outcome.is_exhausted() {
+        terminal::note("note: there are no more selections that keep the rules");
+    }
+    written
+}
+
+/// How the command ends if there is no selection.
+fn failure(solved: &Solved<'_>) -> Option<Failure> {
+    match (solved.outcome.status(), solved.outcome.stopped_by()) {
+        (Status::Infeasible, _) => Some(Failure::Infeasible(solved.failure())),
+        (Status::Unknown, Some(Status::MemoryLimit)) => {
+            Some(Failure::NoResources(solved.failure()))
+        }
+        (Status::Unknown, _) => Some(Failure::Other(solved.failure())),
+        _ => None,
     }
 }

@@ -10,13 +10,13 @@ use serde_json::value::RawValue;
 use super::args::SolverArgs;
 use super::chart::{Chart, Series};
 use super::failure::Outcome;
-use super::input::{Account, Input, InputArgs};
+use super::input::{Account, InputArgs};
 use super::json::{self, Each, number};
 use super::output::{self, Destination};
 use super::rule_args::NoRules;
 use super::{phrases, table, terminal, text};
 use crate::base::Round;
-use crate::formats::{Capacity, Instance, Measure};
+use crate::formats::{Capacity, Instance, Measure, Rules};
 use crate::platform::memory::Memory;
 use crate::{Decimal, Sweep};
 
@@ -101,17 +101,18 @@ struct Report<'a, List> {
 }
 
 /// The budgets that were asked for. For all points, that is only the largest.
-fn budgets(args: &SweepArgs, input: &Input) -> Outcome<Vec<Decimal>> {
-    let (instance, total) = (&input.instance, input.instance.total_weight());
+fn budgets(args: &SweepArgs, instance: &Instance) -> Outcome<Vec<Decimal>> {
+    let total = instance.total_weight();
     // Unlimited items have no total weight to take shares of.
-    let amount = |capacity: Option<Capacity>| match capacity {
-        _ if instance.is_unlimited() => Ok(instance.problem(capacity)?.capacity()),
-        _ => Outcome::Ok(capacity.map_or(total, |capacity| capacity.of(total))),
+    let amount = |measure: Option<&Measure>| match measure {
+        Some(measure) => instance.amount(instance.convert(measure)?.capacity),
+        None if instance.is_unlimited() => Ok(instance.problem(None)?.capacity()),
+        None => Ok(total),
     };
-    let given = input.capacities.iter().take(args.budgets.len());
-    let mut budgets = given.map(|&budget| amount(Some(budget))).collect::<Outcome<Vec<_>>>()?;
+    let mut budgets =
+        args.budgets.iter().map(Some).map(amount).collect::<crate::Result<Vec<_>>>()?;
     if budgets.is_empty() {
-        let most = amount(input.capacities.first().copied())?;
+        let most = amount(args.capacity.as_ref())?;
         let Points::Evenly(points) = args.points else { return Ok(vec![most]) };
         // Steps are cut to the digits that the weights have, since finer ones buy nothing.
         let place =
@@ -122,9 +123,10 @@ fn budgets(args: &SweepArgs, input: &Input) -> Outcome<Vec<Decimal>> {
             .empty_lease()
             .advising("raise the memory limit, or ask for fewer points")
             .reserve(&mut budgets, count)?;
-        budgets.extend((0..points).map(|step| {
-            Decimal::scaled(units * u128::from(step) / u128::from(points), place)
-        }));
+        budgets.extend(
+            (0..points)
+                .map(|step| Decimal::scaled(units * u128::from(step) / u128::from(points), place)),
+        );
         budgets.push(most);
         budgets.extend(instance.capacity().filter(|&capacity| capacity < most));
     }
@@ -137,10 +139,9 @@ pub fn run(args: &SweepArgs) -> Outcome {
     args.rules.refuse("a sweep moves one limit and reads its answers from one row")?;
     let solver = args.solver.builder().build()?;
     let destination = Destination::new(&args.output, Some(&args.input.file))?;
-    let measures = if args.budgets.is_empty() { args.capacity.as_slice() } else { &args.budgets };
-    let input = args.input.read_one(&args.solver, measures)?;
-    let instance = &input.instance;
-    let (budgets, is_whole) = (budgets(args, &input)?, args.points == Points::All);
+    let instance =
+        &args.input.read(&args.input.reader(&args.solver), &Rules::new(), true)?.remove(0);
+    let (budgets, is_whole) = (budgets(args, instance)?, args.points == Points::All);
     let capacity = if is_whole { budgets[0] } else { Decimal::ZERO };
     let problem = instance.problem(Some(Capacity::Amount(capacity)))?;
     let sweep = terminal::watched(args.solver.verbose, |control| match is_whole {
@@ -155,15 +156,18 @@ pub fn run(args: &SweepArgs) -> Outcome {
         Shape::Table => destination.write(|out| {
             let (file, stats) = (args.input.name(), sweep.stats());
             let read = format!("Read {file}: {} items ({})", problem.len(), instance.reading());
-            let device = format!("Device {}: {}", stats.backend, stats.device);
-            writeln!(out, "{}\n{}\n", text::printable(&read), text::printable(&device))?;
+            writeln!(out, "{}", text::printable(&read))?;
+            if args.solver.is_curious() {
+                writeln!(out, "Device {}: {}", stats.backend, text::printable(&stats.device))?;
+            }
+            writeln!(out)?;
             write_table(&sweep, instance, out)
         }),
         Shape::Csv => destination.write(|out| {
             writeln!(out, "budget,value")?;
             points(&sweep).try_for_each(|(budget, value)| writeln!(out, "{budget},{value}"))
         }),
-        Shape::Json => destination.write(|out| json::write(&report(&sweep, &input), out)),
+        Shape::Json => destination.write(|out| json::write(&report(&sweep, instance), out)),
         Shape::Svg => {
             let name = instance.name().map_or_else(|| args.input.name(), str::to_owned);
             let svg = chart(&sweep, &name, is_whole.then_some(capacity)).svg()?;
@@ -176,7 +180,7 @@ fn points(sweep: &Sweep<Decimal>) -> impl DoubleEndedIterator<Item = (Decimal, D
     sweep.budgets().iter().copied().zip(sweep.values().iter().copied())
 }
 
-fn report<'a>(sweep: &'a Sweep<Decimal>, input: &'a Input) -> impl Serialize + use<'a> {
+fn report<'a>(sweep: &'a Sweep<Decimal>, instance: &'a Instance) -> impl Serialize + use<'a> {
     let (stats, point) =
         (sweep.stats(), |(budget, value)| Point { budget: number(budget), value: number(value) });
     Report {
@@ -187,7 +191,7 @@ fn report<'a>(sweep: &'a Sweep<Decimal>, input: &'a Input) -> impl Serialize + u
         seconds: stats.elapsed.as_secs_f64(),
         cells: stats.cells,
         device_cells: stats.traffic.cells,
-        account: input.account(sweep.warnings()),
+        account: Account::new(instance, sweep.warnings()),
     }
 }
 

@@ -12,7 +12,10 @@ const PROBE: usize = 64;
 const COPIES_PER_STATE: usize = 8;
 
 /// What a capacity is counted in: 128 bits where the weights have too many digits for a row.
-pub(crate) trait Weight: Copy + Ord + Default + Add<Output = Self> + Sub<Output = Self> {}
+pub(crate) trait Weight:
+    Copy + Ord + Default + Add<Output = Self> + Sub<Output = Self>
+{
+}
 impl Weight for u64 {}
 impl Weight for u128 {}
 

@@ -1,10 +1,13 @@
-//! A capacity as it is typed.
+//! A capacity as it is typed, and the column that it is held against.
 
 use std::str::FromStr;
 
+use super::column::Scale;
 use super::fault::quoted;
+use super::headings::Heading;
 use super::numbers::read_alone;
 use crate::base::Round;
+use crate::problem::Column;
 use crate::{Decimal, Error, Result};
 
 /// An amount such as `1.5e9`, `8GiB` or `500MB`, or a share of the total weight such as `40%`.
@@ -71,6 +74,71 @@ impl FromStr for Capacity {
                 "{} is not an amount such as 1234, 0.5, 1.5e9, 8GiB or 40%",
                 quoted(text)
             ))),
+        }
+    }
+}
+
+/// A column that a limit is set on.
+pub(super) struct Measured<'a> {
+    pub name: &'a str,
+    /// `None` for the count, in which each item is 1.
+    pub numbers: Option<&'a Column>,
+    pub scale: &'a Scale,
+    pub items: usize,
+    /// Empty if there is one of each.
+    pub quantities: &'a [u64],
+}
+
+impl Measured<'_> {
+    fn rows(&self) -> impl Iterator<Item = (Decimal, u64)> {
+        let number = |item| self.numbers.map_or(1.into(), |numbers| numbers.get(item));
+        (0..self.items)
+            .map(move |item| (number(item), self.quantities.get(item).copied().unwrap_or(1)))
+    }
+
+    /// That of every copy of every item.
+    pub fn total(&self) -> Decimal {
+        let totals = self.rows().map(|(number, copies)| number.times(copies.into(), Round::Up));
+        totals.fold(Decimal::ZERO, |sum, total| sum.plus(total, Round::Up))
+    }
+
+    /// The least, the mean and the total of the magnitudes that are not 0.
+    pub fn spread(&self) -> [f64; 3] {
+        let (mut least, mut sum, mut total, mut count) = (f64::MAX, 0.0, 0.0, 0.0);
+        for (number, copies) in self.rows().filter(|(number, _)| !number.is_zero()) {
+            let size = number.to_f64().abs();
+            (least, sum, total, count) =
+                (least.min(size), sum + size, total + size * copies as f64, count + 1.0);
+        }
+        [least, sum / count, total]
+    }
+
+    pub fn last_place(&self) -> i32 {
+        self.rows().map(|(number, _)| number.last_place()).min().unwrap_or(0)
+    }
+
+    /// Whether a limit in percent may be meant as an amount of it, as of full-time staff.
+    pub fn may_hold_shares(&self, is_capacity: bool) -> bool {
+        let are_fractions =
+            || self.rows().all(|(number, _)| number <= 1.into()) && self.last_place() < 0;
+        Heading::new(self.name).has_word(&[
+            "fte",
+            "share",
+            "percentage",
+            "fraction",
+            "utilization",
+            "utilisation",
+        ]) || (!is_capacity && are_fractions())
+    }
+
+    pub fn amount(&self, capacity: Capacity) -> std::result::Result<Decimal, String> {
+        match capacity {
+            Capacity::Amount(amount) => Ok(amount),
+            _ if self.quantities.contains(&u64::MAX) => Err(format!(
+                "an item is unlimited, so the total of {} has no shares; give the limit as an amount",
+                quoted(self.name)
+            )),
+            share => Ok(share.of(self.total())),
         }
     }
 }

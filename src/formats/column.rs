@@ -37,10 +37,6 @@ impl Texts {
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         (0..self.ends.len()).filter_map(|index| self.get(index))
     }
-
-    pub fn pop(&mut self) {
-        self.ends.pop();
-    }
 }
 
 /// What a column's numbers are counted in.
@@ -53,6 +49,10 @@ pub(super) struct Scale {
     pub is_bare_doubtful: bool,
     /// The cells had a `k` or an `M` of their own, in steps of this size.
     pub step: Option<u64>,
+    /// The seconds that the last part of such as `3:45` counts, if the cells are written so.
+    pub clock: Option<u64>,
+    /// Whether a point groups thousands in the table.
+    pub has_decimal_comma: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -113,10 +113,19 @@ impl Column {
 }
 
 impl Scale {
+    pub const PLAIN: Self = Self {
+        unit: None,
+        bare: None,
+        is_bare_doubtful: false,
+        step: None,
+        clock: None,
+        has_decimal_comma: false,
+    };
+
     /// Most columns have no unit, and a file may hold millions of them.
     pub fn shared(self) -> Arc<Self> {
         static PLAIN: LazyLock<Arc<Scale>> = LazyLock::new(Arc::default);
-        if self.unit.is_none() { PLAIN.clone() } else { Arc::new(self) }
+        if self.unit.is_none() && !self.has_decimal_comma { PLAIN.clone() } else { Arc::new(self) }
     }
 
     pub fn name(&self) -> Option<&str> {

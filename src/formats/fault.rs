@@ -62,7 +62,7 @@ pub(super) fn listed(parts: impl ExactSizeIterator<Item = String>) -> String {
 #[derive(Default)]
 pub(super) struct Lines {
     first: Vec<u64>,
-    pub count: usize,
+    count: usize,
 }
 
 impl Lines {
@@ -71,11 +71,6 @@ impl Lines {
             self.count += 1;
             self.first.extend((self.first.len() < 5).then_some(line));
         }
-    }
-
-    /// Takes `line` back, if it may have been the last to be added.
-    pub fn remove_last(&mut self, line: u64) {
-        self.count -= usize::from(self.first.pop_if(|last| *last == line).is_some());
     }
 
     /// `describe` of such words as "lines 4, 7 and 12 more", if there are any.
@@ -88,13 +83,4 @@ impl Lines {
             (_, more) => format!("lines {first} and {more} more"),
         }))
     }
-}
-
-/// What a reading has to say for itself.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Remarks {
-    /// How the file was read.
-    pub notes: Vec<String>,
-    /// Where that may not be what its author meant.
-    pub warnings: Vec<String>,
 }

@@ -1,70 +1,18 @@
-//! Finds a table's header among its first rows, and the labelled numbers round it.
+//! Finds a table's header among its first rows, and what stands above it.
 
-use super::fault::{Lines, Parsed, Remarks, fault, quoted};
+use super::fault::{Lines, Parsed, fault};
 use super::headings::{Heading, has_roles};
-use super::numbers::{holds_number, is_measure};
-use super::rows::{Cell, KeptRow, Kind, Row};
+use super::labels::{Labelled, labelled_numbers};
+use super::numbers::holds_number;
+use super::rows::{Cell, KeptRow, Row};
 use super::settings::Settings;
-use super::units::Unit;
+use super::units::{Unit, strip_currency};
+use super::vocabulary::is_also_a_name;
 
 /// Rows that may stand above the header.
 pub(super) const MOST_PREAMBLE_ROWS: usize = 100;
 /// Those, and enough to tell the table's shape by.
 pub(super) const SAMPLED_ROWS: usize = 2 * MOST_PREAMBLE_ROWS;
-
-/// A number outside the table, such as `Budget: 50`.
-#[derive(Clone, Debug)]
-pub(super) struct Labelled {
-    pub label: Heading,
-    pub text: String,
-    pub kind: Kind,
-    pub line: u64,
-}
-
-impl Labelled {
-    pub fn new(label: &str, Cell { text, kind, line }: Cell<'_>) -> Self {
-        let label = label.trim_start_matches(['#', ' ']).trim_end_matches([':', '=', ' ']);
-        Self { label: Heading::new(label), text: text.chars().take(200).collect(), kind, line }
-    }
-
-    pub fn cell(&self) -> Cell<'_> {
-        Cell { text: &self.text, kind: self.kind, line: self.line }
-    }
-
-    pub fn describe(&self) -> String {
-        let shown = if self.kind == Kind::Unsaved { "a formula" } else { &self.text };
-        format!(
-            "{} ({}, line {})",
-            quoted(&self.label.text),
-            quoted(shown).replace('"', ""),
-            self.line
-        )
-    }
-}
-
-/// Each text that is followed by a number, in its own cell or the next.
-pub(super) fn labelled_numbers(row: &Row<'_>) -> Vec<Labelled> {
-    let (cells, mut found) = (Vec::from_iter(row.filled()), Vec::new());
-    let is_amount = |cell: &Cell<'_>| holds_number(*cell) || is_measure(cell.text);
-    for (index, cell) in cells.iter().enumerate().filter(|(_, cell)| !is_amount(cell)) {
-        let inline = cell
-            .text
-            .split_once([':', '='])
-            .map(|(label, text)| (label, Cell { text: text.trim(), ..*cell }));
-        match (inline.filter(|(_, amount)| is_amount(amount)), cells.get(index + 1)) {
-            (Some((label, amount)), _) => found.push(Labelled::new(label, amount)),
-            (None, Some(amount)) if is_amount(amount) => {
-                let mut labelled = Labelled::new(cell.text, *amount);
-                // The unit may have a cell of its own.
-                let unit = cells.get(index + 2).and_then(|unit| Unit::from_words(unit.text));
-                labelled.label.unit = labelled.label.unit.or(unit);
-                found.push(labelled);
-            }
-            _ => {}
-        }
-    }
-    found
-}
 
 /// Where a table starts.
 #[derive(Default)]
@@ -76,6 +24,8 @@ pub(super) struct Header {
     /// How many rows come before the first item.
     pub skipped: usize,
     pub labelled: Vec<Labelled>,
+    /// Why the first row may be no item, to follow its name.
+    pub first_row_doubt: Option<&'static str>,
 }
 
 fn headings_of(row: &Row<'_>) -> Vec<Heading> {
@@ -116,7 +66,10 @@ fn is_of_years(row: &Row<'_>) -> bool {
 }
 
 fn states_capacity(row: &Row<'_>) -> bool {
-    row.filled().count() <= 2 && labelled_numbers(row).iter().any(|found| found.label.is_capacity())
+    labelled_numbers(row).iter().any(|Labelled { label, .. }| {
+        let is_limit = label.side().is_some() && label.subject().next().is_none();
+        label.is_capacity() || (is_limit && !is_also_a_name(&label.text))
+    })
 }
 
 fn is_item(row: &Row<'_>, numbered: Option<[usize; 2]>) -> bool {
@@ -165,7 +118,11 @@ fn by_shape(rows: &[Row<'_>], numbered: Option<[usize; 2]>) -> Option<(Option<us
     })
 }
 
-pub(super) fn find(kept: &[KeptRow], settings: &Settings, remarks: &mut Remarks) -> Parsed<Header> {
+pub(super) fn find(
+    kept: &[KeptRow],
+    settings: &Settings,
+    notes: &mut Vec<String>,
+) -> Parsed<Header> {
     let rows = Vec::from_iter(kept.iter().map(KeptRow::row));
     let named = named_header(kept, settings).map(|at| (Some(at), at + 1));
     let (header, skipped) = match named
@@ -188,20 +145,22 @@ pub(super) fn find(kept: &[KeptRow], settings: &Settings, remarks: &mut Remarks)
         }
     };
 
-    let mut labelled = above_table(&rows[..header.unwrap_or(skipped)], remarks);
+    let above = &rows[..header.unwrap_or(skipped)];
+    let mut labelled = Vec::from_iter(above.iter().flat_map(labelled_numbers));
+    let mut titles = Lines::default();
+    above
+        .iter()
+        .filter(|row| labelled_numbers(row).is_empty())
+        .for_each(|row| titles.add(row.line));
+    notes.extend(titles.say(|lines| format!("{lines} passed over")));
     let Some(header) = header.map(|at| &rows[at]) else {
         let first = &rows[skipped];
-        remarks.notes.push("no header".into());
-        remarks.warnings.extend(is_of_years(first).then(|| {
-            format!(
-                "line {} was taken for an item; if it is a header, name the columns by their years",
-                first.line
-            )
-        }));
+        notes.push("no header".into());
         let headings = vec![Heading::new(""); first.spans.len()];
-        return Ok(Header { headings, line: 0, skipped, labelled });
+        let first_row_doubt = is_of_years(first).then_some("could be a header of years");
+        return Ok(Header { headings, line: 0, skipped, labelled, first_row_doubt });
     };
-    remarks.notes.push(format!("header on line {}", header.line));
+    notes.push(format!("header on line {}", header.line));
     let mut headings = headings_of(header);
     // A label and its number may stand beside the header.
     for index in 1..headings.len() {
@@ -214,38 +173,35 @@ pub(super) fn find(kept: &[KeptRow], settings: &Settings, remarks: &mut Remarks)
             headings[index - 1..=index].fill(Heading::new(""));
         }
     }
-    Ok(Header { headings, line: header.line, skipped, labelled })
+    let titles = above.iter().flat_map(|row| row.filled());
+    notes.extend(titles.filter_map(|title| scale_columns(title.text, &mut headings)));
+    Ok(Header { headings, line: header.line, skipped, labelled, first_row_doubt: None })
 }
 
-/// The labelled numbers in the rows above a table. The rest of them is accounted for.
-fn above_table(rows: &[Row<'_>], remarks: &mut Remarks) -> Vec<Labelled> {
-    let (mut labelled, mut passed_over) = (Vec::new(), Lines::default());
-    for row in rows {
-        let found = labelled_numbers(row);
-        let text = Vec::from_iter(row.filled().map(|cell| cell.text)).join(" ");
-        let states_scale = found.is_empty() && {
-            let lower = text.to_lowercase();
-            ["thousands", "millions", "billions", "000s", "'000"]
-                .iter()
-                .any(|word| lower.contains(word))
-        };
-        if states_scale || row.filled().filter(|cell| holds_number(*cell)).count() > found.len() {
-            let unused = if found.is_empty() {
-                "was not used"
-            } else {
-                "has a number with no label, which was not used"
-            };
-            let line = row.line;
-            remarks.warnings.push(format!(
-                "{} on line {line} stands above the table, and {unused}",
-                quoted(&text)
-            ));
-        }
-        if found.is_empty() {
-            passed_over.add(row.line);
-        }
-        labelled.extend(found);
-    }
-    remarks.notes.extend(passed_over.say(|lines| format!("{lines} passed over")));
-    labelled
+/// Gives the scale of a title such as "Costs in thousands" to the columns that it names, or else to
+/// those of money, and says so.
+fn scale_columns(title: &str, headings: &mut [Heading]) -> Option<String> {
+    let lower = title.to_lowercase();
+    let (_, word) = [("000s", "thousands"), ("'000", "thousands"), ("$000", "thousands")]
+        .into_iter()
+        .chain(["thousands", "millions", "billions"].map(|word| (word, word)))
+        .find(|(written, _)| lower.contains(written))?;
+    let parts = title.split([' ', '(', ')', ',']);
+    let currency = parts.filter_map(strip_currency).find(|it| !it.0.contains(char::is_alphabetic));
+    let unit = Unit::known(currency.map(|it| it.1), word, None)?;
+    let title = Heading::new(&title.replace(['(', '['], " "));
+    let is_named = |heading: &Heading| {
+        heading.subject().any(|word| title.has_word(&[word.trim_end_matches('s')]))
+    };
+    let is_general = title.has_word(&["all", "amount", "figure", "value", "number"]);
+    let names_some = !is_general && headings.iter().any(|it| is_named(it) && it.is_money());
+    let is_scaled = |it: &&mut Heading| {
+        it.unit.is_none() && if names_some { is_named(it) } else { it.is_money() }
+    };
+    let scaled = headings.iter_mut().filter(is_scaled).map(|heading| {
+        heading.unit = Some(unit.clone());
+        heading.text.clone()
+    });
+    let scaled = Vec::from_iter(scaled);
+    (!scaled.is_empty()).then(|| format!("{} in {word}", scaled.join(" and ")))
 }

@@ -2,11 +2,49 @@
 
 use super::settings::Settings;
 use super::units::{Dimension, Unit, strip_currency};
+use super::vocabulary::{Word, is_subject};
+use crate::model::Relation;
 
 pub(super) const VALUE: &[&str] = &["value", "profit", "benefit"];
 pub(super) const WEIGHT: &[&str] = &["weight", "size", "cost", "memory"];
 pub(super) const QUANTITY: &[&str] = &["quantity", "quantities", "qty", "copies"];
 const CAPACITY: &[&str] = &["capacity", "capacities", "budget"];
+#[rustfmt::skip]
+pub(super) const MONEY: &[&str] = &[
+    "cost", "price", "budget", "value", "profit", "revenue", "npv", "amount", "spend", "spending", "salary", "fee",
+    "capex", "investment", "fund", "funding", "money", "cash", "benefit",
+];
+/// Words that leave what a heading names as it is.
+const QUALIFIERS: &[&str] = &[
+    "item",
+    "unit",
+    "file",
+    "project",
+    "business",
+    "net",
+    "gross",
+    "total",
+    "est",
+    "estimated",
+    "expected",
+];
+/// The same for a quantity alone.
+const STOCK: &[&str] = &["max", "maximum", "available", "in", "stock", "on", "hand"];
+/// The last word of a heading over numbers that tell rows apart and measure nothing.
+const REFERENCES: &[&str] = &[
+    "id",
+    "no",
+    "nr",
+    "num",
+    "number",
+    "ref",
+    "reference",
+    "invoice",
+    "sku",
+    "code",
+    "ticket",
+    "key",
+];
 
 /// How well a heading names something, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,6 +52,8 @@ pub(super) enum Fit {
     Exact,
     /// The word and a unit, as in `weight_kg`.
     WithUnit,
+    /// The word and one that changes nothing, as in `Item value`.
+    Qualified,
     /// The word among others, as in `Team size`.
     Among,
 }
@@ -41,7 +81,7 @@ fn trailing_unit(text: &str) -> Option<(&str, Unit)> {
         let tail = &text[start..];
         // A lone letter is more often a label, as in "Plan B".
         let is_plain = tail.chars().count() > 1
-            || ["g", "k"].contains(&tail)
+            || ["g", "k", "%"].contains(&tail)
             || strip_currency(tail).is_some();
         let is_most = ["min", "second", "000"].contains(&&*tail.to_lowercase());
         Some((&text[..start], Unit::from_words(tail).filter(|_| is_plain && !is_most)?))
@@ -82,26 +122,89 @@ impl Heading {
 
     /// What the column measures, as far as the heading tells. It decides what `m` and `B` mean.
     pub fn dimension(&self) -> Option<Dimension> {
-        const MONEY: &[&str] = &["cost", "price", "budget", "value", "profit", "revenue", "npv"];
         match &self.unit {
             Some(unit) => Some(unit.dimension.clone()),
             None if self.has_word(&["time", "duration", "runtime"]) => Some(Dimension::Time),
-            None => self.has_word(MONEY).then_some(Dimension::Scale),
+            None => self.is_money().then_some(Dimension::Scale),
         }
     }
 
     pub fn fit(&self, names: &[&str]) -> Option<Fit> {
         const MOST_WORDS: usize = 3;
+        let is_harmless = |word: &&String| {
+            QUALIFIERS.contains(&&***word) || (names == QUANTITY && STOCK.contains(&&***word))
+        };
         match self.words.len() {
             _ if !self.has_word(names) => None,
             1 => Some(Fit::Exact),
             _ if self.stem == 1 => Some(Fit::WithUnit),
+            _ if self.stem().iter().filter(is_harmless).count() + 1 == self.stem => {
+                Some(Fit::Qualified)
+            }
             count => (count <= MOST_WORDS && !self.is_capacity()).then_some(Fit::Among),
         }
     }
 
+    fn stem(&self) -> &[String] {
+        &self.words[..self.stem]
+    }
+
+    /// The word that tells most of what kind of label this is.
+    pub fn word(&self) -> Option<Word> {
+        Word::strongest(self.words.iter().filter_map(|word| Word::of(word.as_bytes())))
+    }
+
+    /// The side from which a label limits something, if it does.
+    pub fn side(&self) -> Option<Relation> {
+        match self.word()? {
+            Word::Most | Word::Limit => Some(Relation::AtMost),
+            Word::Least => Some(Relation::AtLeast),
+            Word::Total | Word::Mean => None,
+        }
+    }
+
+    /// The words that say what a label is about.
+    pub fn subject(&self) -> impl Iterator<Item = &str> {
+        self.stem().iter().map(String::as_str).filter(|word| is_subject(word))
+    }
+
+    /// How many telling words a label shares with `heading`, if either has all of the other's.
+    pub fn likeness(&self, heading: &Self) -> usize {
+        let has = |it: &Self, word: &str| it.has_word(&[word, word.trim_end_matches('s')]);
+        let theirs = if heading.stem == 0 { &heading.words[..] } else { heading.stem() };
+        let shared = || theirs.iter().filter(|word| has(self, word));
+        let is_telling =
+            |word: &&String| is_subject(word) || *word == "budget" || word.parse::<u32>().is_ok();
+        let is_part =
+            shared().count() == theirs.len() || self.subject().all(|word| has(heading, word));
+        if is_part { shared().filter(is_telling).count() } else { 0 }
+    }
+
+    pub fn is_money(&self) -> bool {
+        let is_year =
+            |word: &String| word.strip_prefix("fy").is_some_and(|it| it.parse::<u32>().is_ok());
+        match self.unit.as_ref().map(|unit| &unit.dimension) {
+            Some(Dimension::Money(_)) => true,
+            Some(Dimension::Scale) | None => self.has_word(MONEY) || self.words.iter().any(is_year),
+            Some(_) => false,
+        }
+    }
+
+    /// Whether it is such as `Invoice no`, by which people know a row.
+    pub fn is_reference(&self) -> bool {
+        self.words.last().is_some_and(|last| REFERENCES.contains(&&**last))
+            || (self.text.len() > 1 && self.text.ends_with('#'))
+    }
+
+    /// The same, or such as `index`, which only numbers the rows.
+    pub fn is_serial(&self) -> bool {
+        self.is_reference()
+            || self.text == "#"
+            || self.has_word(&["index", "idx", "row", "unnamed", "rank"])
+    }
+
     pub fn is_capacity(&self) -> bool {
-        let stem = &self.words[..self.stem];
+        let stem = self.stem();
         (stem.len() == 1 && self.has_word(CAPACITY))
             || stem == ["max", "weight"]
             || stem == ["knapsack", "capacity"]

@@ -1,106 +1,63 @@
-//! A table whose columns have roles, with an account of all that was not used.
+//! A model as a file and some rules state it, with an account of how the file was read.
 
 use std::sync::Arc;
 
-use super::account::{Account, Usage};
-use super::body::{self, Wanted};
-use super::capacity::Capacity;
+use super::body::{Doubt, Places};
+use super::capacity::{Capacity, Measured};
 use super::column::{Scale, Texts};
-use super::fault::{Fault, Parsed, Placed, Remarks};
+use super::fault::Fault;
 use super::measure::{Converted, Measure};
-use super::roles::Roles;
-use super::table::{Origin, Table};
-use crate::base::Round;
-use crate::problem::Column;
-use crate::{Decimal, Error, Problem, Result};
+use super::settings::{DecimalMark, Settings};
+use super::table::Table;
+use crate::model::{Demand, Relation};
+use crate::{Decimal, Error, Model, Outcome, Problem, Result, Sense, Status};
 
-/// One problem as a file states it: with names and units, and perhaps without a capacity.
+/// One problem as a file and some [`Rules`](super::Rules) state it: a [`Model`] whose columns are
+/// named by their headings, with its items' names and its units. Every limit in the file is one of
+/// its rules. A plain knapsack is a model with one limit, or with none yet.
+///
+/// ```
+/// use haversack::formats::{Reader, Rules};
+/// let text = "Budget,$1.2m\nsite,value,Cost ($k),crew\nnorth,9,500,3\nsouth,8,600,4\neast,5,400,1\n";
+/// let rules = Rules::new().at_most("crew", "5");
+/// let instance = &Reader::new().read_models_from("sites.csv", text.as_bytes(), &rules)?[0];
+/// let outcome = haversack::Solver::new().solve_model(instance.model())?;
+/// assert_eq!(outcome.best().map(|best| best.selected()), Some(&[0, 2][..]));
+/// assert_eq!(instance.model().rules()[0].to_string(), "Cost ($k) at most 1200 $k");
+/// # Ok::<(), haversack::Error>(())
+/// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the command writes tables"))]
 pub struct Instance {
-    file: Arc<str>,
-    name: Option<String>,
-    values: Arc<Column>,
-    weights: Arc<Column>,
-    value_scale: Arc<Scale>,
-    weight_scale: Arc<Scale>,
-    /// The weights' column, for messages.
-    weight_title: String,
-    quantities: Option<Arc<[u64]>>,
-    names: Texts,
-    /// The file's capacity, or why it has none, and on which line.
-    capacity: Placed<Decimal>,
-    pub(super) remarks: Remarks,
-    ignored: Vec<String>,
+    pub(super) file: Arc<str>,
+    pub(super) name: Option<String>,
+    pub(super) settings: Arc<Settings>,
+    pub(super) model: Model,
+    pub(super) names: Texts,
+    /// One for each of the model's columns of numbers.
+    pub(super) scales: Vec<Arc<Scale>>,
+    /// The column that a capacity limits.
+    pub(super) weight: Option<String>,
+    /// Why there is no capacity where one is needed, and on which line.
+    pub(super) lack: Option<(u64, String)>,
+    pub(super) doubts: Vec<Doubt>,
+    pub(super) places: Places,
+    /// The rows under the header, items or not.
+    pub(super) rows: usize,
+    pub(super) reading: String,
+    pub(super) warnings: Vec<String>,
+    pub(super) ignored: Vec<String>,
+    /// Only for a caller that will write the table out again.
+    pub(super) table: Option<Arc<Table>>,
+    /// The table's columns that the model was made from.
+    pub(super) used: Vec<usize>,
+    pub(super) decimal_mark: Option<DecimalMark>,
 }
 
 impl Instance {
-    pub(super) fn new(table: &Table, roles: Roles) -> Parsed<Self> {
-        let numbers = match roles.value == roles.weight {
-            true => vec![(roles.weight, "weight")],
-            false => vec![(roles.value, "value"), (roles.weight, "weight")],
-        };
-        let wanted = Wanted {
-            weight: Some(numbers.len() - 1),
-            numbers,
-            texts: Vec::from_iter(roles.name),
-            quantity: roles.quantity,
-            capacity: roles.capacity,
-        };
-        // A column that cannot be read may never have been meant.
-        let mut body =
-            body::read(table, &wanted).map_err(|fault| match (fault, roles.warnings.first()) {
-                (Fault::At(line, message), Some(guess)) => {
-                    Fault::At(line, format!("{message}. Note that {guess}"))
-                }
-                (fault, _) => fault,
-            })?;
-        let columns = Vec::from_iter(
-            body.numbers.drain(..).map(|(column, scale)| (Arc::new(column), scale.shared())),
-        );
-        let [(values, value_scale), (weights, weight_scale)] =
-            [0, columns.len() - 1].map(|place| columns[place].clone());
-        let mut instance = Self {
-            file: table.file.clone(),
-            name: table.name.clone(),
-            values,
-            weights,
-            value_scale,
-            weight_scale,
-            weight_title: format!("the weight, {},", table.title(roles.weight)),
-            quantities: (!body.quantities.is_empty())
-                .then(|| std::mem::take(&mut body.quantities).into()),
-            names: body.texts.pop().unwrap_or_default(),
-            capacity: Err((0, String::new())),
-            remarks: std::mem::take(&mut body.remarks),
-            ignored: Vec::new(),
-        };
-        if table.origin != Origin::Layout || table.settings.main_columns() != [None, None] {
-            instance.remarks.notes.insert(1, roles.describe(table));
-        }
-        if let Some(step) = instance.weight_scale.step.or(instance.value_scale.step) {
-            instance.remarks.notes.push(format!("K is {step}"));
-        }
-        instance.remarks.warnings.splice(..0, roles.warnings.iter().cloned());
-        let convert = |measure: &Measure| {
-            let Converted { capacity, warning } = instance.in_own_unit(measure)?;
-            Ok((instance.amount(capacity)?, warning))
-        };
-        let usage = Usage {
-            columns: [roles.value, roles.weight]
-                .into_iter()
-                .chain(roles.name)
-                .chain(roles.quantity)
-                .collect(),
-            capacity: roles.capacity,
-            are_columns_named: !table.settings.main_columns().contains(&None),
-            is_capacity_replaced: table.settings.advisor().has_capacity(),
-            bounds: None,
-        };
-        let account = Account::new(table, &usage, &body, convert)?;
-        (instance.capacity, instance.ignored) = (account.capacity, account.ignored);
-        instance.remarks.notes.extend(account.note);
-        instance.remarks.warnings.extend(account.warnings);
-        Ok(instance)
+    /// The model.
+    pub fn model(&self) -> &Model {
+        &self.model
     }
 
     /// The instance's own name, in a file that holds several.
@@ -113,117 +70,191 @@ impl Instance {
         self.names.get(index)
     }
 
+    /// An item's row, counted from 0 among the [rows](Self::rows) under the header.
+    pub fn item_row(&self, index: usize) -> Option<usize> {
+        (index < self.model.len()).then(|| self.places.of(index).0)
+    }
+
+    /// The number of rows under the header that hold anything: the items, and any totals or limits.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
     /// Whether the file gives quantities.
     pub fn has_quantities(&self) -> bool {
-        self.quantities.is_some()
+        self.model.quantities().is_some()
     }
 
-    /// The capacity in the weights' unit, if the file gives one.
+    /// The model's column that a capacity would limit, if it has one.
+    pub fn weight_column(&self) -> Option<&str> {
+        self.weight.as_deref()
+    }
+
+    /// The upper limit on that column, in its unit, if there is one.
     pub fn capacity(&self) -> Option<Decimal> {
-        self.capacity.as_ref().ok().copied()
+        let capacities = self.model.rules().iter().filter_map(|rule| match rule.demand() {
+            Demand::Total { relation: Relation::AtLeast, .. } => None,
+            Demand::Total { column, amount, .. } => {
+                (self.weight.as_ref() == Some(column)).then_some(*amount)
+            }
+            _ => None,
+        });
+        capacities.min()
     }
 
-    /// The unit that the values are in, if the file gives one.
+    /// The unit that one of the model's columns and its bounds are in, if the file gives one.
+    pub fn unit(&self, column: &str) -> Option<&str> {
+        self.measured(column)?.scale.name()
+    }
+
+    /// The unit that the objective is in, if the file gives one.
     pub fn value_unit(&self) -> Option<&str> {
-        self.value_scale.name()
+        self.unit(self.model.objective()?.1)
     }
 
     /// The unit that the weights and the capacity are in, if the file gives one.
     pub fn weight_unit(&self) -> Option<&str> {
-        self.weight_scale.name()
+        self.unit(self.weight_column()?)
     }
 
     /// The weight of every copy of every item. One that is unlimited has `u64::MAX` copies.
     pub fn total_weight(&self) -> Decimal {
-        let copies =
-            |index: usize| self.quantities.as_ref().map_or(1, |quantities| quantities[index]);
-        let weights = self
-            .weights
-            .iter()
-            .enumerate()
-            .map(|(index, weight)| weight.times(copies(index).into(), Round::Up));
-        weights.fold(Decimal::ZERO, |sum, weight| sum.plus(weight, Round::Up))
+        self.weights().map_or(Decimal::ZERO, |weights| weights.total())
     }
 
     /// How the file was read, for people: its format, columns and encoding, and each row that is no item.
     pub fn reading(&self) -> String {
-        self.remarks.notes.join(", ")
+        self.reading.clone()
     }
 
-    /// Where the problem may differ from the one that the file's author meant, for people.
+    /// What the file holds that looks like a rule and was not used, for people.
     pub fn warnings(&self) -> &[String] {
-        &self.remarks.warnings
+        &self.warnings
     }
 
-    /// The headings, labels and keys of all that the file holds and the problem does not.
+    /// The headings, labels and keys of all that the file holds and the model does not.
     pub fn ignored(&self) -> &[String] {
         &self.ignored
     }
 
+    fn measured(&self, column: &str) -> Option<Measured<'_>> {
+        let mut columns = self.model.number_columns().zip(&self.scales);
+        let ((name, numbers), scale) = columns.find(|((name, _), _)| *name == column)?;
+        let (items, quantities) =
+            (self.model.len(), self.model.quantities().map_or(&[][..], |it| it));
+        Some(Measured { name, numbers: Some(numbers), scale, items, quantities })
+    }
+
+    #[cfg(feature = "cli")]
     pub(crate) fn is_unlimited(&self) -> bool {
-        self.quantities.as_ref().is_some_and(|quantities| quantities.contains(&u64::MAX))
+        self.model.quantities().is_some_and(|quantities| quantities.contains(&u64::MAX))
     }
 
-    fn error(&self, line: u64, message: String) -> Error {
-        Error::Input { file: self.file.to_string(), line: (line > 0).then_some(line), message }
+    fn weights(&self) -> Result<Measured<'_>> {
+        self.weight_column()
+            .and_then(|column| self.measured(column))
+            .ok_or_else(|| self.not_plain())
     }
 
-    fn in_own_unit(&self, measure: &Measure) -> std::result::Result<Converted, String> {
-        // Cutting below the weights' last digit changes nothing that fits.
-        let place = || self.weights.iter().map(Decimal::last_place).min().unwrap_or(0);
-        let mut converted = measure.convert(&self.weight_scale, &self.weight_title, place)?;
-        if let Capacity::Amount(amount) = converted.capacity
-            && measure.lends_unit()
-            && self.weight_scale.unit.is_none()
-            && self.total_weight() <= amount
-        {
-            converted.warning.get_or_insert(format!(
-                "{} has no unit, so the capacity was taken as {amount}, in which everything fits; give it in the weights' own unit",
-                self.weight_title
-            ));
-        }
-        let fits_none =
-            |capacity| self.weights.iter().all(|weight| weight.is_zero() || weight > capacity);
-        if self.weight_scale.step.is_some() && measure.bare().is_some_and(fits_none) {
-            let doubt = || {
-                "nothing fits, since the weights' k and m multiply them and the capacity has neither".to_owned()
-            };
-            converted.warning.get_or_insert_with(doubt);
-        }
-        Ok(converted)
+    fn error(&self, line: u64, message: impl Into<String>) -> Error {
+        Fault::At(line, message.into()).in_file(&self.file)
+    }
+
+    fn not_plain(&self) -> Error {
+        let reader = self.settings.advisor().rules_reader();
+        self.error(
+            0,
+            format!(
+                "it states several limits or other rules, so it is no plain knapsack; use {reader}"
+            ),
+        )
     }
 
     /// A capacity with a unit, in the weights' own. One with none is in theirs already.
     ///
     /// # Errors
-    /// The units cannot be converted.
+    /// The units cannot be converted, or the capacity can be read in two ways.
     pub fn convert(&self, measure: &Measure) -> Result<Converted> {
-        self.in_own_unit(measure).map_err(|message| self.error(0, message))
+        measure.convert(&self.weights()?, false).map_err(|message| self.error(0, message))
     }
 
-    fn amount(&self, capacity: Capacity) -> std::result::Result<Decimal, String> {
-        match capacity {
-            Capacity::Amount(amount) => Ok(amount),
-            _ if self.is_unlimited() => Err("an item is unlimited, so the total weight has no shares; give the capacity as an amount".into()),
-            share => Ok(share.of(self.total_weight())),
+    /// A capacity as an amount of weight.
+    pub(crate) fn amount(&self, capacity: Capacity) -> Result<Decimal> {
+        if matches!(capacity, Capacity::Percent(_)) {
+            self.refuse_doubt(self.doubts.first(), ", and a share of the total depends on it")?;
+        }
+        self.weights()?.amount(capacity).map_err(|message| self.error(0, message))
+    }
+
+    /// The plain knapsack, under `capacity` or else the file's own.
+    ///
+    /// # Errors
+    /// There is no capacity, there are other rules, a weight is negative, or whole values add up to
+    /// more than `u64::MAX`.
+    pub fn problem(&self, capacity: Option<Capacity>) -> Result<Problem<Decimal>> {
+        let (model, weights) = (&self.model, self.weights()?);
+        let is_capacity = |rule: &crate::Rule| matches!(rule.demand(), Demand::Total { column, relation: Relation::AtMost, .. } if column == weights.name);
+        let value = model.objective().filter(|_| model.rules().iter().all(is_capacity));
+        let Some((Sense::Maximize, value)) = value else { return Err(self.not_plain()) };
+        let capacity = match capacity {
+            Some(capacity) => self.amount(capacity)?,
+            None => self.require_limit().map(|()| self.capacity().unwrap_or_default())?,
+        };
+        let blame = |error| match error {
+            Error::InvalidItem { index, reason } => {
+                let reader = self.settings.advisor().rules_reader();
+                let advice = if reason.contains("negative") {
+                    format!(" in a plain knapsack, so use {reader}")
+                } else {
+                    String::new()
+                };
+                self.error(self.places.of(index).1, reason + &advice)
+            }
+            error => self.error(0, error.to_string()),
+        };
+        model.problem(value, weights.name, capacity).ok_or_else(|| self.not_plain())?.map_err(blame)
+    }
+
+    /// An error of a solve, with the place in the file that caused it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        match error {
+            Error::InvalidItem { index, reason } => self.error(self.places.of(index).1, reason),
+            Error::ValueOverflow => self.error(0, error.to_string()),
+            error => error,
         }
     }
 
-    /// The problem, under `capacity` or else the file's own.
+    /// Fails if the model lacks a capacity that it needs.
+    pub(crate) fn require_limit(&self) -> Result<()> {
+        self.lack.as_ref().map_or(Ok(()), |(line, message)| Err(self.error(*line, message)))
+    }
+
+    pub(super) fn refuse_doubt(&self, doubt: Option<&Doubt>, consequence: &str) -> Result<()> {
+        let Some(&doubt) = doubt else { return Ok(()) };
+        let (line, name) = (self.places.of(doubt.item).1, self.item_name(doubt.item));
+        Err(doubt.fault(&self.settings, line, name, consequence).in_file(&self.file))
+    }
+
+    /// Refuses a selection that takes a row which may be no item. The indices ascend.
+    pub(crate) fn confirm_selection(&self, selected: &[usize]) -> Result<()> {
+        let taken = self.doubts.iter().find(|doubt| selected.binary_search(&doubt.item).is_ok());
+        self.refuse_doubt(taken, ", and the answer would take it")
+    }
+
+    /// Confirms that an outcome of its model stands whether or not each doubtful row is an item.
+    /// Only after [`Reader::defer_doubts`](super::Reader::defer_doubts) can there be such rows.
     ///
     /// # Errors
-    /// There is no capacity, or whole values add up to more than `u64::MAX`.
-    pub fn problem(&self, capacity: Option<Capacity>) -> Result<Problem<Decimal>> {
-        let capacity = match capacity {
-            Some(capacity) => self.amount(capacity).map_err(|message| self.error(0, message))?,
-            None => self.capacity.clone().map_err(|(line, message)| self.error(line, message))?,
+    /// [`Error::Input`] names the row, and the settings that settle it.
+    pub fn confirm(&self, outcome: &Outcome) -> Result<()> {
+        // Leaving an item out can make rules easier to keep only if a whole group goes with it.
+        let is_of_groups = |&rule: &usize| {
+            matches!(self.model.rules()[rule].demand(), Demand::Per { group: None, least: 1.., .. })
         };
-        Problem::from_columns(
-            self.values.clone(),
-            self.weights.clone(),
-            self.quantities.clone(),
-            capacity,
-        )
-        .map_err(|error| self.error(0, error.to_string()))
+        if outcome.status() == Status::Infeasible && outcome.conflict().iter().any(is_of_groups) {
+            self.refuse_doubt(self.doubts.first(), ", and the rules may conflict because of it")?;
+        }
+        outcome.selections().iter().try_for_each(|it| self.confirm_selection(it.selected()))
     }
 }

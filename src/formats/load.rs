@@ -7,7 +7,7 @@ use std::path::Path;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 
-use super::fault::{Parsed, Remarks, fault, quoted};
+use super::fault::{Parsed, fault, quoted};
 use super::settings::{Settings, lease_for_reading};
 use crate::base::Bytes;
 
@@ -41,6 +41,11 @@ pub(super) fn open(path: &Path) -> Parsed<(File, u64)> {
 
 pub(super) fn is_zip(bytes: &[u8]) -> bool {
     bytes.starts_with(b"PK\x03\x04")
+}
+
+/// Whether it is a compound file, as an xls workbook is.
+pub(super) fn is_compound(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"\xd0\xcf\x11\xe0")
 }
 
 /// A solution, as the common layout may end with, is as long as the items are many.
@@ -86,6 +91,7 @@ pub(super) fn bytes(mut source: impl Read, size: u64, settings: &Settings) -> Pa
         if wanted == CHUNK_BYTES
             && !is_json
             && !is_zip(&bytes)
+            && !is_compound(&bytes)
             && !chunk.contains(&b'\n')
             && !chunk.contains(&b'\r')
             && !is_solution_line(chunk)
@@ -112,7 +118,10 @@ fn line_at(bytes: &[u8], at: usize) -> u64 {
 /// Names what is no text, by its first bytes.
 fn refuse_other_kinds(bytes: &[u8]) -> Parsed<()> {
     const KINDS: [(&[u8], &str); 3] = [
-        (b"\xd0\xcf\x11\xe0", "an old or password-protected Excel file; save it as xlsx or CSV"),
+        (
+            b"PAR1\x15",
+            "a Parquet file; save its table as CSV, or give its frame to the Python package",
+        ),
         (b"\x1f\x8b", "a gzip file; unpack it first"),
         (b"%PDF-", "a PDF file; save its table as xlsx or CSV"),
     ];
@@ -166,7 +175,11 @@ fn encoding_of(bytes: &[u8], settings: &Settings) -> Parsed<&'static Encoding> {
 }
 
 /// The text, with every line ending in a line feed.
-pub(super) fn decode(bytes: Vec<u8>, settings: &Settings, remarks: &mut Remarks) -> Parsed<String> {
+pub(super) fn decode(
+    bytes: Vec<u8>,
+    settings: &Settings,
+    notes: &mut Vec<String>,
+) -> Parsed<String> {
     refuse_other_kinds(&bytes)?;
     let encoding = encoding_of(&bytes, settings)?;
     let bytes = match encoding == UTF_8 {
@@ -176,10 +189,12 @@ pub(super) fn decode(bytes: Vec<u8>, settings: &Settings, remarks: &mut Remarks)
     let mut text = bytes.or_else(|bytes| {
         lease_for_reading(&settings.memory()).grow(3 * bytes.len() as u64)?;
         let ((text, _, is_damaged), name) = (encoding.decode(&bytes), encoding.name());
-        remarks.notes.push(name.into());
+        notes.push(name.into());
         if let Some(at) = text.find('\u{fffd}').filter(|_| is_damaged) {
-            let (line, other) = (line_at(text.as_bytes(), at), settings.spell_text("encoding", "NAME"));
-            remarks.warnings.push(format!("line {line} has bytes that are not {name}; if the file is in another encoding, use {other}"));
+            notes.push(format!(
+                "bytes that are not {name} on line {}",
+                line_at(text.as_bytes(), at)
+            ));
         }
         Parsed::Ok(text.into_owned())
     })?;

@@ -2,15 +2,19 @@
 
 use std::str::FromStr;
 
-use super::capacity::Capacity;
+use super::capacity::{Capacity, Measured};
 use super::column::Scale;
 use super::fault::quoted;
-use super::header::Labelled;
-use super::numbers::{Dress, read_alone};
+use super::labels::Labelled;
+use super::numbers::{Dress, read_alone, reads_two_ways};
 use super::rows::Kind;
-use super::units::{Dimension, Unit};
+use super::units::{Dimension, SHORT_CLOCK, Unit};
 use crate::base::Round;
+use crate::model::Relation;
 use crate::{Decimal, Error, Result};
+
+/// Something, or why it cannot be had.
+type Refused<T> = std::result::Result<T, String>;
 
 /// A converted amount keeps at least this many decimals.
 const COARSEST_PLACE: i32 = -6;
@@ -33,9 +37,8 @@ pub struct Measure {
     /// The unit that a file's label gives it.
     label: Option<Unit>,
     is_in_file: bool,
+    is_capacity: bool,
     text: String,
-    /// What a message calls it.
-    what: &'static str,
 }
 
 /// A [`Measure`] in a table's own unit.
@@ -44,21 +47,8 @@ pub struct Measure {
 pub struct Converted {
     /// In the weights' unit, or a share of their total.
     pub capacity: Capacity,
-    /// Why that may not be what was meant.
+    /// What had to be assumed, for people.
     pub warning: Option<String>,
-}
-
-/// Hours and minutes, and perhaps seconds, as a number of seconds.
-fn clock_time(text: &str) -> Option<Decimal> {
-    let parts: Option<Vec<u32>> = text.trim().split(':').map(|part| part.parse().ok()).collect();
-    match parts?[..] {
-        [hours, minutes @ ..60] => Some(u64::from(hours) * 3600 + u64::from(minutes) * 60),
-        [hours, minutes @ ..60, seconds @ ..60] => {
-            Some(u64::from(hours) * 3600 + u64::from(minutes * 60 + seconds))
-        }
-        _ => None,
-    }
-    .map(Decimal::from)
 }
 
 impl FromStr for Measure {
@@ -69,7 +59,7 @@ impl FromStr for Measure {
             measure if measure.is_negative() => {
                 Err(Error::InvalidArgument(format!("{} is negative; give 0 or more", quoted(text))))
             }
-            measure => Ok(Self { what: "the capacity", ..measure }),
+            measure => Ok(Self { is_capacity: true, ..measure }),
         }
     }
 }
@@ -77,16 +67,15 @@ impl FromStr for Measure {
 impl Measure {
     /// A rule's bound.
     pub(super) fn signed(text: &str) -> Result<Self> {
-        let clock = || Some((clock_time(text)?, Dress { currency: None, word: "s" }));
-        match read_alone(text).or_else(clock) {
+        match read_alone(text) {
             Some((amount, Dress { currency, word })) => Ok(Self {
                 amount,
                 currency,
                 word: word.into(),
                 label: None,
                 is_in_file: false,
+                is_capacity: false,
                 text: text.into(),
-                what: "the bound",
             }),
             None => Err(Error::InvalidArgument(format!(
                 "{} is not an amount such as 1234, 0.5, 1.5e9, 8GiB, 20kg or 40%",
@@ -113,25 +102,19 @@ impl Measure {
             word: dress.word.into(),
             label,
             is_in_file: true,
+            is_capacity: labelled.label.is_capacity(),
             text: labelled.describe(),
-            what: "the capacity",
         }
     }
 
-    pub(super) fn is_negative(&self) -> bool {
+    fn is_negative(&self) -> bool {
         self.amount.is_negative()
     }
 
     /// The number, if it has no unit.
-    pub(crate) fn bare(&self) -> Option<Decimal> {
+    fn bare(&self) -> Option<Decimal> {
         (self.currency.is_none() && self.word.is_empty() && self.label.is_none())
             .then_some(self.amount)
-    }
-
-    /// Whether it is in bytes or in a currency, which weights with no unit are taken to be in too.
-    pub(super) fn lends_unit(&self) -> bool {
-        self.bare().is_none()
-            && matches!(self.unit(None).dimension, Dimension::Bytes | Dimension::Money(_))
     }
 
     fn unit(&self, column: Option<&Unit>) -> Unit {
@@ -150,79 +133,151 @@ impl Measure {
             .unwrap_or_else(|| Unit::unknown(&self.word))
     }
 
-    /// This in the weights' unit, cut at `10^place`, or why it cannot be. `weights` names them.
-    pub(super) fn convert(
-        &self,
-        scale: &Scale,
-        weights: &str,
-        place: impl Fn() -> i32,
-    ) -> std::result::Result<Converted, String> {
-        let (what, place) = (self.what, || place().min(COARSEST_PLACE));
-        if self.word == "%" {
-            let doubt = || {
-                format!(
-                    "{weights} is in %, but {what} is a share of its total; for an amount, leave the % out"
-                )
-            };
-            let warning = (scale.name() == Some("%")).then(doubt);
-            return Ok(Converted { capacity: Capacity::Percent(self.amount), warning });
+    fn title(&self) -> String {
+        if self.is_in_file {
+            self.text.clone()
+        } else {
+            format!("the limit {}", quoted(&self.text))
         }
-        let text = if self.is_in_file { self.text.clone() } else { quoted(&self.text) };
-        let scaled = |times: Decimal, over: Decimal| match over {
-            _ if times == over => self.amount,
-            _ if over == 1.into() => self.amount.times(times, Round::Down),
-            _ => self.amount.times(times, Round::Down).divided_by(over, place()),
-        };
-        let (amount, warning) = match (self.bare(), &scale.unit) {
-            (Some(amount), None) => (amount, None),
+    }
+
+    /// This in the column's unit, cut at `10^place`, and whether that rests on a guess.
+    fn amount(&self, column: &Measured<'_>, place: impl Fn() -> i32) -> Refused<(Decimal, bool)> {
+        let scale = column.scale;
+        let (times, over, is_guess) = match (self.bare(), &scale.unit) {
+            (Some(amount), None) => return Ok((amount, false)),
             (Some(_), Some(theirs)) => {
-                let Unit { size, name, .. } = scale.bare.as_ref().unwrap_or(theirs);
-                let doubt = format!(
-                    "{what} {text} has no unit, and was taken in {name}; write the unit that you mean"
-                );
-                (scaled(*size, theirs.size), scale.is_bare_doubtful.then_some(doubt))
+                (scale.bare.as_ref().unwrap_or(theirs).size, theirs.size, false)
             }
             (None, theirs) => {
-                let ours = self.unit(theirs.as_ref());
-                let theirs = scale
-                    .name()
-                    .map_or("has no unit".into(), |name| format!("is in {}", quoted(name)));
-                let clash =
-                    format!("{what} {text} is in {}, but {weights} {theirs}", quoted(&ours.name));
-                let Some((times, over, is_guess)) = self.ratio(&ours, scale) else {
-                    return Err(format!(
-                        "{clash}, so it cannot be converted; give it in that column's own unit"
-                    ));
-                };
-                let amount = scaled(times, over);
-                (amount, is_guess.then(|| format!("{clash}; it was taken as {amount}")))
+                let mut ours = self.unit(theirs.as_ref());
+                ours.size = scale
+                    .clock
+                    .filter(|_| self.word == SHORT_CLOCK)
+                    .map_or(ours.size, Decimal::from);
+                self.ratio(&ours, scale).ok_or_else(|| {
+                    format!(
+                        "{}, so it cannot be converted; give it in that column's own unit",
+                        self.clash(column)
+                    )
+                })?
             }
         };
-        Ok(Converted { capacity: Capacity::Amount(amount), warning })
+        let amount = match over {
+            _ if times == over => self.amount,
+            _ if over == 1.into() => self.amount.times(times, Round::Down),
+            _ => {
+                self.amount.times(times, Round::Down).divided_by(over, place().min(COARSEST_PLACE))
+            }
+        };
+        Ok((amount, is_guess))
+    }
+
+    fn clash(&self, column: &Measured<'_>) -> String {
+        let ours = quoted(&self.unit(column.scale.unit.as_ref()).name);
+        let theirs = column
+            .scale
+            .name()
+            .map_or("has no unit".into(), |name| format!("is in {}", quoted(name)));
+        format!("{} is in {ours}, but {} {theirs}", self.title(), quoted(column.name))
+    }
+
+    /// Why this may mean something other than `amount` of the column, and how to say which.
+    fn doubt(&self, column: &Measured<'_>, amount: Decimal, is_guess: bool) -> Option<String> {
+        let (scale, title, name) = (column.scale, self.title(), quoted(column.name));
+        if scale.has_decimal_comma && !self.is_in_file && reads_two_ways(&self.text) {
+            let (whole, decimal) = (self.text.replace('.', ""), self.amount.to_f64());
+            return Some(format!(
+                "{title} has a point, which groups thousands in this table; write {whole} or {decimal}"
+            ));
+        } else if scale.is_bare_doubtful && self.bare().is_some() && !amount.is_zero() {
+            let unit = scale.name().unwrap_or_default();
+            return Some(format!(
+                "{title} has no unit, and the cells of {name} leave it open; write one, as in {}{unit}",
+                self.amount
+            ));
+        } else if self.bare().is_some() && scale.unit.is_none() {
+            return None;
+        }
+        let [least, mean, total] = column.spread();
+        let (size, own) = (amount.to_f64().abs(), scale.unit.as_ref());
+        if is_guess && !(mean..total).contains(&size) {
+            return Some(format!("{}; give it in that column's own unit", self.clash(column)));
+        }
+        // A limit under which everything fits, or nothing, is doubtful if another reading leaves a choice.
+        let factors: &[f64] =
+            match (self.bare(), own.map(|unit| (&unit.dimension, unit.size.to_f64()))) {
+                _ if (least..total).contains(&size) => &[],
+                (Some(_), _)
+                    if scale.step.is_some() && own.is_some_and(|it| it.size == 1.into()) =>
+                {
+                    &[1e3, 1e6, 1e9]
+                }
+                (Some(_), Some((Dimension::Share, size))) => {
+                    &[if size < 1.0 { 100.0 } else { 0.01 }]
+                }
+                (Some(_), Some((Dimension::Scale | Dimension::Money(_), size))) => &[1.0 / size],
+                (None, None) if amount != self.amount => &[1e-3, 1e-6, 1e-9],
+                (None, Some(_))
+                    if scale.clock == Some(60) && self.word != SHORT_CLOCK && size < least =>
+                {
+                    &[60.0]
+                }
+                _ => &[],
+            };
+        factors.iter().any(|factor| (least..total).contains(&(size * factor))).then(|| {
+            let (fits, unit) = (if size < least { "nothing" } else { "everything" }, scale.name().unwrap_or_default());
+            let reading = format!("{title} comes to {} of {name}, in which {fits} fits", format!("{amount} {unit}").trim());
+            format!("{reading}, so it may be in another unit; write it as that column's cells are written, with any unit that they have")
+        })
+    }
+
+    /// This in the column's unit, or why it cannot be. What `is_accepted` is never in doubt.
+    pub(super) fn convert(&self, column: &Measured<'_>, is_accepted: bool) -> Refused<Converted> {
+        let is_of_shares =
+            column.scale.unit.as_ref().is_some_and(|it| it.dimension == Dimension::Share);
+        if self.word == "%" && !is_of_shares {
+            return Ok(Converted { capacity: Capacity::Percent(self.amount), warning: None });
+        }
+        // Cutting below the numbers' last digit changes nothing that fits.
+        let (amount, is_guess) = self.amount(column, || column.last_place())?;
+        let warning = is_guess.then(|| format!("{} taken as {amount}", self.title()));
+        let doubt = self.doubt(column, amount, is_guess).filter(|_| !is_accepted);
+        doubt.map_or(Ok(Converted { capacity: Capacity::Amount(amount), warning }), Err)
     }
 
     /// As [`Self::convert`], for a bound on either side. One that must be cut is put between two
     /// steps of the numbers' last digit, so that it admits the same totals as the true one.
     pub(super) fn as_bound(
         &self,
-        scale: &Scale,
-        title: &str,
-        place: impl Fn() -> i32 + Copy,
-    ) -> std::result::Result<Converted, String> {
+        column: &Measured<'_>,
+        relation: Relation,
+        is_accepted: bool,
+    ) -> Refused<Converted> {
         let magnitude = Self { amount: self.amount.max(-self.amount), ..self.clone() };
-        let (cut, whole) = (
-            magnitude.convert(scale, title, place)?,
-            magnitude.convert(scale, title, || i32::MIN)?,
-        );
+        let cut = magnitude.convert(column, is_accepted)?;
         let signed = |amount: Decimal| if self.is_negative() { -amount } else { amount };
-        let half_step = || Decimal::scaled(5, place().min(COARSEST_PLACE) - 1);
         let capacity = match cut.capacity {
+            Capacity::Percent(share)
+                if !is_accepted && column.may_hold_shares(self.is_capacity) =>
+            {
+                let (title, name, part) =
+                    (self.title(), quoted(column.name), Capacity::Percent(share));
+                let (amount, of_total) = (part.of(1.into()), part.of(column.total()));
+                return Err(format!(
+                    "{title} could be an amount of {name} or a share of its total; write the amount as the cells do, such as {amount}, or {of_total} for the share"
+                ));
+            }
             Capacity::Percent(share) => Capacity::Percent(signed(share)),
-            Capacity::Amount(amount) if cut.capacity == whole.capacity => {
+            Capacity::Amount(amount)
+                if (relation == Relation::AtMost && !self.is_negative())
+                    || amount == magnitude.amount(column, || i32::MIN)?.0 =>
+            {
                 Capacity::Amount(signed(amount))
             }
             Capacity::Amount(amount) => {
-                Capacity::Amount(signed(amount.plus(half_step(), Round::Up)))
+                let half_step = Decimal::scaled(5, column.last_place().min(COARSEST_PLACE) - 1);
+                Capacity::Amount(signed(amount.plus(half_step, Round::Up)))
             }
         };
         Ok(Converted { capacity, ..cut })

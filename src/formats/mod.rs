@@ -10,17 +10,19 @@
 //! # Ok::<(), haversack::Error>(())
 //! ```
 //!
-//! A file becomes [`Table`]s of named [`Column`]s with units. An [`Instance`] is a table whose
-//! columns have been given roles, with an account of all that was not used.
+//! A file becomes [`Table`]s of named [`Column`]s with units. An [`Instance`] is the model that a
+//! table and some [`Rules`] state, with an account of all that was not used.
 
 // The way of a file:
 // 1. `reader` has `load` decode it, and `sources` makes `rows` of cells from any format.
 // 2. `header` finds the `headings`, which gives a `table`.
-// 3. `roles` picks columns, and `body` reads each into a `column`.
-// 4. `instance` holds those, and `account` settles the capacity and lists what is left.
-// Where rules are `stated`, `rules` takes the place of `instance`.
+// 3. `roles` and `rules` pick columns, and `body` reads each into a `column`.
+// 4. `limits` finds what the `labels` outside the items bound.
+// 5. `assembly` makes an `instance` of those, and `unused` lists what is left.
 // `numbers`, `units` and `measure` say what a cell's text means.
-mod account;
+#[cfg(feature = "cli")]
+mod annotated;
+mod assembly;
 mod body;
 mod capacity;
 mod column;
@@ -28,6 +30,8 @@ mod fault;
 mod header;
 mod headings;
 mod instance;
+mod labels;
+mod limits;
 mod load;
 mod measure;
 mod numbers;
@@ -35,24 +39,26 @@ mod reader;
 mod roles;
 mod rows;
 mod rules;
+mod samples;
 mod settings;
 mod sources;
 mod stated;
 mod table;
 mod units;
+mod unused;
+mod vocabulary;
 
 pub use capacity::Capacity;
 pub use column::Column;
 pub use instance::Instance;
 pub use measure::{Converted, Measure};
 pub use reader::Reader;
-pub use rules::ModelInstance;
-pub use settings::{DecimalMark, Format, Hidden, Totals};
+pub use settings::{Blanks, DecimalMark, Format, Hidden, Sections, Totals};
 pub use stated::Rules;
 pub use table::Table;
 #[cfg(feature = "cli")]
 pub(crate) use {
-    reader::AnyInstance,
+    annotated::{CHOSEN, Place, Shown},
     rows::MOST_CELL_BYTES,
     settings::{Advisor, Setting},
     sources::json_elements,

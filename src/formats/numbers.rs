@@ -3,7 +3,7 @@
 use super::fault::{Parsed, fault, quoted};
 use super::rows::{Cell, Kind};
 use super::settings::{DecimalMark, Settings};
-use super::units::{Unit, strip_currency};
+use super::units::{LONG_CLOCK, SHORT_CLOCK, Unit, strip_currency};
 use crate::Decimal;
 
 impl DecimalMark {
@@ -12,6 +12,8 @@ impl DecimalMark {
         if self == Self::Point { ('.', ',') } else { (',', '.') }
     }
 }
+
+const RECALCULATE: &str = "open the workbook in a spreadsheet, recalculate it, and save it";
 
 /// A number and where it stands, kept for a message.
 type Witness = Option<(u64, String)>;
@@ -96,6 +98,16 @@ fn read_with(text: &str, negative: bool, mark: DecimalMark) -> Option<Decimal> {
     format!("{}{digits}.{fraction}{exponent}", if negative { "-" } else { "" }).parse().ok()
 }
 
+/// A time such as `3:45` or `1:03:45`, counted in its last part.
+fn clock_time(text: &str) -> Option<(u64, &'static str)> {
+    let (first, rest) = text.split_once(':')?;
+    let add = |time: u64, part: &str| {
+        part.parse::<u64>().ok().filter(|&it| it < 60 && part.len() == 2).map(|it| 60 * time + it)
+    };
+    let word = *[SHORT_CLOCK, LONG_CLOCK].get(rest.matches(':').count())?;
+    Some((rest.split(':').try_fold(first.parse::<u32>().ok()?.into(), add)?, word))
+}
+
 /// The readings with a decimal point and with a decimal comma.
 fn readings(text: &str) -> ([Option<Decimal>; 2], Dress<'_>) {
     let (digits, negative, dress) = undress(text);
@@ -103,6 +115,8 @@ fn readings(text: &str) -> ([Option<Decimal>; 2], Dress<'_>) {
         digits.parse::<u64>().ok().filter(|_| !negative && !digits.starts_with('+'))
     {
         return ([Some(whole.into()); 2], dress);
+    } else if let Some((time, word)) = clock_time(text.trim()) {
+        return ([Some(time.into()); 2], Dress { currency: None, word });
     }
     ([DecimalMark::Point, DecimalMark::Comma].map(|mark| read_with(digits, negative, mark)), dress)
 }
@@ -114,7 +128,11 @@ pub(super) fn is_number(text: &str) -> bool {
 }
 
 pub(super) fn holds_number(cell: Cell<'_>) -> bool {
-    if matches!(cell.kind, Kind::Typed | Kind::Null) { is_number(cell.text) } else { true }
+    if matches!(cell.kind, Kind::Typed | Kind::Date | Kind::Null) {
+        is_number(cell.text)
+    } else {
+        true
+    }
 }
 
 /// Whether it is a number with any word after it.
@@ -127,6 +145,25 @@ pub(super) fn read_alone(text: &str) -> Option<(Decimal, Dress<'_>)> {
     let ([with_point, with_comma], dress) = readings(text);
     let is_doubtful = text.contains(',') && with_comma.is_some();
     with_point.filter(|_| !is_doubtful).map(|number| (number, dress))
+}
+
+/// The number with this decimal mark, or with the only one that it can have.
+#[cfg(feature = "cli")]
+pub(super) fn read_marked(text: &str, mark: Option<DecimalMark>) -> Option<(Decimal, Dress<'_>)> {
+    match (readings(text), mark) {
+        (([with_point, with_comma], dress), Some(DecimalMark::Comma)) => {
+            Some((with_comma.or(with_point)?, dress))
+        }
+        (([Some(number), _], dress), Some(_)) | (([None, Some(number)], dress), _) => {
+            Some((number, dress))
+        }
+        _ => read_alone(text),
+    }
+}
+
+/// Whether it is another number where a point groups thousands.
+pub(super) fn reads_two_ways(text: &str) -> bool {
+    matches!(readings(text).0, [Some(with_point), Some(with_comma)] if with_point != with_comma)
 }
 
 impl Numbers {
@@ -177,6 +214,11 @@ impl Numbers {
     #[inline]
     pub fn read<'a>(&mut self, cell: Cell<'a>, what: &str) -> Parsed<(Decimal, Dress<'a>)> {
         match cell.text.parse::<u64>() {
+            _ if cell.kind == Kind::Uncalculated => {
+                let cause =
+                    "is a formula that was never calculated: all on its sheet were saved as 0";
+                fault(cell.line, format!("the {what} {cause}; {RECALCULATE}"))
+            }
             Ok(whole) => Ok((whole.into(), Dress::default())),
             Err(_) => self.read_dressed(cell, what),
         }
@@ -197,19 +239,12 @@ impl Numbers {
         let (readings, dress) = readings(text);
         let number = match (mark, readings) {
             _ if kind == Kind::Unsaved => {
-                let advice = "open the workbook in a spreadsheet, and save it";
                 return fault(
                     line,
                     format!(
-                        "the {what} is a formula with no saved result, in cell {}; {advice}",
+                        "the {what} is a formula with no saved result, in cell {}; {RECALCULATE}",
                         &text[1..]
                     ),
-                );
-            }
-            _ if text.is_empty() && what.starts_with("column ") => {
-                return fault(
-                    line,
-                    format!("the cell in {what} is empty; write 0 if it adds nothing"),
                 );
             }
             _ if text.is_empty() => return fault(line, format!("the {what} is missing")),

@@ -4,16 +4,17 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::fault::{Parsed, fault, listed, quoted};
+use super::fault::{listed, quoted};
 use super::headings::has_roles;
 use super::instance::Instance;
-use super::rules::ModelInstance;
 #[cfg(feature = "cli")]
 use super::settings::Advisor;
-use super::settings::{DecimalMark, Format, Hidden, Settings, Totals, lease_for_reading};
+use super::settings::{
+    Blanks, DecimalMark, Format, Hidden, Sections, Settings, Totals, lease_for_reading,
+};
 use super::stated::Rules;
 use super::table::Table;
-use super::{load, roles, sources};
+use super::{assembly, load, sources};
 use crate::Result;
 
 /// What a small table or instance takes beside its place in the list.
@@ -61,7 +62,7 @@ impl Reader {
         Self(Settings { encoding: Some(label.into()), ..self.0 })
     }
 
-    /// Settles whether a workbook's hidden rows are items. Without this they are, with a warning.
+    /// Settles whether a workbook's hidden rows are items.
     pub fn hidden(self, hidden: Hidden) -> Self {
         Self(Settings { hidden: Some(hidden), ..self.0 })
     }
@@ -76,6 +77,28 @@ impl Reader {
         Self(Settings { totals: Some(totals), ..self.0 })
     }
 
+    /// Settles what a blank in the objective's column means. In any other it is 0.
+    pub fn blanks(self, blanks: Blanks) -> Self {
+        Self(Settings { blanks: Some(blanks), ..self.0 })
+    }
+
+    /// Settles whether the rows under a later title are items too.
+    pub fn sections(self, sections: Sections) -> Self {
+        Self(Settings { sections: Some(sections), ..self.0 })
+    }
+
+    /// Settles that a column, a labelled number or a JSON key is no rule. It may be given several times.
+    pub fn ignore(mut self, name: impl Into<String>) -> Self {
+        self.0.ignore.push(name.into());
+        self
+    }
+
+    /// Reads a row that may be no item, such as a hidden one, as an item in place of refusing it. Each
+    /// answer must then be given to [`Instance::confirm`], which refuses it only if such a row matters.
+    pub fn defer_doubts(self) -> Self {
+        Self(Settings { defers_doubts: true, ..self.0 })
+    }
+
     /// Refuses a file that would take the whole process past this many bytes.
     pub fn process_memory_limit(self, bytes: u64) -> Self {
         Self(Settings { process_memory_limit: Some(bytes), ..self.0 })
@@ -86,13 +109,34 @@ impl Reader {
         Self(Settings { advisor: Some(Arc::new(advisor)), ..self.0 })
     }
 
+    /// Takes the first row that has this heading for the header.
+    #[cfg(feature = "cli")]
+    pub(super) fn with_header_at(self, heading: &str) -> Self {
+        Self(Settings { ruled_columns: vec![heading.into()], ..self.0 })
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_workbook(&self, bytes: &[u8]) -> bool {
+        sources::is_workbook(bytes, &self.0)
+    }
+
+    /// Has each instance keep its table, to be written out again.
+    #[cfg(feature = "cli")]
+    pub(crate) fn keep_tables(self, keeps_tables: bool) -> Self {
+        Self(Settings { keeps_tables, ..self.0 })
+    }
+
     /// The instances in the file at `path`: at least one. Look at their [warnings](Instance::warnings).
     ///
     /// # Errors
     /// [`Error::Input`](crate::Error::Input) names the line and what was found there; or memory is
     /// too short.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<Instance>> {
-        self.instances(&path.as_ref().display().to_string(), self.load(path.as_ref()), instance)
+        self.instances(
+            &path.as_ref().display().to_string(),
+            self.load(path.as_ref())?,
+            &Rules::new(),
+        )
     }
 
     /// As [`Self::read`], from any source. `name` is for messages only.
@@ -100,7 +144,7 @@ impl Reader {
     /// # Errors
     /// As [`Self::read`].
     pub fn read_from(&self, name: &str, source: impl Read) -> Result<Vec<Instance>> {
-        self.instances(name, load::bytes(source, 0, &self.0), instance)
+        self.instances(name, self.load_from(name, source)?, &Rules::new())
     }
 
     /// The models that `rules`, and any that the file at `path` states, make of its tables: at least
@@ -108,9 +152,12 @@ impl Reader {
     ///
     /// # Errors
     /// As [`Self::read`], or a rule does not fit the table.
-    pub fn read_models(&self, path: impl AsRef<Path>, rules: &Rules) -> Result<Vec<ModelInstance>> {
-        let (name, bytes) = (path.as_ref().display().to_string(), self.load(path.as_ref()));
-        self.under(rules).instances(&name, bytes, |table| ModelInstance::new(table, rules))
+    pub fn read_models(&self, path: impl AsRef<Path>, rules: &Rules) -> Result<Vec<Instance>> {
+        limited(self.instances(
+            &path.as_ref().display().to_string(),
+            self.load(path.as_ref())?,
+            rules,
+        )?)
     }
 
     /// As [`Self::read_models`], from any source. `name` is for messages only.
@@ -122,45 +169,24 @@ impl Reader {
         name: &str,
         source: impl Read,
         rules: &Rules,
-    ) -> Result<Vec<ModelInstance>> {
-        self.under(rules).instances(name, load::bytes(source, 0, &self.0), |table| {
-            ModelInstance::new(table, rules)
-        })
+    ) -> Result<Vec<Instance>> {
+        limited(self.instances(name, self.load_from(name, source)?, rules)?)
     }
 
-    /// A model of each table that has rules or `is_ruled`, and a plain instance of any other. With no
-    /// `path` it reads standard input.
+    /// Not part of the library's promise: it is public only for the Python package. What `is_accepted`
+    /// was stored as a model once, and is not doubted again.
     #[cfg(feature = "cli")]
-    pub(crate) fn read_any(
-        &self,
-        name: &str,
-        path: Option<&Path>,
-        rules: &Rules,
-        is_ruled: bool,
-    ) -> Result<Vec<AnyInstance>> {
-        let bytes = path.map_or_else(
-            || load::bytes(std::io::stdin().lock(), 0, &self.0),
-            |path| self.load(path),
-        );
-        self.under(rules).instances(name, bytes, |table| match is_ruled || table.rules.is_some() {
-            true => Ok(AnyInstance::Ruled(ModelInstance::new(table, rules)?.into())),
-            false => instance(table).map(AnyInstance::Plain),
-        })
+    #[doc(hidden)]
+    pub fn for_python(self, is_accepted: bool) -> Self {
+        Self(Settings { is_accepted, ..self.0 }).advisor(super::settings::InPython)
     }
 
     /// Not part of the library's promise: it is public only for the Python package.
     #[cfg(feature = "cli")]
     #[doc(hidden)]
-    pub fn model_of_frame(&self, frame: sources::Frame, rules: &Rules) -> Result<ModelInstance> {
-        let settings = Arc::new(self.clone().advisor(super::settings::InPython).0);
-        frame
-            .table(&settings)
-            .and_then(|table| ModelInstance::new(&table, rules))
-            .map_err(|fault| fault.in_file(""))
-    }
-
-    fn under(&self, rules: &Rules) -> Self {
-        Self(Settings { ruled_columns: rules.headings(), ..self.0.clone() })
+    pub fn model_of_frame(&self, frame: sources::Frame, rules: &Rules) -> Result<Instance> {
+        let table = frame.table(&Arc::new(self.0.clone())).map_err(|fault| fault.in_file(""))?;
+        Ok(limited(vec![assembly::instance(table, rules)?])?.remove(0))
     }
 
     /// The tables in the file at `path`, before any column is given a role: at least one.
@@ -168,7 +194,7 @@ impl Reader {
     /// # Errors
     /// As [`Self::read`].
     pub fn tables(&self, path: impl AsRef<Path>) -> Result<Vec<Table>> {
-        self.parse(&path.as_ref().display().to_string(), self.load(path.as_ref()), Ok)
+        self.parse(&path.as_ref().display().to_string(), self.load(path.as_ref())?, Ok)
     }
 
     /// As [`Self::tables`], from any source. `name` is for messages only.
@@ -176,25 +202,29 @@ impl Reader {
     /// # Errors
     /// As [`Self::read`].
     pub fn tables_from(&self, name: &str, source: impl Read) -> Result<Vec<Table>> {
-        self.parse(name, load::bytes(source, 0, &self.0), Ok)
+        self.parse(name, self.load_from(name, source)?, Ok)
     }
 
-    /// Any text file, within the same limits and in the same encodings as a problem.
+    /// Text in the same encodings as a problem.
     #[cfg(feature = "cli")]
-    pub(crate) fn text_from(&self, name: &str, source: impl Read, size: u64) -> Result<String> {
-        let decode = |bytes| load::decode(bytes, &self.0, &mut Default::default());
-        load::bytes(source, size, &self.0).and_then(decode).map_err(|fault| fault.in_file(name))
+    pub(crate) fn text(&self, name: &str, bytes: Vec<u8>) -> Result<String> {
+        load::decode(bytes, &self.0, &mut Vec::new()).map_err(|fault| fault.in_file(name))
     }
 
-    fn load(&self, path: &Path) -> Parsed<Vec<u8>> {
-        load::open(path).and_then(|(file, size)| load::bytes(file, size, &self.0))
+    pub(crate) fn load(&self, path: &Path) -> Result<Vec<u8>> {
+        let bytes = load::open(path).and_then(|(file, size)| load::bytes(file, size, &self.0));
+        bytes.map_err(|fault| fault.in_file(&path.display().to_string()))
+    }
+
+    pub(crate) fn load_from(&self, name: &str, source: impl Read) -> Result<Vec<u8>> {
+        load::bytes(source, 0, &self.0).map_err(|fault| fault.in_file(name))
     }
 
     /// What `convert` makes of each table.
-    fn parse<T>(
+    pub(super) fn parse<T>(
         &self,
         name: &str,
-        bytes: Parsed<Vec<u8>>,
+        bytes: Vec<u8>,
         mut convert: impl FnMut(Table) -> Result<T>,
     ) -> Result<Vec<T>> {
         let (mut all, file, memory) = (Vec::new(), Arc::<str>::from(name), self.0.memory());
@@ -209,62 +239,36 @@ impl Reader {
             all.push(convert(table)?);
             Ok(())
         };
-        let read =
-            bytes.and_then(|bytes| sources::tables(bytes, &Arc::new(self.0.clone()), &mut each));
+        let read = sources::tables(bytes, &Arc::new(self.0.clone()), &mut each);
         read.map(|()| all).map_err(|fault| fault.in_file(name))
     }
 
-    fn instances<T>(
+    /// Instances that may yet lack a capacity.
+    pub(crate) fn instances(
         &self,
         name: &str,
-        bytes: Parsed<Vec<u8>>,
-        convert: impl Fn(&Table) -> Parsed<T>,
-    ) -> Result<Vec<T>> {
-        let convert = |table: Table| convert(&table).map_err(|fault| table.error(fault));
-        match &bytes {
-            Ok(read) if sources::is_workbook(read, &self.0) => {
-                sheets_of_items(self.parse(name, bytes, Ok)?).into_iter().map(convert).collect()
+        bytes: Vec<u8>,
+        rules: &Rules,
+    ) -> Result<Vec<Instance>> {
+        let (ruled_columns, capacity) = (rules.headings(), rules.capacity.clone());
+        let this = Self(Settings { ruled_columns, capacity, ..self.0.clone() });
+        let convert = |table| assembly::instance(table, rules);
+        match sources::is_workbook(&bytes, &self.0) {
+            true => {
+                sheets_of_items(this.parse(name, bytes, Ok)?).into_iter().map(convert).collect()
             }
-            _ => self.parse(name, bytes, convert),
+            false => this.parse(name, bytes, convert),
         }
     }
 }
 
-#[cfg(feature = "cli")]
-#[allow(clippy::large_enum_variant, reason = "a file may hold millions of plain ones")]
-pub(crate) enum AnyInstance {
-    Plain(Instance),
-    Ruled(Box<ModelInstance>),
-}
-
-#[cfg(feature = "cli")]
-impl AnyInstance {
-    pub fn name(&self) -> Option<&str> {
-        match self {
-            Self::Plain(instance) => instance.name(),
-            Self::Ruled(instance) => instance.name(),
-        }
-    }
-}
-
-fn instance(table: &Table) -> Parsed<Instance> {
-    if table.rules.is_some() {
-        let reader = table.settings.advisor().rules_reader();
-        return fault(
-            0,
-            format!(
-                "it states several limits or other rules, so it is no plain knapsack; use {reader}"
-            ),
-        );
-    }
-    Instance::new(table, roles::choose(table)?)
+fn limited(instances: Vec<Instance>) -> Result<Vec<Instance>> {
+    instances.iter().try_for_each(Instance::require_limit).map(|()| instances)
 }
 
 /// A sheet of notes, or an empty form, is no fault if another holds the items.
 fn sheets_of_items(sheets: Vec<Table>) -> Vec<Table> {
-    let cells = |sheet: &Table| {
-        sheet.samples().map_or(0, |all| all.iter().map(|sample| sample.filled).sum::<usize>())
-    };
+    let cells = |sheet: &Table| sheet.samples().iter().map(|sample| sample.filled).sum::<usize>();
     let is_named =
         |sheet: &Table| has_roles(&sheet.header.headings, &sheet.settings) && cells(sheet) > 0;
     let (mut chosen, mut others): (Vec<_>, Vec<_>) = sheets.into_iter().partition(is_named);
@@ -274,7 +278,7 @@ fn sheets_of_items(sheets: Vec<Table>) -> Vec<Table> {
     chosen.extend(fullest.map(|at| others.remove(at)));
     let unused = listed(others.iter().map(|sheet| quoted(sheet.name().unwrap_or_default())));
     for sheet in chosen.iter_mut().filter(|_| !others.is_empty()) {
-        sheet.remarks.notes.push(format!("no items taken from {unused}"));
+        sheet.notes.push(format!("no items taken from {unused}"));
     }
     chosen
 }

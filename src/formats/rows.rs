@@ -3,6 +3,7 @@
 use std::ops::{ControlFlow, Range};
 
 use super::fault::{Parsed, fault};
+use super::units::strip_currency;
 use crate::base::Bytes;
 
 pub(super) const MOST_ITEMS: u64 = 50_000_000;
@@ -24,7 +25,9 @@ pub(super) enum Kind {
     Stored,
     /// The same, for a workbook's time.
     Duration,
-    /// A formula whose result is 0, as all on its sheet are.
+    /// A workbook's date, as `2024-03-31` and perhaps a time.
+    Date,
+    /// A formula whose result is 0, as all on its sheet are, in a workbook that asks to be calculated.
     Uncalculated,
     /// A formula with no saved result.
     Unsaved,
@@ -42,6 +45,14 @@ pub(super) struct Cell<'a> {
 impl Cell<'_> {
     pub fn is_empty(&self) -> bool {
         self.text.is_empty() || self.kind == Kind::Null
+    }
+
+    /// Whether it is empty, or holds the dash that accountants write for nothing.
+    pub fn is_blank(&self) -> bool {
+        let is_dash = |text: &str| ["-", "–", "—", "−", "--"].contains(&text.trim());
+        let may_be_dash = self.text.len() < 10 && !self.text.bytes().any(|it| it.is_ascii_digit());
+        self.is_empty()
+            || may_be_dash && is_dash(strip_currency(self.text).map_or(self.text, |it| it.0))
     }
 }
 
@@ -75,10 +86,20 @@ impl Span {
 pub(super) struct Marks {
     pub is_after_blank: bool,
     pub is_hidden: bool,
-    /// One of its formulas adds up its own column.
-    pub adds_up: bool,
-    /// One is computed from several other cells of its column, as an average is.
-    pub may_sum_up: bool,
+    /// The first and the last line of its own column that one of its formulas is computed from, or 0.
+    pub operands: [u32; 2],
+    /// Whether that formula is a sum of them and nothing else.
+    pub is_sum: bool,
+}
+
+impl Marks {
+    /// Whether a formula on `line` is computed from the rows above it or right under it, in the table
+    /// whose header is on line `header`.
+    #[inline]
+    pub fn sums_up(&self, line: u64, header: u64) -> bool {
+        let [first, last] = self.operands.map(u64::from);
+        (last > header && (header..line).contains(&first)) || first == line + 1
+    }
 }
 
 /// A row with something in it.
@@ -107,6 +128,16 @@ impl<'a> Row<'a> {
         let span =
             self.spans.get(index).filter(|span| matches!(span.kind, Kind::Typed | Kind::Stored));
         span.map_or(&[], |span| &self.text.as_bytes()[span.range.clone()])
+    }
+
+    #[inline]
+    pub fn is_empty_at(&self, index: usize) -> bool {
+        self.spans.get(index).is_none_or(|span| span.range.is_empty() || span.kind == Kind::Null)
+    }
+
+    #[inline]
+    pub fn starts_with_digit(&self) -> bool {
+        self.plain_bytes(0).first().is_some_and(u8::is_ascii_digit)
     }
 
     pub fn cells(&self) -> impl Iterator<Item = Cell<'a>> + Clone {

@@ -3,7 +3,6 @@
 use std::fmt::{self, Debug, Display};
 use std::sync::Arc;
 
-use crate::Decimal;
 use crate::base::named_choices;
 use crate::platform::memory::{Lease, Memory};
 
@@ -26,7 +25,7 @@ pub enum Format {
     Csv,
     /// Named columns, separated by tabs.
     Tsv,
-    /// Named columns in a workbook; each sheet that has them is an instance.
+    /// Named columns in an xlsx, xls or ods workbook; each sheet that has them is an instance.
     Xlsx,
     /// JSON.
     Json,
@@ -49,7 +48,7 @@ named_choices!(
         Xlsx = "xlsx",
         Json = "json",
         Jsonl = "jsonl",
- OrLibrary = "orlib"
+        OrLibrary = "orlib"
     }
 );
 
@@ -89,6 +88,30 @@ pub enum Hidden {
 
 named_choices!("choice", Hidden { Skip = "skip", Keep = "keep" });
 
+/// What to do with a row whose cell is blank in the objective's column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Blanks {
+    /// Take the cell as 0.
+    Zero,
+    /// Leave the row out.
+    Skip,
+}
+
+named_choices!("choice", Blanks { Zero = "zero", Skip = "skip" });
+
+/// What to do with a table whose items stand in several sections.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Sections {
+    /// Read the first alone.
+    First,
+    /// Choose among the items of all.
+    All,
+}
+
+named_choices!("choice", Sections { First = "first", All = "all" });
+
 /// A call of one of the reader's methods, as advice.
 pub(crate) struct Setting {
     pub method: &'static str,
@@ -102,6 +125,16 @@ pub(crate) struct Setting {
 impl Setting {
     pub(super) fn text(method: &'static str, text: &str) -> Self {
         Self { method, word: text.into(), code: format!("{text:?}") }
+    }
+
+    /// A rule that bounds `column`.
+    pub(super) fn bound(method: &'static str, column: &str, amount: &str) -> Self {
+        Self { method, word: format!("{column}={amount}"), code: format!("{column:?}, {amount:?}") }
+    }
+
+    /// Whether it is one of the rules, which add up, and not of the reader's settings.
+    pub fn is_rule(&self) -> bool {
+        ["at_most", "at_least", "require_column", "tags"].contains(&self.method)
     }
 
     pub(super) fn choice<T: Debug + Display>(method: &'static str, choice: T) -> Self {
@@ -125,7 +158,8 @@ pub(crate) trait Advisor: Debug + Send + Sync {
 
     /// All that it takes to try again with these settings.
     fn retry(&self, settings: &[Setting]) -> String {
-        format!("reader{}", self.spell(settings))
+        let receiver = if settings.iter().all(Setting::is_rule) { "rules" } else { "reader" };
+        format!("{receiver}{}", self.spell(settings))
     }
 
     /// Where a capacity is given.
@@ -133,24 +167,9 @@ pub(crate) trait Advisor: Debug + Send + Sync {
         "Instance::problem"
     }
 
-    /// Where a further limit is given.
-    fn limit_setting(&self) -> &'static str {
-        "Rules::at_most"
-    }
-
     /// What takes a file that states rules.
     fn rules_reader(&self) -> &'static str {
-        "Reader::read_models"
-    }
-
-    /// Whether the file's capacity is known to be replaced.
-    fn has_capacity(&self) -> bool {
-        false
-    }
-
-    /// What replaces it, if that is known and is a plain number.
-    fn capacity(&self) -> Option<Decimal> {
-        None
+        "Instance::model"
     }
 }
 
@@ -166,10 +185,22 @@ pub(super) struct InPython;
 #[cfg(feature = "cli")]
 impl Advisor for InPython {
     fn spell(&self, settings: &[Setting]) -> String {
-        Vec::from_iter(settings.iter().map(|setting| {
-            format!("{}={:?}", setting.method.replace("value_column", "maximize"), setting.word)
-        }))
-        .join(", ")
+        let spell = |Setting { method, word, code }: &Setting| match *method {
+            "value_column" => format!("maximize={word:?}"),
+            "at_most" | "at_least" => {
+                format!("{method}={{{}}}", code.replacen("\", \"", "\": \"", 1))
+            }
+            _ => format!("{}={word:?}", method.trim_end_matches("_mark")),
+        };
+        Vec::from_iter(settings.iter().map(spell)).join(", ")
+    }
+
+    fn retry(&self, settings: &[Setting]) -> String {
+        self.spell(settings)
+    }
+
+    fn capacity_setting(&self) -> &'static str {
+        "capacity"
     }
 }
 
@@ -184,7 +215,17 @@ pub(super) struct Settings {
     pub decimal_mark: Option<DecimalMark>,
     pub totals: Option<Totals>,
     pub hidden: Option<Hidden>,
+    pub blanks: Option<Blanks>,
+    pub sections: Option<Sections>,
+    /// The headings, labels and keys that are known to mean nothing.
+    pub ignore: Vec<String>,
     pub process_memory_limit: Option<u64>,
+    pub defers_doubts: bool,
+    pub keeps_tables: bool,
+    /// Whether the table was accepted once already, so that no doubt may refuse it now.
+    pub is_accepted: bool,
+    /// The capacity that the rules give.
+    pub capacity: Option<String>,
     /// The headings that rules name.
     pub ruled_columns: Vec<String>,
     pub advisor: Option<Arc<dyn Advisor>>,
@@ -204,6 +245,14 @@ impl Settings {
 
     pub fn advisor(&self) -> &dyn Advisor {
         self.advisor.as_deref().unwrap_or(&InRust)
+    }
+
+    pub fn ignores(&self, name: &str) -> bool {
+        self.ignore.iter().any(|ignored| ignored.trim().to_lowercase() == name.to_lowercase())
+    }
+
+    pub fn retry<T: Debug + Display>(&self, method: &'static str, choice: T) -> String {
+        self.advisor().retry(&[Setting::choice(method, choice)])
     }
 
     pub fn spell_text(&self, method: &'static str, text: &str) -> String {

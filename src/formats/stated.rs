@@ -22,6 +22,7 @@ pub struct Rules {
     pub(super) objective: Option<(Sense, String)>,
     pub(super) capacity: Option<String>,
     pub(super) stated: Vec<Stated>,
+    pub(super) tags: Vec<String>,
 }
 
 impl Rules {
@@ -59,7 +60,7 @@ impl Rules {
         self.with(Stated::Total { column: column.into(), relation, amount: amount.into() })
     }
 
-    /// A bound on a column's total. Any bound replaces those that the file puts on that column.
+    /// A bound on a column's total. It replaces the file's own on that column from the same side.
     pub fn at_most(self, column: impl Into<String>, amount: impl Into<String>) -> Self {
         self.total(column, Relation::AtMost, amount)
     }
@@ -80,6 +81,13 @@ impl Rules {
         self.with(Stated::Per { groups: groups.into(), copies: copies.into() })
     }
 
+    /// A column of groups whose cells may list several, as `sport, art` does. With `none`, every cell
+    /// is one group, whatever it holds.
+    pub fn tags(mut self, column: impl Into<String>) -> Self {
+        self.tags.push(column.into());
+        self
+    }
+
     /// An item that must be taken: its name or, where there are none, its index from 0.
     pub fn require(self, item: impl Into<String>) -> Self {
         self.with(Stated::Require(item.into()))
@@ -97,7 +105,7 @@ impl Rules {
 
     /// Whether they say no more than a capacity does.
     pub(crate) fn is_plain(&self) -> bool {
-        self.objective.is_none() && self.stated.is_empty()
+        self.objective.is_none() && self.stated.is_empty() && self.tags.is_empty()
     }
 
     /// The headings by which the table's header can be told.

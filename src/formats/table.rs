@@ -1,13 +1,13 @@
 //! A table: named columns over rows that have yet to be read.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::fault::{Fault, Parsed, Remarks, fault, listed, quoted};
+use super::fault::{Fault, Parsed, fault, listed, quoted};
 use super::header::{self, Header, SAMPLED_ROWS};
 use super::headings;
-use super::numbers::{holds_number, is_measure};
 use super::rows::{Rows, first_rows};
+use super::samples::Sample;
 use super::settings::{Setting, Settings};
 use super::stated::Rules;
 
@@ -25,16 +25,6 @@ pub(super) enum Origin {
     Frame,
 }
 
-/// What the first rows of a column hold.
-#[derive(Clone, Default)]
-pub(super) struct Sample {
-    pub filled: usize,
-    pub distinct: usize,
-    pub is_numeric: bool,
-    /// Most are numbers, if any word may follow them.
-    pub is_measured: bool,
-}
-
 /// Named columns, as one sheet or one instance of a file has them. It holds the file's text, and
 /// reads [columns](Self::columns) when they are asked for.
 ///
@@ -43,7 +33,7 @@ pub(super) struct Sample {
 /// let text = "Crew limit,5\nsite,Cost ($k),crew\nnorth,500,3\nsouth,$1.2m,4\n";
 /// let tables = Reader::new().tables_from("sites.csv", text.as_bytes())?;
 /// assert!(tables[0].labelled_numbers().eq([("Crew limit", "5")]));
-/// let (columns, _warnings) = tables[0].columns(&["site", "cost"])?;
+/// let (columns, _notes) = tables[0].columns(&["site", "cost"])?;
 /// assert_eq!(columns[0].text(1), Some("south"));
 /// assert_eq!((columns[1].number(1), columns[1].unit()), (Some(1200.into()), Some("$k")));
 /// # Ok::<(), haversack::Error>(())
@@ -58,7 +48,13 @@ pub struct Table {
     pub(super) other_keys: Vec<String>,
     /// Those that the file states.
     pub(super) rules: Option<Box<Rules>>,
-    pub(super) remarks: Remarks,
+    /// How it was read, starting with its format.
+    pub(super) notes: Vec<String>,
+    /// Whether the text had a byte-order mark, or was not UTF-8.
+    pub(super) is_marked: bool,
+    pub(super) samples: OnceLock<Vec<Sample>>,
+    /// The least and the greatest of each column.
+    pub(super) ranges: OnceLock<Vec<[f64; 2]>>,
     pub(super) settings: Arc<Settings>,
 }
 
@@ -73,7 +69,6 @@ impl Table {
         kind: String,
         settings: &Arc<Settings>,
     ) -> Self {
-        let remarks = Remarks { notes: vec![kind], warnings: Vec::new() };
         Self {
             file: Arc::default(),
             name: None,
@@ -82,7 +77,10 @@ impl Table {
             rows: Box::new(rows),
             other_keys: Vec::new(),
             rules: None,
-            remarks,
+            notes: vec![kind],
+            is_marked: false,
+            samples: OnceLock::new(),
+            ranges: OnceLock::new(),
             settings: settings.clone(),
         }
     }
@@ -96,7 +94,7 @@ impl Table {
     ) -> Parsed<Self> {
         let mut table = Self::new(origin, rows, Header::default(), kind, settings);
         let first = first_rows(&*table.rows, 0, SAMPLED_ROWS)?;
-        table.header = header::find(&first, settings, &mut table.remarks)?;
+        table.header = header::find(&first, settings, &mut table.notes)?;
         Ok(table)
     }
 
@@ -178,25 +176,20 @@ impl Table {
         }
     }
 
-    pub(super) fn samples(&self) -> Parsed<Vec<Sample>> {
-        let rows = first_rows(&*self.rows, self.header.skipped, SAMPLED_ROWS)?;
-        let sample = |index: usize| {
-            let mut cells = Vec::from_iter(
-                rows.iter().map(|kept| kept.row().cell(index)).filter(|cell| !cell.is_empty()),
-            );
-            let (filled, numbers) =
-                (cells.len(), cells.iter().filter(|cell| holds_number(**cell)).count());
-            let measures = cells.iter().filter(|cell| is_measure(cell.text)).count();
-            cells.sort_unstable_by_key(|cell| cell.text);
-            cells.dedup_by_key(|cell| cell.text);
-            Sample {
-                filled,
-                distinct: cells.len(),
-                is_numeric: numbers > 0 && 2 * numbers >= filled,
-                is_measured: 2 * measures > filled,
-            }
+    /// A column's name in a model, which no other of the table's has.
+    pub(super) fn model_name(&self, index: usize) -> String {
+        let is_unique = |text: &&str| {
+            self.headings().filter(|other| other == text).count() == 1
+                && *text != crate::model::COUNT
         };
-        Ok((0..self.header.headings.len()).map(sample).collect())
+        self.heading(index)
+            .filter(is_unique)
+            .map_or_else(|| format!("column {}", index + 1), Into::into)
+    }
+
+    /// Whether a person may have put anything among its rows.
+    pub(super) fn is_by_hand(&self) -> bool {
+        matches!(self.origin, Origin::Delimited(_) | Origin::Sheet)
     }
 
     /// `fault` as an error, which says where in the file it is.

@@ -12,6 +12,9 @@ const CURRENCIES: [(&str, &str); 29] = [
     ("₦", "₦"), ("฿", "฿"), ("¢", "¢"), ("¤", "¤"),
 ];
 const PREFIXES: &str = "kmgtpe";
+/// What stands for the unit of `3:45`, which counts minutes or seconds, and of `1:03:45`.
+pub(super) const SHORT_CLOCK: &str = "h:mm";
+pub(super) const LONG_CLOCK: &str = "h:mm:ss";
 
 /// Takes a currency off either end of `text`.
 pub(super) fn strip_currency(text: &str) -> Option<(&str, &'static str)> {
@@ -27,6 +30,8 @@ pub(super) enum Dimension {
     Bytes,
     Mass,
     Time,
+    /// A part of a whole, as `25%` is.
+    Share,
     Money(&'static str),
     /// Words that may be a unit, in lower case and in the singular.
     Unknown(String),
@@ -61,30 +66,34 @@ fn measure(word: &str) -> Option<(Dimension, Decimal)> {
         let place = PREFIXES.find(prefix).filter(|_| prefix.len() == 1)?;
         Some((Dimension::Bytes, base.pow(place as u32 + 1).into()))
     };
-    let (dimension, digits, exponent) =
-        match word.strip_suffix('s').filter(|stem| stem.len() > 1).unwrap_or(word) {
-            "b" | "byte" => (Dimension::Bytes, 1, 0),
-            long @ ("kilobyte" | "megabyte" | "gigabyte" | "terabyte") => {
-                return power(1000, &long[..1]);
-            }
-            "mg" => (Dimension::Mass, 1, -3),
-            "g" | "gram" => (Dimension::Mass, 1, 0),
-            "kg" | "kilo" | "kilogram" => (Dimension::Mass, 1000, 0),
-            "t" | "tonne" => (Dimension::Mass, 1_000_000, 0),
-            "oz" | "ounce" => (Dimension::Mass, 28_349_523_125, -9),
-            "lb" => (Dimension::Mass, 45_359_237, -5),
-            "ms" => (Dimension::Time, 1, -3),
-            "s" | "sec" | "second" => (Dimension::Time, 1, 0),
-            "min" | "minute" => (Dimension::Time, 60, 0),
-            "h" | "hr" | "hour" => (Dimension::Time, 3600, 0),
-            short => {
-                let binary = short.strip_suffix("ib").or(short.strip_suffix('i'));
-                return binary.map_or_else(
-                    || power(1000, short.strip_suffix('b')?),
-                    |prefix| power(1024, prefix),
-                );
-            }
-        };
+    let (dimension, digits, exponent) = match word
+        .strip_suffix('s')
+        .filter(|stem| stem.len() > 1 && word != LONG_CLOCK)
+        .unwrap_or(word)
+    {
+        "b" | "byte" => (Dimension::Bytes, 1, 0),
+        long @ ("kilobyte" | "megabyte" | "gigabyte" | "terabyte") => {
+            return power(1000, &long[..1]);
+        }
+        "mg" => (Dimension::Mass, 1, -3),
+        "g" | "gram" => (Dimension::Mass, 1, 0),
+        "kg" | "kilo" | "kilogram" => (Dimension::Mass, 1000, 0),
+        "t" | "tonne" => (Dimension::Mass, 1_000_000, 0),
+        "oz" | "ounce" => (Dimension::Mass, 28_349_523_125, -9),
+        "lb" => (Dimension::Mass, 45_359_237, -5),
+        "%" | "pct" | "percent" => (Dimension::Share, 1, -2),
+        "ms" => (Dimension::Time, 1, -3),
+        "s" | "sec" | "second" | LONG_CLOCK => (Dimension::Time, 1, 0),
+        "min" | "minute" | SHORT_CLOCK => (Dimension::Time, 60, 0),
+        "h" | "hr" | "hour" => (Dimension::Time, 3600, 0),
+        short => {
+            let binary = short.strip_suffix("ib").or(short.strip_suffix('i'));
+            return binary.map_or_else(
+                || power(1000, short.strip_suffix('b')?),
+                |prefix| power(1024, prefix),
+            );
+        }
+    };
     Some((dimension, Decimal::scaled(digits, exponent)))
 }
 
@@ -139,7 +148,12 @@ impl Unit {
         };
         let (dimension, size) =
             if is_measure { measured? } else { (Dimension::Scale, scale?.into()) };
-        Some(Self::new(dimension, size, word))
+        let name = match word {
+            SHORT_CLOCK => "min",
+            LONG_CLOCK => "s",
+            word => word,
+        };
+        Some(Self::new(dimension, size, name))
     }
 
     pub fn unknown(words: &str) -> Self {
@@ -187,7 +201,7 @@ impl Unit {
             Dimension::Mass => "g",
             Dimension::Time => "s",
             Dimension::Money(currency) => currency,
-            Dimension::Scale => "",
+            Dimension::Scale | Dimension::Share => "",
             Dimension::Unknown(_) => &self.name,
         };
         Self::new(self.dimension.clone(), 1, name)

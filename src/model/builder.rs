@@ -71,6 +71,18 @@ impl ModelBuilder {
         self
     }
 
+    /// As [`Self::labels`], unless that column is there already.
+    #[cfg(feature = "formats")]
+    pub(crate) fn add_labels_once<'l>(
+        &mut self,
+        name: &str,
+        labels: impl Iterator<Item = &'l str>,
+    ) {
+        if find(&self.columns.labels, name).is_none() {
+            self.columns.labels.push((name.into(), Arc::new(labels.collect())));
+        }
+    }
+
     /// Allows up to `quantities[i]` copies of item `i`. `u64::MAX` is unlimited.
     pub fn quantities(mut self, quantities: impl Into<Vec<u64>>) -> Self {
         self.columns.quantities = Some(quantities.into().into());
@@ -108,8 +120,11 @@ impl ModelBuilder {
         let len = self.checked_len()?;
         self.objective.iter().try_for_each(|(_, column)| self.check_numbers(column))?;
         self.rules.iter().try_for_each(|rule| self.check_rule(rule, len))?;
-        let Self { columns, objective, rules, .. } = self;
-        Ok(Model { len, columns, objective, rules, top: NonZeroUsize::MIN })
+        let Self { mut columns, objective, mut rules, .. } = self;
+        // A file may hold millions of small models.
+        rules.shrink_to_fit();
+        columns.numbers.shrink_to_fit();
+        Ok(Model { len, columns, objective, rules, top: NonZeroUsize::MIN, may_round: false })
     }
 
     fn checked_len(&self) -> Result<usize> {

@@ -65,12 +65,20 @@ impl Model {
         indices_and_counts: impl IntoIterator<Item = (usize, u64)>,
     ) -> Result<Evaluation> {
         let (indices, counts) = merged_picks(indices_and_counts);
-        check_selection(&indices, &counts, self.len(), |index| self.quantity(index))?;
+        self.evaluate_ascending(&indices, &counts)
+    }
+
+    pub(crate) fn evaluate_ascending(
+        &self,
+        indices: &[usize],
+        counts: &[u64],
+    ) -> Result<Evaluation> {
+        check_selection(indices, counts, self.len(), |index| self.quantity(index))?;
         let totals = self
             .columns
             .numbers
             .iter()
-            .map(|(name, column)| (name.clone(), column.total(&indices, &counts, Round::Up)));
+            .map(|(name, column)| (name.clone(), column.total(indices, counts, Round::Up)));
         let count = Decimal::scaled(counts.iter().map(|&copies| u128::from(copies)).sum(), 0);
         let mut evaluation = Evaluation {
             value: None,
@@ -78,7 +86,7 @@ impl Model {
             tallies: Vec::new(),
         };
         evaluation.value = self.objective().and_then(|(_, column)| evaluation.total(column));
-        let tally = |demand| self.tally(demand, &evaluation, &indices, &counts);
+        let tally = |demand| self.tally(demand, &evaluation, indices, counts);
         let tallies = self.rules.iter().map(|rule| tally(rule.demand())).collect();
         Ok(Evaluation { tallies, ..evaluation })
     }

@@ -134,12 +134,6 @@ impl Rule {
         Self { name: Some(name.into()), ..self }
     }
 
-    /// The bound, if it is one on a total.
-    #[cfg(feature = "formats")]
-    pub(crate) fn amount(&self) -> Option<Decimal> {
-        if let Ok(Demand::Total { amount, .. }) = self.demand { Some(amount) } else { None }
-    }
-
     /// For a rule of a model that was built.
     pub(crate) fn demand(&self) -> &Demand {
         self.demand.as_ref().expect("building the model checked it")

@@ -1,10 +1,12 @@
 //! A validated model.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use super::columns::{Columns, Labels, find};
 use super::rule::Rule;
 use crate::problem::Column;
+use crate::{Decimal, Error, Problem, Result};
 
 /// The column that every model has, in which each item is 1.
 pub(crate) const COUNT: &str = "count";
@@ -43,6 +45,8 @@ pub struct Model {
     pub(super) objective: Option<(Sense, String)>,
     pub(super) rules: Vec<Rule>,
     pub(super) top: NonZeroUsize,
+    /// Whether numbers that do not fit 64 bits are rounded, as a [`Problem`]'s are.
+    pub(crate) may_round: bool,
 }
 
 impl Model {
@@ -85,6 +89,7 @@ impl Model {
             objective,
             rules,
             top: NonZeroUsize::MIN,
+            may_round: false,
         }
     }
 
@@ -97,7 +102,7 @@ impl Model {
         find(&self.columns.labels, column).expect("building the model checked it")
     }
 
-    #[cfg(feature = "cli")]
+    #[cfg(feature = "formats")]
     pub(crate) fn number_columns(&self) -> impl Iterator<Item = (&str, &Column)> {
         self.columns.numbers.iter().map(|(name, column)| (&**name, &**column))
     }
@@ -105,6 +110,35 @@ impl Model {
     #[cfg(feature = "cli")]
     pub(crate) fn label_columns(&self) -> impl Iterator<Item = (&str, &Labels)> {
         self.columns.labels.iter().map(|(name, labels)| (&**name, &**labels))
+    }
+
+    pub(crate) fn quantities(&self) -> Option<&Arc<[u64]>> {
+        self.columns.quantities.as_ref()
+    }
+
+    /// The plain knapsack of two of its columns, which shares their numbers. `None` if one is [`COUNT`].
+    pub(crate) fn problem(
+        &self,
+        value: &str,
+        weight: &str,
+        capacity: Decimal,
+    ) -> Option<Result<Problem<Decimal>>> {
+        let shared =
+            |name| self.columns.numbers.iter().find(|it| it.0 == name).map(|it| it.1.clone());
+        let (values, weights) = (shared(value)?, shared(weight)?);
+        let is_endless = |&index: &usize| {
+            self.quantity(index) == u64::MAX
+                && weights.get(index).is_zero()
+                && values.get(index) > Decimal::ZERO
+        };
+        Some(match self.quantities().and_then(|_| (0..self.len).find(is_endless)) {
+            Some(index) => {
+                let reason =
+                    "it is unlimited and weighs nothing, so no selection is the best".into();
+                Err(Error::InvalidItem { index, reason })
+            }
+            None => Problem::from_columns(values, weights, self.quantities().cloned(), capacity),
+        })
     }
 
     pub(crate) fn quantity(&self, index: usize) -> u64 {

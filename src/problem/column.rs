@@ -82,10 +82,11 @@ impl FromIterator<Decimal> for Column {
 
 #[cfg(feature = "formats")]
 impl Column {
-    pub fn pop(&mut self) {
+    #[inline]
+    pub fn float(&self, index: usize) -> f64 {
         match self {
-            Self::Whole(numbers) => numbers.truncate(numbers.len().saturating_sub(1)),
-            Self::Real(numbers) => numbers.truncate(numbers.len().saturating_sub(1)),
+            Self::Whole(numbers) => numbers[index] as f64,
+            Self::Real(numbers) => numbers[index].to_f64(),
         }
     }
 

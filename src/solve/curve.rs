@@ -31,7 +31,8 @@ fn list<'r, W: Weight>(
         let states = if weight <= capacity { steps.add(weight, value, capacity)? } else { 0 };
         spent += states;
         recent = recent - recent / REMEMBERED_ITEMS + states;
-        if to_come > 0 && is_too_dear(spent.max(recent.saturating_mul(to_come) / REMEMBERED_ITEMS))? {
+        if to_come > 0 && is_too_dear(spent.max(recent.saturating_mul(to_come) / REMEMBERED_ITEMS))?
+        {
             return Ok(None);
         }
     }
@@ -80,7 +81,8 @@ pub(super) fn steps<'r>(run: &'r Run<'_>, frame: &Frame) -> Flow<(Steps<'r>, boo
         return Ok((by_reference()?, false));
     }
     let job = rows::job(run, frame, Task::Sweep, Backend::Cpu);
-    let wants_row = options.algorithm != Algorithm::Auto || run.placement.wants_row(job.on_host.cells);
+    let wants_row =
+        options.algorithm != Algorithm::Auto || run.placement.wants_row(job.on_host.cells);
     let mut found = match wants_row {
         true => unless_full(rows::dense_steps(run, &job))?,
         false => None,
@@ -115,7 +117,8 @@ pub(super) fn fine_steps<'r, N: Number>(
     let each = |item: &Item| -> Decimal { problem.weight(all.index(item.id)).into() };
     let place = items.iter().map(each).filter(|it| !it.is_zero()).map(Decimal::last_place).min();
     let place = place.unwrap_or(0);
-    let most = capacity.units(place, Round::Down).ok_or_else(|| refusal("every step to be listed"))?;
+    let most =
+        capacity.units(place, Round::Down).ok_or_else(|| refusal("every step to be listed"))?;
     let weight = |item: &Item| {
         let units = each(item).units(place, Round::Up)?;
         units.checked_mul(all.copies(item.id).into())

@@ -261,7 +261,8 @@ impl<'a> Placement<'a> {
         self.place(host, job, |hold, sharding, needs| {
             host.memory.require(needs.plan.bytes, needs.advice(job))?;
             hold.tune_for(job.device_effort())?;
-            match hold.with_engine(job.root, job.task, sharding, |engine| work(engine, needs.plan)) {
+            match hold.with_engine(job.root, job.task, sharding, |engine| work(engine, needs.plan))
+            {
                 Err(Halt::Failed(Error::CheckFailed(cause))) => Err(hold.card.fail(cause).into()),
                 outcome => outcome,
             }

@@ -122,7 +122,8 @@ fn sweep_steps<N: Number>(
     } else {
         let (frame, weightless) = whole_frame(run, problem)?;
         let (steps, verified) = curve::steps(run, &frame)?;
-        let mut steps = steps.list.iter().map(|&(weight, value)| (weight.into(), value + weightless));
+        let mut steps =
+            steps.list.iter().map(|&(weight, value)| (weight.into(), value + weightless));
         fill(&mut steps, grid.weight_place).map(|()| verified)?
     };
     Ok((budgets, Swept { values, tolerance: N::from_decimal(grid.tolerance()), verified }))

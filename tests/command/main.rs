@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod annotated;
 #[cfg(target_os = "linux")]
 mod limits;
 mod release_1;
@@ -283,10 +284,10 @@ fn a_plan_that_does_not_fit_is_still_printed() {
     let on_cpu = plan("haversack plan --backend cpu");
     assert!(matches!(gigabytes(&on_cpu), [11..=13, 0]) && on_cpu["fits"] == false, "{on_cpu}");
     let on_any_card = plan(&format!("{NO_DRIVER} haversack plan --backend gpu"));
-    assert!(matches!(gigabytes(&on_any_card), [0, 24..=27]) && on_any_card["seconds"].is_null());
+    assert!(matches!(gigabytes(&on_any_card), [0, 12..=14]) && on_any_card["seconds"].is_null());
     let on_a_small_card =
-        plan(&format!("{NO_DRIVER} haversack plan --backend gpu --device-memory-limit 16e9"));
-    assert!(matches!(gigabytes(&on_a_small_card), [8..=12, 15 | 16]), "{on_a_small_card}");
+        plan(&format!("{NO_DRIVER} haversack plan --backend gpu --device-memory-limit 8e9"));
+    assert!(matches!(gigabytes(&on_a_small_card), [16..=24, 7 | 8]), "{on_a_small_card}");
 }
 
 #[test]
@@ -333,7 +334,7 @@ fn check_reads_any_solvers_selection() {
         shell
             .exits(1, "echo 0 1 2 | haversack check small.txt -")
             .1
-            .contains("over the capacity by 10")
+            .contains("weight at most 50, by 10")
     );
     assert!(
         shell
@@ -400,7 +401,8 @@ fn bench_rates_no_idle_gpu_and_drops_only_the_point_that_timed_out() {
     let idle = "haversack bench -n 50 -c 1e6 --algorithm greedy --repeat 1 --adapter 0";
     let report = shell.json(&format!("{idle} --json"));
     assert_eq!(report["runs"][1]["verdict"], "not_on_device");
-    assert_eq!(report["comparisons"].as_array().unwrap().len(), 1);
+    assert_eq!(report["comparisons"][1]["solver"], "auto cpu");
+    assert_eq!(report["comparisons"].as_array().unwrap().len(), 2);
     let gpu_first = shell.json(&format!("{idle} --backend gpu,cpu --json"));
     assert_eq!(gpu_first["comparisons"][0]["solver"], "greedy cpu");
 

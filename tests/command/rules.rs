@@ -56,26 +56,26 @@ fn the_json_keeps_its_fields_and_adds_totals_and_a_bound() {
 }
 
 #[test]
-fn the_files_capacity_stays_unless_its_column_is_bounded() {
+fn the_files_capacity_stays_unless_its_column_is_bounded_from_above() {
     let shell = Shell::new();
-    for (flags, value, warning) in [
-        ("--at-most count=3", 220, ""),
-        ("--at-most weight=60", 280, ""),
-        ("--at-most count=3 -c 50%", 160, ""),
-        ("--exactly weight=40", 180, ""),
-        ("--at-least weight=10", 280, "capacity of 50 was not used"),
+    for (flags, value) in [
+        ("--at-most count=3", 220),
+        ("--at-most weight=60", 280),
+        ("--at-most count=3 -c 50%", 160),
+        ("--exactly weight=40", 180),
+        ("--at-least weight=10", 220),
     ] {
-        let (out, errors) = shell.exits(0, &format!("haversack solve small.txt --json {flags}"));
-        assert!(
-            lines(&out)[0]["value"] == value
-                && errors.contains(warning)
-                && errors.is_empty() == warning.is_empty(),
+        assert_eq!(
+            shell.json(&format!("haversack solve small.txt --json --strict {flags}"))["value"],
+            value,
             "{flags}"
         );
     }
     shell.write("capex.csv", "Budget,9\nvalue,capex,staff\n5,8,1\n4,7,1\n");
-    assert!(shell.exits(2, "haversack solve capex.csv --top 2").1.contains("--weight-column"));
-    assert!(shell.exits(0, "haversack solve capex.csv --at-most staff=2").1.contains("not used: "));
+    assert_eq!(
+        shell.json("haversack solve capex.csv --at-most staff=2 --strict --json")["value"],
+        5
+    );
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn what_solve_writes_check_reads() {
 fn what_cannot_be_done_is_refused_with_the_reason() {
     let shell = Shell::new();
     shell.write("t.csv", "name,team,value,must\na,x,1,maybe\na,y,2,\n");
-    shell.write("r.json", r#"{"values": [1], "weights": [1], "at_most": {"weights": 1}}"#);
+    shell.write("r.json", r#"{"values": [1], "weights": [1], "at_most": {"count": 1}}"#);
     for (arguments, reason) in [
         ("sweep small.txt --at-most count=1", "takes no rules"),
         ("plan small.txt --top 2", "takes no rules"),
@@ -205,18 +205,19 @@ fn no_limit_is_dropped_or_misread_in_silence() {
         shell.write(&format!("{name}.json"), format!("{{{items}, {keys}}}"));
     }
     assert_eq!(shell.json("haversack solve both.json --strict --json")["value"], 7);
+    assert_eq!(
+        shell.json("haversack solve own.json --at-least cost=3 --strict --json")["value"],
+        7
+    );
     shell.write("t.csv", "name,value,weight,risk,g,fat\na,10,2,0.1,01,1\nb,7,3,0.3,1,\n");
     for (arguments, cause) in [
-        ("own.json --at-least cost=3", "bound of 5 was not used"),
         ("typo.json", "\"at_mots\" is not a rule"),
         ("two.json", "a second objective"),
         ("t.csv --top 2", "states no capacity"),
         ("t.csv --weight-column weight --at-most count=1", "states no capacity"),
-        ("t.csv --at-most risk=50%", "a share of its total, 0.2"),
-        ("t.csv --per g=0..1", "taken for two groups"),
-        ("t.csv --at-most fat=1", "is empty; write 0"),
+        ("t.csv --at-most risk=50%", "0.2 for the share"),
     ] {
-        let errors = shell.exits(2, &format!("haversack solve {arguments} --strict")).1;
+        let errors = shell.exits(2, &format!("haversack solve {arguments}")).1;
         assert!(errors.contains(cause), "{arguments}: {errors}");
     }
 }

@@ -1,4 +1,4 @@
-//! Random tables in random dress give the clean table's answer, or say why they may not.
+//! Random tables in random dress give the clean table's answer, or are refused with the cause.
 
 use haversack::formats::{Reader, Totals};
 use haversack::{Decimal, Problem};
@@ -174,7 +174,7 @@ impl Dressed {
 
     fn titles(&mut self) {
         let title = self.pick(&["Plan for 2027", "# exported", "Options, by value and weight"]);
-        self.above.splice(0..0, [row([title]), row(["Crew limit", "12"])]);
+        self.above.splice(0..0, [row([title]), row(["Version", "12"])]);
         self.above.push(Vec::new());
     }
 
@@ -275,6 +275,8 @@ fn a_dressed_table_never_gives_another_answer_in_silence() {
             causes.iter().any(|cause| message.contains(cause)),
             "seed {seed}: {value:?}, not {best}, under {typed_capacity:?}: {message}\n{above:?}\n{rows:?}\n{below:?}"
         );
+        // Only a column that may be a rule leaves an answer standing, with a warning.
+        assert!(value.is_none() || message.contains("pieces"), "seed {seed}: {message}\n{rows:?}");
         *(if value.is_some() { &mut warned } else { &mut refused }) += 1;
     }
     assert!(same > 2400 && warned > 200 && refused > 200, "{same} {warned} {refused}");

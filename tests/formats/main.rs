@@ -17,7 +17,8 @@ use workbook::workbook;
 
 /// The items as `value/weight`, and the capacity after `@`.
 fn contents(instance: &Instance) -> String {
-    let problem = instance.problem(Some(Capacity::Amount(0.into()))).unwrap();
+    let problem = instance.problem(Some(Capacity::Amount(0.into())));
+    let problem = problem.unwrap_or_else(|error| panic!("{error}: {:?}", instance.model()));
     let items = (0..problem.len())
         .map(|index| format!("{}/{}", problem.value(index), problem.weight(index)));
     items
@@ -38,7 +39,9 @@ fn read(bytes: impl AsRef<[u8]>) -> Instance {
 }
 
 fn refusal(source: impl Read) -> String {
-    let error = Reader::new().read_from("f", source).unwrap_err();
+    let error =
+        Reader::new().read_from("f", source).and_then(|all| all[0].problem(Some("0".parse()?)));
+    let error = error.map(|problem| problem.len()).unwrap_err();
     assert!(matches!(error, Error::Input { .. }), "{error:?}");
     error.to_string()
 }
@@ -131,7 +134,7 @@ fn an_encoding_is_told_or_can_be_given() {
 
     let damaged = read([table("café").as_bytes(), b"\xff;3;4\n"].concat());
     assert_eq!(damaged.item_name(0), Some("café"));
-    assert!(damaged.warnings()[0].contains("line 3 has bytes that are not UTF-8"));
+    assert!(damaged.reading().contains("bytes that are not UTF-8 on line 3"));
 
     let unmarked: Vec<u8> = table("é").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert!(refusal(&unmarked[..]).contains(".encoding(\"utf-16le\")"));
@@ -186,16 +189,10 @@ fn an_ambiguity_names_the_setting_that_settles_it() {
             "1.234/2.5",
         ),
         (
-            "name,value,weight\na,1,2\nTOTAL:,1,\n",
-            "f:3: this row is labelled",
+            "name,value,weight\na,1,2\nNorth total,5,9\n",
+            "f:3: \"North total\" is labelled as a total",
             new().totals(Totals::Skip),
             "1/2",
-        ),
-        (
-            "name,value,weight\na,1,2\nb,3,4\n,4,6\n",
-            ".totals(Totals::Skip)",
-            new().totals(Totals::Skip),
-            "1/2 3/4",
         ),
         (
             "value,weight\n1,1\n2,2\n3,3\n6,6\n",
@@ -246,16 +243,16 @@ fn an_error_gives_the_line_and_what_was_found() {
         ("x\nn 2\nc 5\n1,2,3,0\n-----\n", "f:2: this line announces 2 items, but 1 follow"),
         ("1000000000000000 50\n1 2\n", "f:1: the number of items is given as 1000000000000000"),
         ("1 50\n\n1 \x1b[2J\n", "f:3: expected a number for the weight, found \"\\u{1b}[2J\""),
-        ("value,weight\r\n\r\n1,2\r\n\r\n3,-4\r\n", "f:5: the weight -4 is negative"),
-        ("value,weight\n1,\n", "f:2: the weight is missing"),
+        ("value,weight\r\n\r\n1,2\r\n\r\n3,-4\r\n", "f:5: its weight -4 is negative"),
+        ("value,weight\n,1\n", "f:2: the cell in the column \"value\" is blank"),
         ("value,weight\n1,NaN\n", "found \"NaN\""),
         ("value,weight\n1,234,5\n", "f:2: found \"5\" beyond the header's 2 columns"),
         ("value,weight,name\n1,2,\"a\n3,4,b\n", "f:2: a quote opens"),
         ("value;weight\n1.5;2\n2,5;1\n", "f:3: \"2,5\" has a decimal comma"),
         ("value,weight,quantity\n1,2,1.5\n", "f:2: the quantity 1.5"),
         (
-            "{\"items\": [\n{\"value\": 1, \"weight\": 2},\n{\"value\": 1, \"weight\": null}]}",
-            "f:3: expected a number for the weight",
+            "{\"items\": [\n{\"value\": 1, \"weight\": 2},\n{\"value\": null, \"weight\": 1}]}",
+            "f:3: the cell in the column \"value\" is blank",
         ),
         (
             "{\"values\": [1, 2],\n\"weights\": [1]}",
@@ -265,6 +262,7 @@ fn an_error_gives_the_line_and_what_was_found() {
         ("{\"n\": 2, \"items\": [[1, 2]]}", "n is 2, but there are 1 items"),
         ("\x7fELF\x02\x01\x01\0\0\0\0\0\0\0", "not a text file"),
         ("PK\x03\x04 and then nothing", "xlsx"),
+        ("PAR1\x15\x04\x15", "a Parquet file"),
     ] {
         assert!(
             refusal(text.as_bytes()).contains(message),
@@ -328,10 +326,9 @@ fn a_workbook_is_read_from_the_sheet_that_has_the_items() {
         ("60/1.234 1200.5/0.3 @50", Some("Gear"))
     );
     let bad = workbook(&[("Gear", &[&["value", "weight"], &["1", "heavy"]])]);
-    assert!(
-        refusal(&bad[..])
-            .contains("f:2: on sheet \"Gear\": expected a number for the weight, found \"heavy\"")
-    );
+    assert!(refusal(&bad[..]).contains(
+        "f:2: on sheet \"Gear\": expected a number for the column \"weight\", found \"heavy\""
+    ));
 }
 
 /// Set `HAVERSACK_CASES` to run that many times as long.

@@ -89,7 +89,9 @@ pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Outcome {
     let mut figures = report.json();
     figures["backends"] = serde_json::json!(roofline::all(&report));
     json_file.write(|out| json::write(&figures, out))?;
-    for (name, chart) in charts::all(&report, if is_scaling { "strongly correlated" } else { "activations" }) {
+    for (name, chart) in
+        charts::all(&report, if is_scaling { "strongly correlated" } else { "activations" })
+    {
         let svg = chart.svg()?;
         Destination::new(&args.output.join(name), None)?
             .write(|out| out.write_all(svg.as_bytes()))?;
@@ -134,7 +136,9 @@ pub struct RunArgs {
 
 /// Solves one file, and prints what a peer would and more.
 pub fn run_one(args: &RunArgs) -> Outcome {
-    let problem: crate::Problem<Decimal> = args.input.read_one(&args.solver, &[])?.problem()?;
+    let problem: crate::Problem<Decimal> =
+        args.input.read(&args.input.reader(&args.solver), &Default::default(), true)?[0]
+            .problem(None)?;
     let (mut solver, started) = (args.solver.builder().build()?, Instant::now());
     solver.setup.options.is_timed = true;
     let plan = args.warm.then(|| solver.plan(&problem)).transpose()?;

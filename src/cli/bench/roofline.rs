@@ -128,7 +128,8 @@ fn column(found: &Roofline<'_>) -> [(&'static str, String); 15] {
     let from = |capacity: Option<f64>| on_gpu(capacity.map_or("not in this run".into(), count));
     let traffic = |bytes: f64, share: f64| format!("{bytes:.2}, {:.0}%", 100.0 * share);
     let least = found.least_bytes_per_cell.zip(found.least_share_of_roofline);
-    let split = |it: TimeSplit| [it.kernels, it.allocation, it.transfers, it.waiting].map(time).join(", ");
+    let split =
+        |it: TimeSplit| [it.kernels, it.allocation, it.transfers, it.waiting].map(time).join(", ");
     [
         ("", found.solver.into()),
         ("device", found.device.into()),

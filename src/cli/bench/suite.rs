@@ -80,12 +80,15 @@ fn ladder(first: u64, steps: u32) -> Vec<u64> {
 fn scaling(sizes: Sizes<'_>) -> Vec<Case> {
     let ascending = |sizes: &[u64]| Vec::from_iter(BTreeSet::from_iter(sizes.iter().copied()));
     let by_capacity = |items: u64, capacities: &[u64]| -> Vec<Case> {
-        let case =
-            |&capacity| generated(Class::Strongly, items, capacity, &format!("n={items}"), Growth::Capacity);
+        let case = |&capacity| {
+            generated(Class::Strongly, items, capacity, &format!("n={items}"), Growth::Capacity)
+        };
         capacities.iter().map(case).collect()
     };
     let by_items = |items: &[u64], capacity: u64| -> Vec<Case> {
-        let case = |&items| generated(Class::Strongly, items, capacity, &format!("W={capacity:e}"), Growth::Items);
+        let case = |&items| {
+            generated(Class::Strongly, items, capacity, &format!("W={capacity:e}"), Growth::Items)
+        };
         items.iter().map(case).collect()
     };
     // No card holds the last of these, so the series ends when its own is full.
@@ -127,7 +130,15 @@ impl Suite {
             Self::Paper => {
                 let items = [10, 20, 50, 100, 200, 500, 1000, 2000];
                 items
-                    .map(|items| generated(Class::Activations, items, 100_000 * items, "W=1e5 n", Growth::Items))
+                    .map(|items| {
+                        generated(
+                            Class::Activations,
+                            items,
+                            100_000 * items,
+                            "W=1e5 n",
+                            Growth::Items,
+                        )
+                    })
                     .into()
             }
             Self::Pisinger => {

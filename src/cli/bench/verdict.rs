@@ -12,20 +12,25 @@ fn pairs<'r>(
     ours: &'r Contestant,
     other: &'r Contestant,
 ) -> impl Iterator<Item = (&'r Row, f64, f64)> {
-    let pair = move |row: &'r Row| Some((row, row.solved_in()?, report.same_case(other, row)?.solved_in()?));
+    let pair = move |row: &'r Row| {
+        Some((row, row.solved_in()?, report.same_case(other, row)?.solved_in()?))
+    };
     report.rows_of(ours).filter_map(pair)
 }
 
 fn about_card(report: &Report<'_>, card: &Contestant, name: &str) -> Vec<String> {
     let mut sentences = Vec::new();
-    let longest = dense_cpu(report).and_then(|cpu| {
-        pairs(report, card, cpu).max_by_key(|(row, ..)| row.counts.cells)
-    });
+    let longest = dense_cpu(report)
+        .and_then(|cpu| pairs(report, card, cpu).max_by_key(|(row, ..)| row.counts.cells));
     if let Some((row, ours, theirs)) = longest {
         let from = |is_cold| overtakes_at(report, card, is_cold).map(count);
         let lead = match (from(false), from(true)) {
-            (Some(warm), Some(cold)) => format!("beats the CPU from W={cold}, or from W={warm} once it is open"),
-            (Some(warm), None) => format!("beats the CPU from W={warm} once it is open, but never repaid its start-up here"),
+            (Some(warm), Some(cold)) => {
+                format!("beats the CPU from W={cold}, or from W={warm} once it is open")
+            }
+            (Some(warm), None) => format!(
+                "beats the CPU from W={warm} once it is open, but never repaid its start-up here"
+            ),
             _ => "did not get ahead of the CPU as the capacity grew".into(),
         };
         sentences.push(format!(
@@ -65,7 +70,9 @@ pub fn sentences(report: &Report<'_>) -> String {
     };
     let mut sentences = Vec::from_iter(report.contestants.iter().filter(is_dense).flat_map(about));
     if sentences.is_empty() && dense_cpu(report).is_some() {
-        sentences.push("No card was measured. One helps only where a whole row must be computed.".into());
+        sentences.push(
+            "No card was measured. One helps only where a whole row must be computed.".into(),
+        );
     }
     sentences.iter().map(|sentence| format!("\n\n{sentence}")).collect()
 }

@@ -99,7 +99,8 @@ impl Layout {
             for first in outer.iter().take_while(|first| first.weight <= heaviest) {
                 let least = lightest.saturating_sub(first.weight);
                 start = inner[..start].partition_point(|second| second.weight < least);
-                end = inner[..end].partition_point(|second| second.weight <= heaviest - first.weight);
+                end =
+                    inner[..end].partition_point(|second| second.weight <= heaviest - first.weight);
                 let visit = |second: &Subset| {
                     let cell = (capacity - first.weight - second.weight).min(top);
                     let total = first.value + second.value + row[cell as usize].decode();

@@ -132,7 +132,9 @@ impl<'a> Hold<'a> {
         loop {
             let room = self.card.device.room(None);
             match work() {
-                Err(Halt::Failed(Error::OutOfMemory { .. })) if self.card.device.room(None) < room => {
+                Err(Halt::Failed(Error::OutOfMemory { .. }))
+                    if self.card.device.room(None) < room =>
+                {
                     self.card.release();
                 }
                 outcome => return outcome,
@@ -152,7 +154,8 @@ impl<'a> Hold<'a> {
         let Device { pipelines, device, .. } = &self.card.device;
         let variants = self.variants()?;
         self.card.device.guard(|| {
-            let kernels = [Width::Narrow, Width::Wide].into_iter().flat_map(|it| variants.kernels(it));
+            let kernels =
+                [Width::Narrow, Width::Wide].into_iter().flat_map(|it| variants.kernels(it));
             kernels.for_each(|kernel| drop(pipelines.get(device, kernel)));
             Ok(())
         })

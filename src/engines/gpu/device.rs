@@ -132,7 +132,12 @@ impl Device {
         let most_shard_bytes = self.most_shard_bytes;
         #[cfg(test)]
         let most_shard_bytes = lock(&self.rig).shard_bytes.unwrap_or(most_shard_bytes);
-        Sharding::new(root, task, [most_shard_bytes, self.adapter.max_binding_bytes], self.room(limit))
+        Sharding::new(
+            root,
+            task,
+            [most_shard_bytes, self.adapter.max_binding_bytes],
+            self.room(limit),
+        )
     }
 
     pub fn check(&self) -> Result<()> {
@@ -195,7 +200,12 @@ impl Device {
     /// A new buffer beside `held` bytes of others, or `None` if the device's memory is full. One
     /// for uploads comes mapped.
     #[cfg_attr(not(test), allow(unused_variables, reason = "only tests set a device's size"))]
-    pub fn try_buffer(&self, size: u64, usage: wgpu::BufferUsages, held: u64) -> Option<wgpu::Buffer> {
+    pub fn try_buffer(
+        &self,
+        size: u64,
+        usage: wgpu::BufferUsages,
+        held: u64,
+    ) -> Option<wgpu::Buffer> {
         #[cfg(test)]
         if lock(&self.rig).refuses_allocation(held + size) {
             return None;

@@ -95,7 +95,12 @@ impl<'a> GpuEngine<'a> {
         let mut rows = vec![sharding.shard_bytes; sharding.buffers() as usize];
         rows.push(sharding.rises_bytes());
         let stream = device.guard(|| Stream::new(device, host, rows))?;
-        Ok(Self { device, pages: Pages::new(sharding, host.memory.empty_lease()), stream, variants })
+        Ok(Self {
+            device,
+            pages: Pages::new(sharding, host.memory.empty_lease()),
+            stream,
+            variants,
+        })
     }
 
     /// Asks for all the memory that its rows may take, to learn whether the device has it.
@@ -167,7 +172,8 @@ impl Engine for GpuEngine<'_> {
             let best = |range: Range<u32>| {
                 let rank = |it: &&Candidate| (it.left.wrapping_add(it.right), Reverse(it.at));
                 let own = candidates[range.start as usize..range.end as usize].iter();
-                let Candidate { left, right, at } = own.max_by_key(rank).copied().unwrap_or_default();
+                let Candidate { left, right, at } =
+                    own.max_by_key(rank).copied().unwrap_or_default();
                 Split { left_capacity: at, left_value: left, right_value: right }
             };
             Ok(ranges.into_iter().map(best).collect())
@@ -181,7 +187,8 @@ impl Engine for GpuEngine<'_> {
             let writers = launches.filter(|launch| matches!(launch.job, Job::Row(_)));
             let sizes = writers.map(|launch| 4 * u64::from(launch.groups * GROUP));
             let (total, largest) = (sizes.clone().sum::<u64>(), sizes.max().unwrap_or(4));
-            let buffer = self.stream.buffers.borrow(total.min(PIECE_BYTES).max(largest), STORAGE)?;
+            let buffer =
+                self.stream.buffers.borrow(total.min(PIECE_BYTES).max(largest), STORAGE)?;
             let mut decisions = Decisions { buffer, pending_words: 0, words: Vec::new() };
             let mut lease = self.stream.host.memory.empty_lease();
             lease.reserve(&mut decisions.words, (total / 4) as usize)?;
@@ -235,19 +242,22 @@ impl Engine for GpuEngine<'_> {
     fn steps(&mut self, frame: &Frame, steps: &mut Steps<'_>) -> Flow<()> {
         let (size, mut next_cell) = (frame.width().bytes(), 0);
         // Each part of the row is read just before the checksum reads it, which vouches for it.
-        let mut read = |launch: &mut Launch, own: Option<&wgpu::Buffer>, stream: &mut Stream<'_>| {
-            let (Job::Split(job), Some(own)) = (launch.job, own) else { return Ok(None) };
-            stream.read(own, job.begin as u64 * size..job.end as u64 * size, |bytes| {
-                let first = next_cell;
-                next_cell += bytes.len() as u64 / size;
-                match frame.width() {
-                    Width::Narrow => steps.scan(first, bytemuck::cast_slice(bytes), |it: u32| it.into()),
-                    Width::Wide => steps.scan(first, bytemuck::cast_slice(bytes), |it: u64| it),
-                }
-            })?;
-            stream.note_transfer();
-            Ok(None)
-        };
+        let mut read =
+            |launch: &mut Launch, own: Option<&wgpu::Buffer>, stream: &mut Stream<'_>| {
+                let (Job::Split(job), Some(own)) = (launch.job, own) else { return Ok(None) };
+                stream.read(own, job.begin as u64 * size..job.end as u64 * size, |bytes| {
+                    let first = next_cell;
+                    next_cell += bytes.len() as u64 / size;
+                    match frame.width() {
+                        Width::Narrow => {
+                            steps.scan(first, bytemuck::cast_slice(bytes), |it: u32| it.into())
+                        }
+                        Width::Wide => steps.scan(first, bytemuck::cast_slice(bytes), |it: u64| it),
+                    }
+                })?;
+                stream.note_transfer();
+                Ok(None)
+            };
         self.device.guard(|| self.sweep(frame, &[], &mut read))
     }
 }

@@ -31,7 +31,11 @@ pub(super) enum Kernel {
 }
 
 pub(super) fn knob(name: &str, default: u64) -> u64 {
-    static ALL: std::sync::LazyLock<Vec<(String, u64)>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("HV_")?.to_owned(), v.parse().ok()?))).collect());
+    static ALL: std::sync::LazyLock<Vec<(String, u64)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("HV_")?.to_owned(), v.parse().ok()?)))
+            .collect()
+    });
     ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
 }
 
@@ -61,10 +65,12 @@ impl Kernel {
                 let batch = batch_lines(fused, columns);
                 let constants = format!(
                     "const FUSED = {fused}; const COLUMNS = {columns}; const BATCH = {batch}; \
-                     const MOST_TAPS = {MOST_TAPS}; const LOWER_LOOP = {};", knob("LOWER", 1) == 1
+                     const MOST_TAPS = {MOST_TAPS}; const LOWER_LOOP = {};",
+                    knob("LOWER", 1) == 1
                 );
                 unrolled.extend(wgsl!("window", "walk").split_inclusive('\n').flat_map(|line| {
-                    let copies = if line.contains("EACH") { columns + u32::from(columns > 1) } else { 1 };
+                    let copies =
+                        if line.contains("EACH") { columns + u32::from(columns > 1) } else { 1 };
                     (0..copies).rev().map(|column| line.replace("EACH", &column.to_string()))
                 }));
                 (constants, rows(width), &*unrolled)
@@ -187,9 +193,15 @@ impl Variants {
     }
 
     pub fn with_walk(name: &str) -> Option<Self> {
-        if let Some(found) = Self::all().find(|it| it.to_string() == name) { return Some(found); }
-        let n: Vec<u32> = name.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok()).collect();
-        Some(Self { walk: Walk { fused: *n.first()?, columns: n[1], lines: n[2] }, ..Self::default() })
+        if let Some(found) = Self::all().find(|it| it.to_string() == name) {
+            return Some(found);
+        }
+        let n: Vec<u32> =
+            name.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok()).collect();
+        Some(Self {
+            walk: Walk { fused: *n.first()?, columns: n[1], lines: n[2] },
+            ..Self::default()
+        })
     }
 
     /// The kernels that dividing frames can run.

@@ -329,7 +329,8 @@ fn interleave(mut sequences: Vec<VecDeque<Dispatch>>) -> impl Iterator<Item = Di
 
 impl Row {
     fn page(&self, index: u64, shard: u64) -> Option<Page> {
-        let is_stored = self.stored.start.max(index * shard) < self.stored.end.min((index + 1) * shard);
+        let is_stored =
+            self.stored.start.max(index * shard) < self.stored.end.min((index + 1) * shard);
         is_stored.then_some(Page { row: self.id, shard: index })
     }
 }

@@ -140,7 +140,8 @@ impl Tuner<'_> {
             let room = device.room(self.device_limit) / 2;
             let size = device.most_shard_bytes.min(MOST_TRIAL_BYTES).min(room) / 16 * 16;
             let mut stream = Stream::new(device, self.host, vec![size; 2])?;
-            let (from, to) = (stream.buffers.hold(size, STORAGE)?, stream.buffers.hold(size, STORAGE)?);
+            let (from, to) =
+                (stream.buffers.hold(size, STORAGE)?, stream.buffers.hold(size, STORAGE)?);
             let vectors = (size / 16) as u32;
             let launch = Launch {
                 kernel: Kernel::Copy,

@@ -1,6 +1,8 @@
 //! Chooses the kernel for a row's next few items, and lays its work out over one shard.
 
-use super::kernels::{GROUP, Kernel, MOST_PLAIN_FUSED, ROW_CELLS, Variants, Walk, knob, loads_per_line};
+use super::kernels::{
+    GROUP, Kernel, MOST_PLAIN_FUSED, ROW_CELLS, Variants, Walk, knob, loads_per_line,
+};
 use super::params::{Job, LightJob, MOST_LIGHT, RowJob, Step, Tap, WalkJob, Window};
 use crate::dense::{Stage, Width};
 
@@ -56,7 +58,8 @@ impl<'a> Update<'a> {
                 |stage: &&Stage| room.checked_sub(stage.weight).map(|left| room = left).is_some();
             stages.iter().take(most).take_while(fits).count()
         };
-        let (walk, per_thread) = (variants.walk.for_width(width), variants.light_bytes / width.bytes() as u32);
+        let (walk, per_thread) =
+            (variants.walk.for_width(width), variants.light_bytes / width.bytes() as u32);
         // At least half of the light kernel's tile is its own, and the rest is halo.
         let light = within(MOST_LIGHT, (GROUP * per_thread / 2).into());
         // A frame's halves are dealt in runs of neighbours from the heavy end, so walks are counted
@@ -131,8 +134,11 @@ fn skewed_item(stages: &[Stage], columns: u32) -> Option<usize> {
     }
     let mut weights: Vec<u64> = stages.iter().map(|stage| stage.weight).collect();
     weights.sort_unstable();
-    if weights[0] < knob("STRIDE", if cfg!(test) {0} else {1 << 14}) { return None; }
-    let skews = knob("SKEW", LEAST_SKEW)..=weights[0] / (knob("BLOCKS", LEAST_BLOCKS) * u64::from(columns));
+    if weights[0] < knob("STRIDE", if cfg!(test) { 0 } else { 1 << 14 }) {
+        return None;
+    }
+    let skews =
+        knob("SKEW", LEAST_SKEW)..=weights[0] / (knob("BLOCKS", LEAST_BLOCKS) * u64::from(columns));
     weights[1..].iter().rposition(|weight| skews.contains(&(weight - weights[0])))
 }
 
@@ -162,7 +168,10 @@ fn lay_out_walk(window: Window, stages: &[Stage], walk: Walk, together: u64) -> 
     let all_lines = length.div_ceil(stride.shift);
     let far = taps.iter().map(|tap| tap.offset.unsigned_abs()).max().unwrap_or(0);
     let cached = (knob("CACHED", 1 << 40) / far.max(1)).max(16);
-    let lines = (all_lines * walks * together / knob("ENOUGH", ENOUGH_WALKS)).max(knob("LEAST", LEAST_LINES)).min(walk.lines.into()).min(cached);
+    let lines = (all_lines * walks * together / knob("ENOUGH", ENOUGH_WALKS))
+        .max(knob("LEAST", LEAST_LINES))
+        .min(walk.lines.into())
+        .min(cached);
     let bands = ((all_lines + lines / 2) / lines).max(1);
     // A line reads from `reach` below its place to `span` above it.
     let (reach, span) = (reach as i32, (columns - 1) as i32 * skew.shift as i32);

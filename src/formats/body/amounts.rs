@@ -10,7 +10,7 @@ use crate::formats::fault::{Parsed, fault, quoted};
 use crate::formats::headings::Heading;
 use crate::formats::numbers::{Dress, Numbers, not_a_number};
 use crate::formats::rows::{Cell, Kind};
-use crate::formats::units::{Dimension, Unit};
+use crate::formats::units::{Dimension, LONG_CLOCK, SHORT_CLOCK, Unit};
 
 /// `du -h` writes no bare number as large as this.
 const DU_STEP: u64 = 1024;
@@ -38,6 +38,8 @@ pub(super) struct Amounts<'a> {
     /// Whether a bare number other than 0 was seen, and if so, whether it needs no converting.
     bare_is_plain: bool,
     has_large_bare: bool,
+    /// Whether a bare number is more than 1, and so no fraction.
+    has_whole_bare: bool,
     has_durations: bool,
 }
 
@@ -49,6 +51,7 @@ impl<'a> Amounts<'a> {
             outfits: Vec::new(),
             bare_is_plain: false,
             has_large_bare: false,
+            has_whole_bare: false,
             has_durations: false,
         }
     }
@@ -65,6 +68,7 @@ impl<'a> Amounts<'a> {
         };
         let number = text.iter().try_fold(0, add)?;
         self.has_large_bare |= number >= DU_STEP;
+        self.has_whole_bare |= number > 1;
         Some(number)
     }
 
@@ -72,6 +76,7 @@ impl<'a> Amounts<'a> {
         let (number, dress) = numbers.read(cell, self.what)?;
         if dress.currency.is_none() && dress.word.is_empty() {
             self.has_large_bare = self.has_large_bare || number >= DU_STEP.into();
+            self.has_whole_bare = self.has_whole_bare || number > 1.into();
             if self.bare_is_plain || number.is_zero() {
                 return Ok(number);
             }
@@ -177,6 +182,20 @@ impl<'a> Amounts<'a> {
             && prefixes().all(|outfit| ["K", "M", "G", "T", "P"].contains(&&*outfit.word))
     }
 
+    /// The seconds that the last part of such as `3:45` counts. That is hours and minutes, as in a
+    /// spreadsheet, unless the heading or a longer time shows it to be minutes and seconds.
+    fn clock(&self) -> Option<u64> {
+        let has = |word| self.outfits.iter().any(|outfit| outfit.word == word);
+        let text = self.heading.text.to_lowercase();
+        let is_headed = ["m:ss", "min:sec"].iter().any(|it| text.contains(it))
+            || self
+                .heading
+                .unit
+                .as_ref()
+                .is_some_and(|unit| ["min", "minutes", "mins"].contains(&&*unit.name));
+        has(SHORT_CLOCK).then_some(if is_headed || has(LONG_CLOCK) { 1 } else { 60 })
+    }
+
     /// Each outfit's unit, once the whole column is known.
     fn units(&self, dimension: &Dimension, is_like_du: bool) -> Parsed<Vec<Unit>> {
         let one = Unit::new(dimension.clone(), 1, "").base();
@@ -185,12 +204,13 @@ impl<'a> Amounts<'a> {
                 unit.dimension == Dimension::Scale || unit.dimension.matches(dimension)
             });
         let explicit = self.outfits.iter().find(|outfit| {
-            outfit
-                .unit
-                .as_ref()
-                .is_some_and(|unit| unit.dimension.has_units() && unit.size != 1.into())
+            outfit.unit.as_ref().is_some_and(|unit| match unit.dimension {
+                Dimension::Share => self.has_whole_bare,
+                _ => unit.dimension.has_units() && unit.size != 1.into(),
+            })
         });
         let unit = |outfit: &Outfit| match (&outfit.unit, &headed, explicit) {
+            _ if outfit.word == SHORT_CLOCK && self.clock() == Some(1) => Ok(one.clone()),
             (None, Some(headed), _) => Ok(headed.clone()),
             (None, None, _) if self.has_durations => {
                 Ok(Unit::new(Dimension::Time, SECONDS_PER_DAY, "days"))
@@ -246,15 +266,20 @@ impl<'a> Amounts<'a> {
         let has_prefixes = self.outfits.iter().zip(&units).any(|(outfit, own)| {
             outfit.unit.as_ref().is_some_and(|unit| !unit.dimension.has_units())
                 && outfit.word.len() == 1
+                && own.dimension != Dimension::Share
                 && own.size != 1.into()
         });
         let is_mixed = dimension.has_units() && units.iter().any(|other| other.size != unit.size);
+        let has_clocks =
+            self.outfits.iter().any(|it| [SHORT_CLOCK, LONG_CLOCK].contains(&&*it.word));
         let days = self.has_durations.then(|| Unit::new(Dimension::Time, SECONDS_PER_DAY, "days"));
         let scale = Scale {
-            is_bare_doubtful: headed.is_none() && (is_mixed || self.has_durations),
+            is_bare_doubtful: headed.is_none() && (is_mixed || self.has_durations || has_clocks),
             bare: headed.or(days).filter(|bare| bare.size != unit.size),
             step: has_prefixes.then_some(if is_like_du { DU_STEP } else { 1000 }),
             unit: Some(unit),
+            clock: self.clock(),
+            has_decimal_comma: false,
         };
         Ok((scale, self.outfits.iter().any(|outfit| outfit.factor.is_some())))
     }

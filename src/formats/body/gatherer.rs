@@ -1,18 +1,24 @@
 //! Reads an item's cells, and adds them to the columns.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::amounts::Amounts;
+use super::doubt::{Doubt, Reason};
+use super::places::Places;
+use super::sift::Suspect;
 use crate::formats::column::{Scale, Texts};
-use crate::formats::fault::{Fault, Parsed, Placed, Remarks, fault, quoted};
-use crate::formats::header::Labelled;
+use crate::formats::fault::{Fault, Parsed, Placed, fault, quoted};
+use crate::formats::labels::Labelled;
 use crate::formats::measure::Measure;
-use crate::formats::numbers::Numbers;
-use crate::formats::rows::{Cell, Kind, MOST_ITEMS, Row};
-use crate::formats::settings::lease_for_reading;
+use crate::formats::numbers::{Numbers, holds_number};
+use crate::formats::rows::{Cell, Kind, MOST_CELLS, MOST_ITEMS, Row};
+use crate::formats::settings::{Blanks, DecimalMark, lease_for_reading};
+use crate::formats::table::{Origin, Table};
 use crate::platform::memory::{Lease, Memory};
 use crate::{Decimal, problem};
 
+/// This many of a column's cells show what kind of thing it holds.
+pub(in crate::formats) const GLIMPSED_CELLS: usize = 50;
 const UNLIMITED: [&str; 5] = ["inf", "infinity", "infinite", "unlimited", "∞"];
 
 /// The columns to read.
@@ -20,10 +26,11 @@ const UNLIMITED: [&str; 5] = ["inf", "infinity", "infinite", "unlimited", "∞"]
 pub(in crate::formats) struct Wanted<'a> {
     /// Each with what a message calls it.
     pub numbers: Vec<(usize, &'a str)>,
-    /// Which of those may not be negative.
-    pub weight: Option<usize>,
-    /// The first names the rows.
+    /// How many of those, from the first, may not be blank.
+    pub required: usize,
     pub texts: Vec<usize>,
+    /// The first of those, if it names the rows.
+    pub name: Option<usize>,
     pub quantity: Option<usize>,
     /// One that may hold the capacity, once or in every row.
     pub capacity: Option<usize>,
@@ -32,26 +39,38 @@ pub(in crate::formats) struct Wanted<'a> {
 #[derive(Default)]
 pub(in crate::formats) struct Body {
     pub items: usize,
+    /// The rows under the header, items or not.
+    pub rows: usize,
     pub numbers: Vec<(problem::Column, Scale)>,
     pub texts: Vec<Texts>,
+    pub has_names: bool,
     /// Empty until an item has one. `u64::MAX` is unlimited.
     pub quantities: Vec<u64>,
-    /// The numbers outside the table, and what those that are called a capacity come to.
-    pub labelled: Vec<(Labelled, Option<Placed<Measure>>)>,
+    /// The numbers that are no part of an item, and what each comes to.
+    pub labelled: Vec<(Labelled, Placed<Measure>)>,
     /// Whether the capacity's column holds several numbers, and so is no such thing.
     pub capacity_varies: bool,
-    /// The columns that have no heading, but hold something.
-    pub unheaded: BTreeSet<usize>,
-    pub remarks: Remarks,
+    /// The first cells that the items fill in each column.
+    pub glimpses: BTreeMap<usize, Vec<String>>,
+    pub(super) suspects: Vec<Suspect>,
+    pub doubts: Vec<Doubt>,
+    pub places: Places,
+    pub decimal_mark: Option<DecimalMark>,
+    pub notes: Vec<String>,
 }
 
 pub(super) struct Gatherer<'g, 'a> {
+    table: &'g Table,
     pub wanted: &'g Wanted<'g>,
     pub body: Body,
-    /// The numbers of the row in hand, exactly and as floats.
+    /// The numbers of the row in hand.
     row: Vec<Decimal>,
-    pub floats: Vec<f64>,
-    pub has_uncalculated: bool,
+    /// The first of those that is blank and may not be.
+    pub lacking: Option<usize>,
+    /// For each of those, the column that holds its unit.
+    unit_columns: Vec<Option<usize>>,
+    /// The columns of which more is to be glimpsed.
+    unseen: Vec<usize>,
     /// The first number in the capacity's column.
     column_capacity: Option<Labelled>,
     numbers: &'g mut Numbers,
@@ -61,53 +80,107 @@ pub(super) struct Gatherer<'g, 'a> {
 
 impl<'g, 'a> Gatherer<'g, 'a> {
     pub fn new(
+        table: &'g Table,
         wanted: &'g Wanted<'g>,
         numbers: &'g mut Numbers,
         amounts: &'g mut [Amounts<'a>],
         memory: &'g Memory,
     ) -> Self {
         let count = wanted.numbers.len();
-        let (columns, texts) =
-            (vec![Default::default(); count], vec![Texts::default(); wanted.texts.len()]);
-        Self {
+        let body = Body {
+            numbers: vec![Default::default(); count],
+            texts: vec![Texts::default(); wanted.texts.len()],
+            has_names: wanted.name.is_some(),
+            ..Body::default()
+        };
+        let mut this = Self {
+            table,
             wanted,
-            body: Body { numbers: columns, texts, ..Body::default() },
+            body,
             row: vec![Decimal::ZERO; count],
-            floats: vec![0.0; count],
-            has_uncalculated: false,
+            lacking: None,
+            unit_columns: wanted.numbers.iter().map(|column| table.unit_column(column.0)).collect(),
+            unseen: Vec::new(),
             column_capacity: None,
             numbers,
             amounts,
             lease: lease_for_reading(memory),
+        };
+        this.widen(table.header.headings.len());
+        this
+    }
+
+    fn widen(&mut self, width: usize) {
+        for index in
+            (self.body.glimpses.len()..width).filter(|_| self.table.origin != Origin::Layout)
+        {
+            self.body.glimpses.insert(index, Vec::new());
+            self.unseen.push(index);
         }
     }
 
+    /// Takes the row's numbers in hand, with 0 for a blank, and counts the blanks.
     #[inline]
-    pub fn read_numbers(&mut self, row: &Row<'_>) -> Parsed<()> {
+    pub fn read_numbers(&mut self, row: &Row<'_>) -> Parsed<usize> {
+        let mut blanks = 0;
+        self.lacking = None;
         for (place, &(index, _)) in self.wanted.numbers.iter().enumerate() {
-            if let Some(whole) = self.amounts[place].read_plain(row.plain_bytes(index)) {
-                (self.row[place], self.floats[place]) = (whole.into(), whole as f64);
+            let (amounts, unit) = (&mut self.amounts[place], self.unit_columns[place]);
+            if unit.is_none()
+                && let Some(whole) = amounts.read_plain(row.plain_bytes(index))
+            {
+                self.row[place] = whole.into();
                 continue;
             }
             let cell = row.cell(index);
-            let number = self.amounts[place].read(cell, self.numbers)?;
-            (self.row[place], self.floats[place]) = (number, number.to_f64());
-            self.has_uncalculated |= cell.kind == Kind::Uncalculated;
+            self.row[place] = match unit.map(|unit| row.cell(unit).text) {
+                _ if cell.is_blank() => {
+                    blanks += 1;
+                    self.lacking = self.lacking.or((place < self.wanted.required).then_some(place));
+                    Decimal::ZERO
+                }
+                Some(unit)
+                    if cell
+                        .text
+                        .bytes()
+                        .all(|it| it.is_ascii_digit() || b"-.,' ".contains(&it)) =>
+                {
+                    amounts.read(
+                        Cell { text: format!("{} {unit}", cell.text).trim(), ..cell },
+                        self.numbers,
+                    )?
+                }
+                _ => amounts.read(cell, self.numbers)?,
+            };
         }
-        Ok(())
+        Ok(blanks)
+    }
+
+    /// The refusal of a row that lacks the number at this place.
+    pub fn blank_fault(&self, place: usize, row: &Row<'_>) -> Fault {
+        let what = self.wanted.numbers.get(place).map_or("table", |column| column.1);
+        let [zero, skip] =
+            [Blanks::Zero, Blanks::Skip].map(|it| self.table.settings.retry("blanks", it));
+        let advice = format!(
+            "fill it in, or use `{zero}` to take it as 0, or `{skip}` to leave the row out"
+        );
+        let line =
+            self.wanted.numbers.get(place).map_or(row.line, |column| row.cell(column.0).line);
+        Fault::At(line, format!("the cell in the {what} is blank; {advice}"))
     }
 
     #[inline]
-    pub fn quantity(&mut self, row: &Row<'_>) -> Parsed<Option<u64>> {
+    fn quantity(&mut self, row: &Row<'_>) -> Parsed<Option<u64>> {
         let Some(cell) =
             self.wanted.quantity.map(|index| row.cell(index)).filter(|cell| !cell.is_empty())
         else {
             return Ok(None);
         };
-        if UNLIMITED.iter().any(|word| cell.text.eq_ignore_ascii_case(word)) {
+        if cell.is_blank() {
+            return Ok(Some(0));
+        } else if UNLIMITED.iter().any(|word| cell.text.eq_ignore_ascii_case(word)) {
             return Ok(Some(u64::MAX));
         }
-        self.has_uncalculated |= cell.kind == Kind::Uncalculated;
         let (number, dress) = self.numbers.read(cell, "quantity")?;
         let is_bare = dress.currency.is_none() && ["", "x", "pcs"].contains(&dress.word);
         match number.to_u64().filter(|_| is_bare) {
@@ -123,21 +196,8 @@ impl<'g, 'a> Gatherer<'g, 'a> {
     }
 
     #[inline]
-    pub fn push(&mut self, row: &Row<'_>, quantity: Option<u64>) -> Parsed<()> {
-        if let Some(weight) = self.wanted.weight.map(|place| self.row[place]) {
-            if weight.is_negative() {
-                return fault(
-                    row.line,
-                    format!("the weight {weight} is negative; weights start at 0"),
-                );
-            } else if quantity == Some(u64::MAX) && weight.is_zero() && self.row[0] > Decimal::ZERO
-            {
-                return fault(
-                    row.line,
-                    "this item is unlimited and weighs nothing, so no selection is the best",
-                );
-            }
-        }
+    pub fn push(&mut self, row: &Row<'_>) -> Parsed<()> {
+        let quantity = self.quantity(row)?;
         if self.body.items as u64 == MOST_ITEMS {
             return fault(
                 row.line,
@@ -158,40 +218,86 @@ impl<'g, 'a> Gatherer<'g, 'a> {
             self.body.quantities.resize(self.body.items, 1);
             self.body.quantities.push(quantity.unwrap_or(1));
         }
+        self.body.places.push(self.body.items, self.body.rows, row.line, &mut self.lease)?;
         self.body.items += 1;
+        if !self.unseen.is_empty()
+            || (self.table.origin == Origin::Sheet && row.spans.len() > self.body.glimpses.len())
+        {
+            self.glimpse(row);
+        }
+        if let Some(index) = self.wanted.capacity.filter(|&index| !row.is_empty_at(index)) {
+            self.add_column_capacity(index, row.cell(index));
+        }
         Ok(())
     }
 
-    pub fn add_labelled(&mut self, labelled: Labelled) {
-        let measure = labelled.label.is_capacity().then(|| {
-            match self.numbers.read(labelled.cell(), "capacity") {
+    fn glimpse(&mut self, row: &Row<'_>) {
+        self.widen(row.spans.len());
+        self.unseen.retain(|&index| {
+            let Some(cell) = Some(row.cell(index)).filter(|cell| !cell.is_blank()) else {
+                return true;
+            };
+            let cells = self.body.glimpses.entry(index).or_default();
+            cells.push(cell.text.chars().take(200).collect());
+            cells.len() < GLIMPSED_CELLS
+        });
+    }
+
+    /// Notes that the next item may be none.
+    pub fn doubt(&mut self, reason: Reason) -> Parsed<()> {
+        self.lease.reserve(&mut self.body.doubts, 1)?;
+        self.body.doubts.push(Doubt { item: self.body.items, reason });
+        Ok(())
+    }
+
+    pub fn suspect(&mut self, suspect: Suspect) -> Parsed<()> {
+        self.lease.reserve(&mut self.body.suspects, 1)?;
+        self.body.suspects.push(suspect);
+        Ok(())
+    }
+
+    pub fn add_all(&mut self, all: impl IntoIterator<Item = Labelled>) {
+        for labelled in
+            all.into_iter().take((MOST_CELLS + 1).saturating_sub(self.body.labelled.len()))
+        {
+            // What is no limit has no say in the file's decimal mark.
+            let mut apart = Numbers::default();
+            let numbers =
+                if labelled.label.side().is_some() { &mut *self.numbers } else { &mut apart };
+            let measure = match numbers.read(labelled.cell(), "limit") {
                 Ok((amount, dress)) => Ok(Measure::in_file(amount, dress, &labelled)),
                 Err(Fault::At(line, message)) => Err((line, message)),
                 Err(Fault::Other(error)) => Err((labelled.line, error.to_string())),
-            }
-        });
-        self.body.labelled.push((labelled, measure));
+            };
+            self.body.labelled.push((labelled, measure));
+        }
     }
 
     /// Notes an item's cell in the column that may hold the capacity.
-    pub fn add_column_capacity(&mut self, heading: &str, cell: Cell<'_>) {
-        let first = self.column_capacity.get_or_insert_with(|| Labelled::new(heading, cell));
+    fn add_column_capacity(&mut self, index: usize, cell: Cell<'_>) {
+        if self.column_capacity.is_none() && !holds_number(cell) && !cell.text.ends_with('%') {
+            return;
+        }
+        let heading = self.table.heading(index).unwrap_or_default();
+        let first = self.column_capacity.get_or_insert_with(|| Labelled {
+            column: Some(index),
+            ..Labelled::new(heading, cell)
+        });
         let mut read = |cell| self.numbers.read(cell, "capacity").map(|(number, _)| number).ok();
         self.body.capacity_varies |= first.text != cell.text && read(first.cell()) != read(cell);
     }
 
-    /// Takes the last item back.
-    pub fn pop(&mut self) {
-        self.body.items -= 1;
-        self.body.numbers.iter_mut().for_each(|(column, _)| column.pop());
-        self.body.texts.iter_mut().for_each(Texts::pop);
-        self.body.quantities.truncate(self.body.items);
-    }
-
-    pub fn finish(mut self) -> Body {
-        if let Some(labelled) = self.column_capacity.take().filter(|_| !self.body.capacity_varies) {
-            self.add_labelled(labelled);
+    pub fn finish(mut self) -> Parsed<Body> {
+        let capacity = self.column_capacity.take().filter(|_| !self.body.capacity_varies);
+        self.add_all(capacity);
+        match self.body.labelled.get(MOST_CELLS) {
+            Some((last, _)) => fault(
+                last.line,
+                format!(
+                    "more than {MOST_CELLS} numbers stand outside the items, which is the limit"
+                ),
+            ),
+            None => Ok(self.body),
         }
-        self.body
     }
 }

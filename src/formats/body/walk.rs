@@ -1,222 +1,396 @@
-//! Goes down a table once, and decides what each row is.
+//! Goes down a table once, and decides what each row is by its shape.
 
-use std::collections::HashSet;
-use std::ops::ControlFlow::{self, Break, Continue};
+use std::collections::{BTreeMap, HashSet};
+use std::ops::ControlFlow::Continue;
 
+use super::doubt::Reason;
 use super::gatherer::{Body, Gatherer};
-use super::mentions::Mentions;
-use super::other_rows::{Other, capacity_like_an_item, classify, folders, is_like_headings};
-use super::totals::Sifter;
-use crate::formats::fault::{Fault, Parsed, Remarks, fault, quoted};
-use crate::formats::rows::Row;
-use crate::formats::settings::Hidden;
+use super::sift::{Suspect, Verdict};
+use crate::formats::fault::{Fault, Lines, Parsed, fault, quoted};
+use crate::formats::header::SAMPLED_ROWS;
+use crate::formats::headings::Heading;
+use crate::formats::labels::{Labelled, labelled_numbers};
+use crate::formats::numbers::holds_number;
+use crate::formats::rows::{Cell, Row, first_rows};
+use crate::formats::settings::{Blanks, Hidden, Sections, Totals};
 use crate::formats::table::{Origin, Table};
+use crate::formats::vocabulary::{Word, is_also_a_name};
 
-/// A row of one text, which waits for the next row to show what it is.
-struct Title {
-    text: String,
+/// A later section is searched for limits in this many rows.
+const SEARCHED_ROWS: usize = 1000;
+
+/// What follows a title, or a gap and other headings.
+struct Section {
+    title: String,
     line: u64,
-    is_after_blank: bool,
-    /// What is wrong with it, if it was meant as an item.
-    fault: Fault,
+    rows: usize,
+    has_own_headings: bool,
+    /// What is wrong with its title, if the next row shows that to be an item with no numbers.
+    fault: Option<Fault>,
 }
 
 struct Walk<'w, 'a> {
     table: &'w Table,
     gatherer: Gatherer<'w, 'a>,
-    sifter: Sifter<'w>,
-    mentions: Mentions,
-    remarks: Remarks,
-    /// The columns with no heading in which nothing was seen yet.
-    unheaded: Vec<usize>,
-    title: Option<Title>,
+    /// What an earlier pass found of the rows that read as items, by their number among those.
+    verdicts: &'w BTreeMap<usize, Verdict>,
+    candidates: usize,
+    /// The columns that most items fill, beside those that are read as numbers.
+    usual: Vec<usize>,
     folders: HashSet<String>,
-    /// The line of a capacity that came after an item.
-    late_capacity: Option<u64>,
+    section: Option<Section>,
+    /// The lines that the summary mentions, by what it says of them.
+    mentions: BTreeMap<&'static str, Lines>,
 }
 
-pub(super) fn walk<'w>(table: &'w Table, mut gatherer: Gatherer<'w, '_>) -> Parsed<Body> {
-    let (headings, mut to_skip) = (&table.header.headings, table.header.skipped);
-    table.header.labelled.iter().for_each(|labelled| gatherer.add_labelled(labelled.clone()));
+pub(super) fn walk<'w>(
+    table: &'w Table,
+    mut gatherer: Gatherer<'w, '_>,
+    verdicts: &'w BTreeMap<usize, Verdict>,
+) -> Parsed<Body> {
+    gatherer.add_all(table.header.labelled.iter().cloned());
+    let (wanted, mut to_skip) = (gatherer.wanted, table.header.skipped);
+    let usual = (0..table.header.headings.len()).filter(|&index| {
+        let is_read = || wanted.numbers.iter().any(|column| column.0 == index);
+        Some(index) == wanted.name
+            || (table.is_by_hand() && !is_read() && table.samples()[index].is_usual)
+    });
     let mut walk = Walk {
         table,
-        folders: gatherer
-            .wanted
-            .texts
-            .first()
-            .map_or(Ok(HashSet::new()), |&at| folders(table, at))?,
-        late_capacity: None,
-        sifter: Sifter::new(&table.settings, gatherer.floats.len(), table.origin != Origin::Json),
+        usual: usual.collect(),
+        folders: wanted.name.map_or(Ok(HashSet::new()), |index| folders(table, index))?,
         gatherer,
-        mentions: Mentions::default(),
-        remarks: table.remarks.clone(),
-        unheaded: (0..headings.len()).filter(|&index| headings[index].text.is_empty()).collect(),
-        title: None,
+        verdicts,
+        candidates: 0,
+        section: None,
+        mentions: BTreeMap::new(),
     };
     table.rows.visit(&mut |row| {
         if to_skip > 0 {
             to_skip -= 1;
-            return Ok(Continue(()));
+        } else {
+            walk.take(row)?;
+            walk.gatherer.body.rows += 1;
         }
-        walk.take(row)
+        Ok(Continue(()))
     })?;
     walk.finish()
 }
 
+fn is_like_headings(row: &Row<'_>) -> bool {
+    row.filled().count() > 1 && !row.filled().any(|cell| holds_number(cell) || cell.is_blank())
+}
+
+fn is_ruled_line(cell: Cell<'_>) -> bool {
+    cell.text.len() > 2 && cell.text.chars().all(|c| "-=:+".contains(c))
+}
+
+/// Every folder above a path in column `index`, if the table is like `du`'s output.
+fn folders(table: &Table, index: usize) -> Parsed<HashSet<String>> {
+    let mut folders = HashSet::new();
+    let has_paths = || {
+        let first = first_rows(&*table.rows, 0, SAMPLED_ROWS).unwrap_or_default();
+        first.iter().any(|kept| kept.row().cell(index).text.contains('/'))
+    };
+    if table.origin == Origin::Delimited(b'\t') && table.header.line == 0 && has_paths() {
+        table.rows.visit(&mut |row| {
+            let path = row.cell(index).text.trim_end_matches('/');
+            let above = path.rmatch_indices('/').map(|(end, _)| &path[..end]);
+            above.take_while(|folder| folders.insert((*folder).to_owned())).for_each(drop);
+            Ok(Continue(()))
+        })?;
+    }
+    Ok(folders)
+}
+
 impl Walk<'_, '_> {
+    fn mention(&mut self, what: &'static str, row: &Row<'_>) {
+        self.mentions.entry(what).or_default().add(row.line);
+    }
+
     #[inline]
-    fn take(&mut self, row: &Row<'_>) -> Parsed<ControlFlow<()>> {
-        if matches!(self.table.origin, Origin::Layout | Origin::Frame) {
-            self.gatherer.read_numbers(row)?;
-            let quantity = self.gatherer.quantity(row)?;
-            return self.gatherer.push(row, quantity).map(Continue);
+    fn take(&mut self, row: &Row<'_>) -> Parsed<()> {
+        let (table, settings) = (self.table, &*self.table.settings);
+        if row.marks.is_hidden && settings.hidden == Some(Hidden::Skip) {
+            self.mention("hidden rows left out", row);
+            return Ok(());
+        } else if self.section.is_some() && !self.resumes_at(row)? {
+            return Ok(());
+        } else if row.marks.is_sum
+            && row.marks.sums_up(row.line, table.header.line)
+            && settings.totals != Some(Totals::Keep)
+        {
+            self.mention("totals left out", row);
+            return Ok(());
         }
-        if row.marks.is_hidden {
-            self.mentions.hidden.add(row.line);
-            if self.table.settings.hidden == Some(Hidden::Skip) {
-                return Ok(Continue(()));
+        let read = self.gatherer.read_numbers(row);
+        let has_gap = !matches!(read, Ok(0)) || self.usual.iter().any(|&it| row.is_empty_at(it));
+        if has_gap && table.is_by_hand() && self.take_other(row, read.is_ok())? {
+            return Ok(());
+        }
+        let blanks = read?;
+        match (self.gatherer.lacking, settings.blanks) {
+            (Some(place), None) => return Err(self.gatherer.blank_fault(place, row)),
+            (Some(_), Some(Blanks::Skip)) => {
+                self.mention("rows with blanks left out", row);
+                return Ok(());
             }
+            _ if blanks > 0 => self.mention("blanks taken as 0", row),
+            _ => {}
         }
-        if let Some(title) = self.title.take() {
-            let is_item = self.gatherer.read_numbers(row).is_ok();
-            let begins_section = !is_item && (title.is_after_blank || is_like_headings(row));
-            return if begins_section {
-                Ok(self.end_at(&title.text, title.line))
-            } else {
-                Err(title.fault)
-            };
-        }
-        let name = self.gatherer.wanted.texts.first().map(|&index| row.cell(index).text);
-        if self.sifter.leaves_out_unread(row, name)? {
-            return Ok(Continue(()));
-        }
-        match self.gatherer.read_numbers(row) {
-            Ok(()) => self.take_item(row, name).map(Continue),
-            Err(fault) if self.table.origin == Origin::Json => Err(fault),
-            Err(fault) => self.take_other(row, fault),
+        match table.origin {
+            Origin::Layout | Origin::Frame => self.gatherer.push(row),
+            _ => self.take_item(row, has_gap),
         }
     }
 
-    /// A row whose numbers were read, though it may yet be a total or the capacity.
-    fn take_item(&mut self, row: &Row<'_>, name: Option<&str>) -> Parsed<()> {
-        self.check_width(row)?;
-        let Self { table, gatherer, sifter, .. } = self;
-        let is_lone = gatherer.floats.len() == 1;
-        if let Some(labelled) =
-            name.filter(|_| is_lone).and_then(|name| capacity_like_an_item(row, name))
-        {
-            let found = labelled.describe();
-            self.remarks.warnings.push(format!(
-                "{found} was taken for the capacity, not an item; rename it if it is one"
-            ));
-            gatherer.add_labelled(labelled);
-            return Ok(());
-        }
-        let is_folder = !self.folders.is_empty()
-            && name.is_some_and(|name| {
-                !name.is_empty() && self.folders.contains(name.trim_end_matches('/'))
-            });
-        let quantity = gatherer.quantity(row)?;
-        if (is_folder && sifter.leaves_out(row.line, "names a folder that holds another row")?)
-            || sifter.leaves_out_sum(row, name, &gatherer.floats, quantity.unwrap_or(1) as f64)?
-        {
-            return Ok(());
-        }
-        if let Some(index) = gatherer.wanted.capacity.filter(|&index| !row.cell(index).is_empty()) {
-            gatherer.add_column_capacity(&table.header.headings[index].text, row.cell(index));
-        }
-        if let Some(line) = self.late_capacity.take() {
-            self.mentions.capacities_among_items.add(line);
-        }
-        gatherer.push(row, quantity)
-    }
-
-    /// Notes the cells that no heading stands over, or refuses those that have slipped sideways.
+    /// The row's label, if it has a word that an item's seldom has. An ordinary row's is its name.
     #[inline]
-    fn check_width(&mut self, row: &Row<'_>) -> Parsed<()> {
-        let (width, has_header) = (self.table.header.headings.len(), self.table.header.line > 0);
-        let is_text = matches!(self.table.origin, Origin::Delimited(_));
-        let unheaded = &mut self.gatherer.body.unheaded;
-        for index in (width..row.spans.len()).filter(|&index| !row.cell(index).is_empty()) {
-            if is_text {
-                let first = if has_header { "header" } else { "first row" };
-                let found = format!(
+    fn label<'r>(&self, row: &Row<'r>, has_gap: bool) -> Option<(&'r str, Word)> {
+        let labelled = |cell: Cell<'r>| Some((cell.text, Word::find(cell.text)?));
+        let name = self.gatherer.wanted.name.and_then(|index| labelled(row.cell(index)));
+        match has_gap {
+            // A note such as "budget option" says nothing of its row.
+            true => {
+                name.or_else(|| row.filled().filter_map(labelled).find(|it| self.is_pure(it.0)))
+            }
+            false if self.gatherer.wanted.name == Some(0) || row.starts_with_digit() => name,
+            false => name.or_else(|| labelled(row.cell(0)).filter(|it| self.is_pure(it.0))),
+        }
+    }
+
+    /// Whether a label speaks of nothing but the table's columns.
+    fn is_pure(&self, label: &str) -> bool {
+        let (label, headings) = (Heading::new(label), &self.table.header.headings);
+        label.subject().all(|word| headings.iter().any(|heading| heading.has_word(&[word])))
+    }
+
+    /// A row whose numbers were read, though they may yet show it to be no item.
+    #[inline]
+    fn take_item(&mut self, row: &Row<'_>, has_gap: bool) -> Parsed<()> {
+        let (settings, label) = (&*self.table.settings, self.label(row, has_gap));
+        self.check_width(row)?;
+        let is_folder = |index| self.folders.contains(row.cell(index).text.trim_end_matches('/'));
+        let mut reason = if row.marks.sums_up(row.line, self.table.header.line) {
+            Some("is computed from its column")
+        } else if !self.folders.is_empty() && self.gatherer.wanted.name.is_some_and(is_folder) {
+            Some("names a folder that holds another row")
+        } else {
+            self.table.header.first_row_doubt.filter(|_| self.gatherer.body.rows == 0)
+        };
+        if reason.is_some() && settings.totals == Some(Totals::Skip) {
+            self.mention("totals left out", row);
+            return Ok(());
+        }
+        self.candidates += 1;
+        match self.verdicts.get(&(self.candidates - 1)) {
+            Some(Verdict::Limits) => return Ok(self.gatherer.add_all(labelled_numbers(row))),
+            Some(Verdict::Doubtful(why)) if settings.totals.is_none() => reason = Some(why),
+            Some(Verdict::Unclear) if settings.totals.is_none() => return self.unclear(row),
+            Some(_) => return Ok(self.mention("totals left out", row)),
+            None => {}
+        }
+        let hidden = (row.marks.is_hidden && settings.hidden.is_none()).then_some(Reason::Hidden);
+        if let Some(reason) =
+            hidden.or(reason.filter(|_| settings.totals.is_none()).map(Reason::Looks))
+        {
+            self.gatherer.doubt(reason)?;
+        }
+        if has_gap || label.is_some() || row.marks.is_after_blank {
+            let is_pure = label.is_some_and(|(label, _)| self.is_pure(label));
+            let opens_title = |label: &str| !is_pure && label.to_lowercase().starts_with("total ");
+            self.gatherer.suspect(Suspect {
+                item: self.gatherer.body.items as u32,
+                word: label.map(|(_, word)| word),
+                is_pure,
+                may_be_name: label.is_some_and(|(it, _)| is_also_a_name(it) || opens_title(it)),
+                has_gap,
+                is_after_blank: row.marks.is_after_blank,
+            })?;
+        }
+        self.gatherer.push(row)
+    }
+
+    fn unclear<T>(&self, row: &Row<'_>) -> Parsed<T> {
+        let [skip, keep] =
+            [Totals::Skip, Totals::Keep].map(|it| self.table.settings.retry("totals", it));
+        let label = row.filled().find(|cell| !holds_number(*cell));
+        fault(
+            row.line,
+            format!(
+                "{} could be an item, a statistic or a row of limits; label it \"Upper limit\" or \"Lower limit\" if it \
+                 holds limits, or use `{skip}` to leave it out, or `{keep}` if it is an item",
+                label.map_or("this row".into(), |cell| quoted(cell.text))
+            ),
+        )
+    }
+
+    /// Refuses cells that have slipped sideways.
+    #[inline]
+    fn check_width(&self, row: &Row<'_>) -> Parsed<()> {
+        let header = &self.table.header;
+        let width = header.headings.len();
+        if row.spans.len() == width || !matches!(self.table.origin, Origin::Delimited(_)) {
+            return Ok(());
+        }
+        let first = if header.line > 0 { "header" } else { "first row" };
+        let trouble = match (width..row.spans.len()).find(|&index| !row.is_empty_at(index)) {
+            Some(index) => {
+                format!(
                     "found {} beyond the {first}'s {width} columns",
                     quoted(row.cell(index).text)
-                );
-                return fault(
-                    row.line,
-                    found + "; put quotes round a cell that holds the delimiter",
-                );
+                )
             }
-            unheaded.insert(index);
-        }
-        if is_text && !has_header && row.spans.len() < width {
-            self.mentions.ragged.add(row.line);
-        }
-        if !self.unheaded.is_empty() {
-            unheaded.extend(self.unheaded.extract_if(.., |index| !row.cell(*index).is_empty()));
-        }
-        Ok(())
+            None if header.line == 0
+                && row.spans.len() < width
+                && self.table.samples()[width - 1].is_numeric =>
+            {
+                "the first row has more numbers than this one".into()
+            }
+            None => return Ok(()),
+        };
+        fault(row.line, trouble + "; put quotes round a cell that holds the delimiter")
     }
 
-    /// A row whose numbers could not be read. Unless it is plainly something else, that is the `fault`.
+    fn is_header(&self, row: &Row<'_>) -> bool {
+        let (headings, wanted) = (&self.table.header.headings, self.gatherer.wanted);
+        let mut columns = wanted
+            .numbers
+            .iter()
+            .map(|column| column.0)
+            .chain(wanted.name.filter(|_| wanted.numbers.is_empty()))
+            .peekable();
+        columns.peek().is_some()
+            && columns.all(|at| !row.is_empty_at(at) && row.cell(at).text == headings[at].text)
+    }
+
+    /// Takes a row that lacks something of an item's, if it is plainly something else.
     #[cold]
-    fn take_other(&mut self, row: &Row<'_>, fault: Fault) -> Parsed<ControlFlow<()>> {
-        let Self { gatherer, mentions, .. } = self;
-        let (line, is_after_blank) = (row.line, row.marks.is_after_blank);
-        let is_apart = is_after_blank
-            || gatherer.body.labelled.last().is_some_and(|last| last.0.line + 1 == line);
-        let first = row.filled().next().unwrap_or_default().text;
-        let columns = gatherer.wanted.numbers.iter().map(|&(index, _)| index);
-        match classify(row, &self.table.header.headings, columns) {
-            Other::Header if is_after_blank => mentions.headers_after_blank.add(line),
-            Other::Header => mentions.headers.add(line),
-            Other::Comment => mentions.comments.add(line),
-            Other::Capacity(all) => {
-                self.late_capacity = (gatherer.body.items > 0).then_some(line);
-                all.into_iter().for_each(|found| gatherer.add_labelled(found));
-            }
-            _ if self.sifter.leaves_out_unreadable(row)? => {}
-            Other::Title => {
-                self.title = Some(Title { text: first.into(), line, is_after_blank, fault })
-            }
-            Other::Headings if is_after_blank && gatherer.body.items > 0 => {
-                return Ok(self.end_at(first, line));
-            }
-            Other::Labelled(all) if is_apart => {
-                all.into_iter().for_each(|found| gatherer.add_labelled(found))
-            }
-            _ => return Err(fault),
-        }
-        Ok(Continue(()))
-    }
-
-    fn end_at(&mut self, text: &str, line: u64) -> ControlFlow<()> {
-        let begins = format!("another section begins on line {line}, with {}", quoted(text));
-        self.remarks.warnings.push(begins + "; nothing from there on was used");
-        self.remarks.notes.push(format!("the table ends before line {line}"));
-        Break(())
-    }
-
-    fn finish(mut self) -> Parsed<Body> {
-        if let Some(title) = self.title.take() {
-            // Set apart at the end, it is a footnote.
-            if !title.is_after_blank || self.gatherer.body.items == 0 {
-                return Err(title.fault);
-            }
-            _ = self.end_at(&title.text, title.line);
-        }
-        let Self { table, mut gatherer, sifter, mut mentions, mut remarks, .. } = self;
-        if sifter.finish(&mut remarks)? {
-            gatherer.pop();
-        }
-        if gatherer.body.items == 0 && matches!(table.origin, Origin::Delimited(_) | Origin::Sheet)
+    fn take_other(&mut self, row: &Row<'_>, is_readable: bool) -> Parsed<bool> {
+        let (table, settings, body) = (self.table, &*self.table.settings, &self.gatherer.body);
+        let has_number = row.filled().any(holds_number);
+        let is_whole = is_readable && self.gatherer.lacking.is_none() && has_number;
+        let is_apart = row.marks.is_after_blank
+            || body.labelled.last().is_some_and(|last| last.0.line + 1 == row.line);
+        let (label, labelled) = (self.label(row, true), labelled_numbers(row));
+        let is_pure = label.is_some_and(|(label, _)| self.is_pure(label));
+        let is_limit = |it: &Labelled| it.label.side().is_some();
+        // A label, its number, and perhaps its unit.
+        let is_short = row.filled().count() <= 3 && labelled.len() == 1;
+        let is_a_name = label.is_some_and(|(label, _)| is_also_a_name(label));
+        if self.is_header(row) {
+            self.mention("the header again", row);
+        } else if (row.cell(0).text.starts_with('#') && !has_number)
+            || row.filled().all(is_ruled_line)
         {
+            self.gatherer.add_all(labelled.into_iter().filter(is_limit));
+            self.mention("comments passed over", row);
+        } else if is_a_name && (is_whole || settings.totals == Some(Totals::Keep)) {
+            return Ok(false);
+        } else if is_pure && labelled.iter().any(is_limit) {
+            match (table.may_describe_items(&labelled, is_a_name && !is_apart), settings.totals) {
+                (true, None) => return self.unclear(row),
+                (true, Some(_)) => self.mention("totals left out", row),
+                (false, _) => self.gatherer.add_all(labelled),
+            }
+        } else if is_whole {
+            let names_column = |it: &Labelled| self.is_pure(&it.label.text) || is_limit(it);
+            let is_labelled = is_apart
+                && is_short
+                && names_column(&labelled[0])
+                && label.is_none_or(|it| it.1 != Word::Total);
+            self.gatherer.add_all(labelled.into_iter().filter(|_| is_labelled));
+            return Ok(is_labelled);
+        } else if label.is_some_and(|(_, word)| matches!(word, Word::Total | Word::Mean))
+            && settings.totals.map_or(is_pure, |totals| totals == Totals::Skip)
+        {
+            self.mention("totals left out", row);
+        } else if !labelled.is_empty()
+            && (is_apart || !has_number)
+            && (is_short || labelled.iter().any(is_limit))
+        {
+            self.gatherer.add_all(labelled);
+        } else if is_like_headings(row) && row.marks.is_after_blank && body.items > 0 {
+            self.begin_section(row, true, None);
+        } else if row.filled().count() == 1 && !has_number {
+            let is_decided = row.marks.is_after_blank || settings.sections.is_some();
+            if settings.blanks.is_some() && !is_decided {
+                return Ok(false);
+            }
+            let fault = (!is_decided).then(|| self.gatherer.blank_fault(0, row));
+            self.begin_section(row, false, fault);
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn begin_section(&mut self, row: &Row<'_>, has_own_headings: bool, fault: Option<Fault>) {
+        let title = row.filled().next().unwrap_or_default().text.into();
+        self.section = Some(Section { title, line: row.line, rows: 0, has_own_headings, fault });
+    }
+
+    /// Looks at a row of a later section, and says whether the table goes on from it.
+    #[cold]
+    fn resumes_at(&mut self, row: &Row<'_>) -> Parsed<bool> {
+        let (settings, is_header) = (&*self.table.settings, self.is_header(row));
+        let Some(mut section) = self.section.take() else { return Ok(true) };
+        section.rows += 1;
+        let is_searched = section.rows <= SEARCHED_ROWS;
+        let mut labelled = if is_searched { labelled_numbers(row) } else { Vec::new() };
+        // Under headings of its own, a number's place says nothing of our columns.
+        labelled.iter_mut().filter(|_| section.has_own_headings).for_each(|it| it.column = None);
+        labelled.retain(|it| match it.label.side() {
+            Some(_) => self.is_pure(&it.label.text) || row.filled().count() <= 3,
+            None => row.filled().count() <= 3 && self.is_pure(&it.label.text),
+        });
+        let mut numbers = self.gatherer.wanted.numbers.iter();
+        let is_item = !section.has_own_headings
+            && labelled.is_empty()
+            && row.filled().count() > 1.min(self.table.header.headings.len() - 1)
+            && numbers.all(|column| holds_number(row.cell(column.0)))
+            && self.usual.iter().all(|&index| !row.is_empty_at(index));
+        section.has_own_headings |= is_like_headings(row) && !is_header;
+        if let Some(fault) =
+            section.fault.take().filter(|_| !is_like_headings(row) && labelled.is_empty())
+        {
+            return Err(fault);
+        }
+        match settings.sections {
+            _ if !is_header && !is_item => self.gatherer.add_all(labelled),
+            Some(Sections::First) if self.gatherer.body.items > 0 => {}
+            None if self.gatherer.body.items > 0 => {
+                let [all, first] =
+                    [Sections::All, Sections::First].map(|it| settings.retry("sections", it));
+                let begins = format!(
+                    "another section of items begins here, with {}",
+                    quoted(&section.title)
+                );
+                let advice =
+                    format!("use `{all}` to choose among all the sections' items, or `{first}`");
+                return fault(section.line, format!("{begins}; {advice}"));
+            }
+            _ => {
+                self.mentions.entry("titles passed over").or_default().add(section.line);
+                return Ok(true);
+            }
+        }
+        self.section = Some(section);
+        Ok(false)
+    }
+
+    fn finish(self) -> Parsed<Body> {
+        let Self { table, gatherer, section, mentions, .. } = self;
+        let mut body = gatherer.finish()?;
+        if let Some(Section { fault, line, .. }) = section {
+            fault.map_or(Ok(()), Err)?;
+            body.notes.push(format!("the table ends before line {line}"));
+        }
+        if body.items == 0 && table.is_by_hand() {
             return fault(table.header.line, "found a header, but no rows of items under it");
         }
-        mentions.has_uncalculated = gatherer.has_uncalculated;
-        mentions.report(&table.settings, &mut remarks);
-        Ok(Body { remarks, ..gatherer.finish() })
+        let said = |(what, lines): (&str, Lines)| lines.say(|lines| format!("{what} on {lines}"));
+        body.notes.extend(mentions.into_iter().filter_map(said));
+        Ok(body)
     }
 }

@@ -1,271 +1,280 @@
 //! Chooses which column is the value, the weight, the name and the quantity.
 
-use std::cell::OnceCell;
-
 use super::refusal;
-use crate::formats::fault::{Parsed, fault};
+use crate::Sense;
+use crate::formats::body::Body;
+use crate::formats::fault::{Parsed, Placed, fault};
 use crate::formats::headings::{Fit, QUANTITY, VALUE, WEIGHT, best_fits};
-use crate::formats::table::{Origin, Sample, Table};
+use crate::formats::rules::{Resolved, Totalled};
+use crate::formats::settings::Setting;
+use crate::formats::table::{Origin, Table};
+use crate::model::Relation;
 
 /// Best first: a table may well have both a name and an id.
 const NAMES: [&str; 5] = ["name", "item", "label", "title", "id"];
-/// Numbers that only tell rows apart.
-const SERIAL: &[&str] = &["id", "no", "nr", "index", "row"];
-pub(super) const MAIN_ROLES: [(&str, &str, &[&str]); 2] =
+const MAIN_ROLES: [(&str, &str, &[&str]); 2] =
     [("value", "value_column", VALUE), ("weight", "weight_column", WEIGHT)];
+/// A column with one of these words may hold each row's total for all its copies.
+const LINE_TOTAL: &[&str] = &["amount", "total", "subtotal", "sum", "extended"];
 
 pub(in crate::formats) struct Roles {
-    pub value: usize,
-    pub weight: usize,
+    /// Only where no objective is stated.
+    pub value: Option<usize>,
+    /// Or why there is none, which matters only if one is needed.
+    pub weight: Placed<usize>,
     pub name: Option<usize>,
     pub quantity: Option<usize>,
+    /// One that may hold the capacity, once or in every row.
     pub capacity: Option<usize>,
-    pub warnings: Vec<String>,
+    /// The columns of the value and the weight, where a heading only contains our word for it.
+    guesses: [Option<usize>; 2],
+    is_quantity_guessed: bool,
 }
 
-pub(super) struct Chooser<'t> {
-    pub table: &'t Table,
-    samples: OnceCell<Vec<Sample>>,
-    pub warnings: Vec<String>,
-}
-
-pub(in crate::formats) fn choose(table: &Table) -> Parsed<Roles> {
-    let mut chooser = Chooser::new(table);
-    let settings = &table.settings;
-    let name = chooser.given(&settings.name_column, "name column")?;
-    let quantity = chooser.given(&settings.quantity_column, "quantity column")?;
-    let given = [name.flatten(), quantity.flatten()];
-    let [value, weight] = chooser.value_and_weight(|index| !given.contains(&Some(index)))?;
-    if quantity.flatten().is_some_and(|index| [value, weight].contains(&index)) {
-        return fault(
-            table.header.line,
-            "the quantity's column is also the value's or the weight's",
-        );
+/// The columns whose headings say `names` best. Of several, only those of numbers count.
+fn by_heading(
+    table: &Table,
+    names: &[&str],
+    is_free: impl Fn(usize) -> bool,
+) -> Option<(Fit, Vec<usize>)> {
+    let is_numeric = |&index: &usize| table.samples()[index].is_numeric;
+    let (fit, mut found) = best_fits(&table.header.headings, names, is_free)?;
+    if fit == Fit::Among || (found.len() > 1 && found.iter().any(is_numeric)) {
+        found.retain(is_numeric);
     }
-    let is_free = |index| ![value, weight].contains(&index) && !given.contains(&Some(index));
-    let are_named = !settings.main_columns().contains(&None);
-    let quantity = quantity.map_or_else(|| chooser.quantity(is_free, are_named), Ok)?;
-    let is_free = |index| is_free(index) && Some(index) != quantity;
-    let capacity = (0..table.header.headings.len())
-        .find(|&index| is_free(index) && table.header.headings[index].is_capacity());
-    let name = name.unwrap_or_else(|| {
-        chooser.name(value.min(weight), |index| is_free(index) && Some(index) != capacity)
+    (!found.is_empty()).then_some((fit, found))
+}
+
+/// `Some(None)` if the setting says that there is no such column.
+fn given(table: &Table, setting: &Option<String>, what: &str) -> Parsed<Option<Option<usize>>> {
+    let column = |wanted: &str| {
+        (!wanted.eq_ignore_ascii_case("none")).then(|| table.column_named(wanted, what)).transpose()
+    };
+    setting.as_deref().map(column).transpose()
+}
+
+/// A table that `is_plain` has no `objective` and no `rules`, and so must have a value.
+pub(in crate::formats) fn choose(
+    table: &Table,
+    objective: Option<(Sense, Totalled)>,
+    rules: &[Resolved<'_>],
+    is_plain: bool,
+) -> Parsed<Roles> {
+    let (settings, headings, line) = (&table.settings, &table.header.headings, table.header.line);
+    if objective.is_some() && settings.value_column.is_some() {
+        return fault(0, "it has both a value column and another objective; give one");
+    }
+    let name = given(table, &settings.name_column, "name column")?;
+    let quantity = given(table, &settings.quantity_column, "quantity column")?;
+    let [value, weight] = [0, 1].map(|role| {
+        let what = format!("{} column", MAIN_ROLES[role].0);
+        settings.main_columns()[role].map(|wanted| table.column_named(wanted, &what)).transpose()
     });
-    Ok(Roles { value, weight, name, quantity, capacity, warnings: chooser.warnings })
+    let named = [value?.or(objective.and_then(|(_, column)| column)), weight?];
+    let is_free = |index: usize| {
+        ![name, quantity].contains(&Some(Some(index)))
+            && !table.is_ignored(index)
+            && rules.iter().all(|rule| rule.labels() != Some(index))
+    };
+    let mut found = [0, 1].map(|role| match named[role] {
+        Some(index) => Some((Fit::Exact, vec![index])),
+        None => {
+            by_heading(table, MAIN_ROLES[role].2, |it| is_free(it) && !named.contains(&Some(it)))
+        }
+    });
+    // What is to be least may be the weight too, as a cost under a budget is.
+    if found[1].is_none() && objective.is_some() {
+        found[1] = by_heading(table, WEIGHT, is_free);
+    }
+    let guesses = found.each_ref().map(|found| match found {
+        Some((Fit::Among, found)) => found.first().copied(),
+        _ => None,
+    });
+    let candidates = found.map(|found| found.map_or(Vec::new(), |(_, indices)| indices));
+    let amounts = || {
+        let mut amounts = table.amounts();
+        let is_capacity =
+            |at: usize| headings[at].is_capacity() && table.samples()[at].distinct == 1;
+        amounts.retain(|&index| is_free(index) && !is_capacity(index));
+        amounts
+            .extend(named.iter().flatten().filter(|it| !amounts.contains(it)).collect::<Vec<_>>());
+        amounts
+    };
+    // A lone column of numbers is both, unless another holds amounts in words that we do not know.
+    let lone = || {
+        let is_other = table.samples().iter().any(|it| it.is_measured && !it.is_numeric);
+        let [lone] = amounts()[..] else { return None };
+        (!is_other && candidates.iter().flatten().all(|&index| index == lone)).then_some(lone)
+    };
+    let are_apart = candidates[0] != candidates[1] || !named.contains(&None) || objective.is_some();
+    let role = |role: usize| match candidates[role][..] {
+        [only] if are_apart => Ok(only),
+        _ => lone().ok_or_else(|| (line, refusal::message(table, &candidates, &amounts()))),
+    };
+    let is_exact = |index| {
+        rules.iter().any(|rule| matches!(rule, Resolved::Total { column, relation: Relation::Exactly, .. } if *column == Some(index)))
+    };
+    let value = match role(0) {
+        _ if objective.is_some() => None,
+        Ok(value) => Some(value).filter(|&value| !is_exact(value)),
+        Err((line, refusal)) if is_plain || candidates[0].len() > 1 => return fault(line, refusal),
+        Err(_) => None,
+    };
+    let weight = role(1);
+
+    let is_totalled = |index: usize| {
+        [named[0], value, weight.as_ref().ok().copied()].contains(&Some(index))
+            || rules.iter().any(|rule| rule.totalled() == Some(Some(index)))
+    };
+    if quantity.flatten().is_some_and(|index| [named[0], value, named[1]].contains(&Some(index))) {
+        return fault(line, "the quantity's column is also the value's or the weight's");
+    }
+    let is_spare = |index| is_free(index) && !is_totalled(index);
+    let (fit, counted) = quantity.map_or_else(
+        || by_heading(table, QUANTITY, is_spare).unwrap_or((Fit::Exact, Vec::new())),
+        |column| (Fit::Exact, Vec::from_iter(column)),
+    );
+    let may_hold_totals =
+        (0..headings.len()).any(|it| is_totalled(it) && headings[it].has_word(LINE_TOTAL));
+    let is_quantity_guessed =
+        quantity.is_none() && (fit == Fit::Among || counted.len() > 1 || may_hold_totals);
+    let is_spare = |index| is_spare(index) && !counted.contains(&index);
+    let capacity =
+        (0..headings.len()).find(|&index| is_spare(index) && headings[index].is_capacity());
+    let capacity = capacity.filter(|_| table.origin != Origin::Frame);
+    let first_number = (0..headings.len()).find(|&it| is_totalled(it)).unwrap_or(headings.len());
+    let name = name.unwrap_or_else(|| {
+        // A column of groups may name the items too, if it is called a name.
+        let is_label = |index| rules.iter().any(|rule| rule.labels() == Some(index));
+        guess_name(table, first_number, |index| is_spare(index) && Some(index) != capacity)
+            .or_else(|| called_a_name(table, is_label))
+    });
+    Ok(Roles {
+        value,
+        weight,
+        name,
+        quantity: counted.first().copied(),
+        capacity,
+        guesses,
+        is_quantity_guessed,
+    })
+}
+
+fn called_a_name(table: &Table, is_free: impl Fn(usize) -> bool) -> Option<usize> {
+    let called = |name: &str| {
+        let found = best_fits(&table.header.headings, &[name], &is_free);
+        found.filter(|(fit, _)| name == NAMES[0] || *fit == Fit::Exact)
+    };
+    NAMES.into_iter().find_map(called).map(|(_, found)| found[0])
+}
+
+/// A column that is called a name, or else the text that tells most rows apart, or else a reference
+/// number. Under a header the text must come before the numbers, since what follows is more often a note.
+fn guess_name(
+    table: &Table,
+    first_number: usize,
+    is_free: impl Fn(usize) -> bool,
+) -> Option<usize> {
+    if table.origin == Origin::Layout {
+        return None;
+    }
+    let (headings, samples) = (&table.header.headings, || table.samples());
+    let tells_apart =
+        |index: usize| is_free(index) && 2 * samples()[index].distinct > samples()[index].filled;
+    let is_text = |&index: &usize| {
+        tells_apart(index) && !samples()[index].is_numeric && !samples()[index].is_date
+    };
+    let merit = |&index: &usize| (samples()[index].distinct, !headings[index].is_serial());
+    let texts = (0..if table.header.line == 0 { headings.len() } else { first_number }).rev();
+    let text = || texts.filter(is_text).max_by_key(merit).filter(|_| table.origin != Origin::Json);
+    let reference =
+        || (0..headings.len()).find(|&it| headings[it].is_reference() && tells_apart(it));
+    called_a_name(table, &is_free).or_else(text).or_else(reference)
 }
 
 impl Roles {
-    pub fn describe(&self, table: &Table) -> String {
-        let main = match self.value == self.weight {
-            true => vec![("value and weight", Some(self.value))],
-            false => vec![("value", Some(self.value)), ("weight", Some(self.weight))],
+    /// Refuses a guess that has a rival, now that it is known which columns have limits of their own.
+    pub fn check(
+        &self,
+        table: &Table,
+        body: &Body,
+        weight: Option<usize>,
+        is_bounded: impl Fn(usize) -> bool,
+    ) -> Parsed<()> {
+        let retry = |setting| format!("`{}`", table.settings.advisor().retry(&[setting]));
+        let line = table.header.line;
+        if table.settings.is_accepted {
+            return Ok(());
+        }
+        for (role, column) in [self.value, weight].into_iter().enumerate() {
+            let Some(guess) = self.guesses[role].filter(|&guess| Some(guess) == column) else {
+                continue;
+            };
+            let is_rival = |&it: &usize| {
+                ![self.value, weight, self.quantity, self.capacity, self.name].contains(&Some(it))
+                    && !is_bounded(it)
+                    && !table.is_aside(it)
+            };
+            let rivals = Vec::from_iter(
+                (0..table.samples().len())
+                    .filter(|&it| table.samples()[it].is_measured)
+                    .filter(is_rival)
+                    .take(5),
+            );
+            // A rule that names the column has left no doubt that it is meant.
+            if !rivals.is_empty()
+                && (role == 0
+                    || !is_bounded(guess)
+                    || body.labelled.len() + table.settings.capacity.iter().count() > 0)
+            {
+                let (what, method, _) = MAIN_ROLES[role];
+                let choices = [guess]
+                    .into_iter()
+                    .chain(rivals.clone())
+                    .map(|it| retry(table.setting(method, it)));
+                let (title, others) = (table.title(guess), table.titles(rivals));
+                let advice = Vec::from_iter(choices).join(" or ");
+                return fault(
+                    line,
+                    format!(
+                        "{title} only contains our word for the {what}, which could also be {others}; use {advice}"
+                    ),
+                );
+            }
+        }
+        match self
+            .quantity
+            .filter(|_| self.is_quantity_guessed && body.quantities.iter().any(|&it| it != 1))
+        {
+            Some(index) => {
+                let [copies, once] = [
+                    table.setting("quantity_column", index),
+                    Setting::text("quantity_column", "none"),
+                ]
+                .map(retry);
+                fault(
+                    line,
+                    format!(
+                        "{} may or may not be the most copies of each item; use {copies} if it is, or {once} to take each row once at most",
+                        table.title(index)
+                    ),
+                )
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn describe(&self, table: &Table, weight: Option<usize>) -> Vec<String> {
+        let is_known =
+            table.origin == Origin::Layout && table.settings.main_columns() == [None, None];
+        let main = match self.value == weight {
+            true => vec![("value and weight", weight)],
+            false => vec![("value", self.value), ("weight", weight)],
         };
         let all = main.into_iter().chain([("name", self.name), ("quantity", self.quantity)]);
-        Vec::from_iter(
-            all.filter_map(|(role, index)| Some(format!("{role} from {}", table.title(index?)))),
-        )
-        .join(", ")
-    }
-}
-
-impl<'t> Chooser<'t> {
-    pub fn new(table: &'t Table) -> Self {
-        Self { table, samples: OnceCell::new(), warnings: Vec::new() }
-    }
-
-    /// The only column of numbers, with a unit or not.
-    pub fn lone(&self, is_free: impl Fn(usize) -> bool) -> Option<usize> {
-        let is_other = |sample: &Sample| sample.is_measured && !sample.is_numeric;
-        let [lone] = self.numeric(is_free)[..] else { return None };
-        (!self.samples().iter().any(is_other)).then_some(lone)
-    }
-
-    pub fn samples(&self) -> &[Sample] {
-        // A fault in the rows is met again when they are read.
-        let unread = |_| vec![Sample::default(); self.table.header.headings.len()];
-        self.samples.get_or_init(|| self.table.samples().unwrap_or_else(unread))
-    }
-
-    pub fn numeric(&self, is_free: impl Fn(usize) -> bool) -> Vec<usize> {
-        (0..self.table.header.headings.len())
-            .filter(|&index| is_free(index) && self.samples()[index].is_numeric)
-            .collect()
-    }
-
-    /// `Some(None)` if the setting says that there is no such column.
-    pub fn given(&self, setting: &Option<String>, what: &str) -> Parsed<Option<Option<usize>>> {
-        let column = |wanted: &str| {
-            (!wanted.eq_ignore_ascii_case("none"))
-                .then(|| self.table.column_named(wanted, what))
-                .transpose()
+        let describe = |(role, index): (&str, Option<usize>)| {
+            Some(format!("{role} from {}", table.title(index?)))
         };
-        setting.as_deref().map(column).transpose()
-    }
-
-    /// The columns whose headings say `names` best. Of several, only those of numbers count.
-    pub fn by_heading(
-        &self,
-        names: &[&str],
-        is_free: impl Fn(usize) -> bool,
-    ) -> Option<(Fit, Vec<usize>)> {
-        let (fit, mut found) = best_fits(&self.table.header.headings, names, is_free)?;
-        if found.len() > 1 && found.iter().any(|&index| self.samples()[index].is_numeric) {
-            found.retain(|&index| self.samples()[index].is_numeric);
-        }
-        Some((fit, found))
-    }
-
-    pub fn warn_of_guess(
-        &mut self,
-        what: &str,
-        method: &'static str,
-        index: usize,
-        others: Vec<usize>,
-    ) {
-        let (table, spell) = (self.table, |index| {
-            self.table.settings.advisor().spell(&[self.table.setting(method, index)])
-        });
-        let choice = match others.first() {
-            Some(&other) => format!(
-                "it could also be {}. Use {} or {}",
-                table.titles(others.iter().copied()),
-                spell(other),
-                spell(index)
-            ),
-            None => format!("if that is right, use {}", spell(index)),
-        };
-        self.warnings.push(format!(
-            "the {what} was taken from {}, which only contains our word for it; {choice}",
-            table.title(index)
-        ));
-    }
-
-    fn value_and_weight(&mut self, is_free: impl Fn(usize) -> bool) -> Parsed<[usize; 2]> {
-        let table = self.table;
-        let [value, weight] = [0, 1].map(|role| {
-            let what = format!("{} column", MAIN_ROLES[role].0);
-            table.settings.main_columns()[role]
-                .map(|wanted| table.column_named(wanted, &what))
-                .transpose()
-        });
-        let given = [value?, weight?];
-        let is_free = |index| is_free(index) && !given.contains(&Some(index));
-        let found = [0, 1].map(|role| match given[role] {
-            Some(index) => Some((Fit::Exact, vec![index])),
-            None => self.by_heading(MAIN_ROLES[role].2, is_free),
-        });
-        if let [Some((_, value)), Some((_, weight))] = &found
-            && let (&[value], &[weight]) = (&value[..], &weight[..])
-            && (value != weight || given[0].is_some())
-        {
-            for (role, index) in [value, weight]
-                .into_iter()
-                .enumerate()
-                .filter(|&(role, _)| matches!(found[role], Some((Fit::Among, _))))
-            {
-                let others =
-                    self.numeric(|other| is_free(other) && ![value, weight].contains(&other));
-                self.warn_of_guess(MAIN_ROLES[role].0, MAIN_ROLES[role].1, index, others);
-            }
-            return Ok([value, weight]);
-        }
-
-        let candidates = found.map(|found| found.map_or(Vec::new(), |(_, indices)| indices));
-        let is_aside = |index: usize| {
-            let heading = &table.header.headings[index];
-            heading.is_capacity()
-                || heading.text == "#"
-                || [QUANTITY, SERIAL].iter().any(|names| heading.fit(names) == Some(Fit::Exact))
-        };
-        let numeric = self.numeric(|index| is_free(index) || given.contains(&Some(index)));
-        let amounts = Vec::from_iter(numeric.iter().copied().filter(|&index| {
-            numeric.len() == 1 || !is_aside(index) || given.contains(&Some(index))
-        }));
-        match amounts[..] {
-            [lone]
-                if self.lone(|index| numeric.contains(&index)).is_some()
-                    && candidates.iter().flatten().all(|&index| index == lone) =>
-            {
-                Ok([lone, lone])
-            }
-            _ if self.samples().iter().all(|sample| sample.filled == 0) => fault(
-                table.header.line,
-                format!(
-                    "found {}, but no rows of items",
-                    table.titles(0..table.header.headings.len())
-                ),
-            ),
-            _ => fault(table.header.line, refusal::message(table, &candidates, &amounts)),
-        }
-    }
-
-    pub fn quantity(
-        &mut self,
-        is_free: impl Fn(usize) -> bool,
-        are_others_named: bool,
-    ) -> Parsed<Option<usize>> {
-        let (table, settings) = (self.table, &self.table.settings);
-        let Some((fit, found)) = self.by_heading(QUANTITY, &is_free) else { return Ok(None) };
-        let (index, none) = (found[0], settings.spell_text("quantity_column", "none"));
-        let (title, this) = (
-            table.title(index),
-            settings.advisor().spell(&[self.table.setting("quantity_column", index)]),
-        );
-        if found.len() > 1 {
-            return fault(
-                table.header.line,
-                format!(
-                    "the quantity could be {}; use {this} or another, or {none}",
-                    table.titles(found)
-                ),
-            );
-        }
-        let others = table
-            .titles(self.numeric(|other| fit == Fit::Among && is_free(other) && other != index));
-        let others = if others.is_empty() {
-            others
-        } else {
-            format!(" (the other columns of numbers are {others})")
-        };
-        let cause = match fit {
-            Fit::Among => "only contains our word for it",
-            _ if are_others_named => "was not asked for",
-            _ => return Ok(Some(index)),
-        };
-        self.warnings.push(format!(
-            "the quantity was taken from {title}, which {cause}{others}; use {this} to allow that many copies of each item, or {none}"
-        ));
-        Ok(Some(index))
-    }
-
-    /// A column that is called a name, or else the text that tells most rows apart. Under a header
-    /// that must come before the numbers, since what follows them is more often a note.
-    pub fn name(&self, first_number: usize, is_free: impl Fn(usize) -> bool) -> Option<usize> {
-        let headings = &self.table.header.headings;
-        let called = |name: &str| {
-            best_fits(headings, &[name], &is_free)
-                .filter(|(fit, _)| name == NAMES[0] || *fit == Fit::Exact)
-        };
-        let is_text = |&index: &usize| {
-            is_free(index)
-                && !self.samples()[index].is_numeric
-                && 2 * self.samples()[index].distinct > self.samples()[index].filled
-        };
-        let merit = |&index: &usize| {
-            (self.samples()[index].distinct, !headings[index].has_word(&["id", "code", "date"]))
-        };
-        let guessed = || {
-            (0..if self.table.header.line == 0 { headings.len() } else { first_number })
-                .rev()
-                .filter(is_text)
-                .max_by_key(merit)
-                .filter(|_| self.table.origin != Origin::Json)
-        };
-        NAMES
-            .into_iter()
-            .find_map(called)
-            .map(|(_, found)| found[0])
-            .or_else(guessed)
-            .filter(|_| self.table.origin != Origin::Layout)
+        all.filter(|_| !is_known).filter_map(describe).collect()
     }
 }

@@ -1,8 +1,6 @@
 //! Which column is the value, the weight, the name and the quantity.
 
 mod choice;
-mod defaults;
 mod refusal;
 
 pub(super) use choice::{Roles, choose};
-pub(super) use defaults::{Defaults, defaults};

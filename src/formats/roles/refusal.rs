@@ -67,8 +67,13 @@ fn suggestions(table: &Table, candidates: &[Vec<usize>; 2], numeric: &[usize]) -
 fn could_weigh(table: &Table, index: usize) -> bool {
     let number = |text: &str| read_alone(text).map(|(number, _)| number);
     let labelled = table.header.labelled.iter().find(|found| found.label.is_capacity());
-    let capacity =
-        table.settings.advisor().capacity().or(labelled.and_then(|found| number(&found.text)));
+    let bare = |text: &str| read_alone(text).filter(|it| it.1 == Default::default()).map(|it| it.0);
+    let capacity = table
+        .settings
+        .capacity
+        .as_ref()
+        .or(labelled.map(|found| &found.text))
+        .and_then(|it| bare(it));
     let Some(capacity) = capacity.map(Decimal::to_f64) else { return true };
     let rows = first_rows(&*table.rows, table.header.skipped, MOST_ADDED_ROWS).unwrap_or_default();
     let weights =

@@ -1,8 +1,11 @@
-//! Rules as people type them, and the models that they make of tables.
+//! What rules, as people type them, mean for a table.
 
-mod instance;
-mod reading;
+mod groups;
 mod resolve;
 mod words;
 
-pub use instance::ModelInstance;
+pub(super) use groups::Groups;
+pub(super) use resolve::{Resolved, Totalled, distinct, objective, of_file, resolve};
+#[cfg(feature = "cli")]
+pub(super) use words::folded;
+pub(super) use words::{items_called, marked, says_yes};

@@ -1,5 +1,8 @@
 //! Finds the columns that rules speak of.
 
+use std::collections::HashSet;
+use std::hash::Hash;
+
 use crate::Sense;
 use crate::formats::fault::{Parsed, fault, quoted};
 use crate::formats::stated::{Rules, Stated, is_count};
@@ -7,9 +10,10 @@ use crate::formats::table::Table;
 use crate::model::Relation;
 
 /// A column's index, or `None` for the count of items.
-pub(super) type Totalled = Option<usize>;
+pub(in crate::formats) type Totalled = Option<usize>;
 
-pub(super) enum Resolved<'r> {
+#[derive(Clone, Copy)]
+pub(in crate::formats) enum Resolved<'r> {
     Total { column: Totalled, relation: Relation, amount: &'r str },
     Per { column: usize, group: Option<&'r str>, copies: &'r str },
     Require(&'r str),
@@ -22,11 +26,23 @@ impl Resolved<'_> {
         if let Self::Total { column, .. } = self { Some(*column) } else { None }
     }
 
-    pub fn relation_on(&self, wanted: Totalled) -> Option<Relation> {
-        match *self {
-            Self::Total { column, relation, .. } if column == wanted => Some(relation),
-            _ => None,
-        }
+    /// Whether it bounds this column from this side.
+    pub fn bounds(&self, wanted: Totalled, side: Relation) -> bool {
+        matches!(*self, Self::Total { column, relation, .. } if column == wanted && [side, Relation::Exactly].contains(&relation))
+    }
+
+    /// What is left of it once the sides that are replaced are gone.
+    pub fn without(self, is_replaced: &impl Fn(Totalled, Relation) -> bool) -> Option<Self> {
+        let Self::Total { column, amount, .. } = self else { return Some(self) };
+        let sides = [Relation::AtMost, Relation::AtLeast];
+        let relation =
+            match sides.map(|side| self.bounds(column, side) && !is_replaced(column, side)) {
+                [true, true] => Relation::Exactly,
+                [true, false] => Relation::AtMost,
+                [false, true] => Relation::AtLeast,
+                [false, false] => return None,
+            };
+        Some(Self::Total { column, relation, amount })
     }
 
     /// The column that it reads as texts.
@@ -56,10 +72,26 @@ fn column_named(table: &Table, wanted: &str) -> Parsed<usize> {
 }
 
 fn totalled(table: &Table, column: &str) -> Parsed<Totalled> {
+    let is_clash = |&index: &usize| is_count(column) && table.heading(index).is_some_and(is_count);
+    if let Some(index) = (0..table.header.headings.len()).find(is_clash)
+        && !table.settings.is_accepted
+        && !table.is_ignored(index)
+        && table.settings.quantity_column.as_deref().is_none_or(|it| !is_count(it))
+    {
+        let ignore = table.settings.spell_text("ignore", column);
+        let advice =
+            format!("write {} for the column, or use {ignore} for the number of items", index + 1);
+        return fault(
+            table.header.line,
+            format!(
+                "count could be the number of items taken, or the column of that name; {advice}"
+            ),
+        );
+    }
     (!is_count(column)).then(|| column_named(table, column)).transpose()
 }
 
-fn resolve<'r>(table: &Table, stated: &'r Stated) -> Parsed<Resolved<'r>> {
+fn resolve_one<'r>(table: &Table, stated: &'r Stated) -> Parsed<Resolved<'r>> {
     Ok(match stated {
         Stated::Total { column, relation, amount } => {
             Resolved::Total { column: totalled(table, column)?, relation: *relation, amount }
@@ -79,37 +111,47 @@ fn resolve<'r>(table: &Table, stated: &'r Stated) -> Parsed<Resolved<'r>> {
     })
 }
 
-/// The rules in force, of the file and then of the caller.
-pub(super) struct Merged<'r> {
-    pub rules: Vec<Resolved<'r>>,
-    /// How many are the file's.
-    pub own: usize,
-    pub warnings: Vec<String>,
-}
-
-/// A given bound replaces the file's on that column. One that leaves a side open draws a warning.
-pub(super) fn rules<'r>(table: &'r Table, given: &'r Rules) -> Parsed<Merged<'r>> {
-    let all = |rules: &'r Rules| {
-        rules.stated.iter().map(|stated| resolve(table, stated)).collect::<Parsed<Vec<_>>>()
-    };
-    let (mut rules, given) = (table.rules.as_deref().map_or(Ok(Vec::new()), all)?, all(given)?);
-    let mut warnings = Vec::new();
-    rules.retain(|own| {
-        let Resolved::Total { column, relation, amount } = *own else { return true };
-        let others = Vec::from_iter(given.iter().filter_map(|given| given.relation_on(column)));
-        let is_opposite = |other: &Relation| relation != Relation::Exactly && ![relation, Relation::Exactly].contains(other);
-        if !others.is_empty() && others.iter().all(is_opposite) {
-            let title = column.map_or_else(|| "the count".into(), |index| table.title(index));
-            warnings.push(format!("the file's bound of {amount} was not used, since {title} has another; give it again to keep it"));
+pub(in crate::formats) fn resolve<'r>(
+    table: &Table,
+    rules: &'r Rules,
+) -> Parsed<Vec<Resolved<'r>>> {
+    let resolved = rules.stated.iter().map(|stated| resolve_one(table, stated));
+    let resolved = resolved.collect::<Parsed<Vec<_>>>()?;
+    for tags in rules.tags.iter().filter(|tags| !tags.eq_ignore_ascii_case("none")) {
+        let index = column_named(table, tags)?;
+        if !resolved
+            .iter()
+            .any(|rule| matches!(rule, Resolved::Per { column, .. } if *column == index))
+        {
+            return fault(
+                0,
+                format!(
+                    "{} holds tags, but no rule says how many to take per tag",
+                    table.title(index)
+                ),
+            );
         }
-        others.is_empty()
-    });
-    let own = rules.len();
-    rules.extend(given);
-    Ok(Merged { rules, own, warnings })
+    }
+    Ok(resolved)
 }
 
-pub(super) fn objective(table: &Table, given: &Rules) -> Parsed<Option<(Sense, Totalled)>> {
+/// The rules that the file states itself.
+pub(in crate::formats) fn of_file(table: &Table) -> Parsed<Vec<Resolved<'_>>> {
+    table.rules.as_deref().map_or(Ok(Vec::new()), |rules| resolve(table, rules))
+}
+
+/// The first of each, in their order.
+pub(in crate::formats) fn distinct<T: Clone + Eq + Hash>(
+    all: impl IntoIterator<Item = T>,
+) -> Vec<T> {
+    let mut seen = HashSet::new();
+    all.into_iter().filter(|it| seen.insert(it.clone())).collect()
+}
+
+pub(in crate::formats) fn objective(
+    table: &Table,
+    given: &Rules,
+) -> Parsed<Option<(Sense, Totalled)>> {
     let stated =
         given.objective.as_ref().or(table.rules.as_ref().and_then(|own| own.objective.as_ref()));
     stated.map(|(sense, column)| Ok((*sense, totalled(table, column)?))).transpose()

@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use crate::Decimal;
+use unicode_normalization::UnicodeNormalization;
+
 use crate::formats::column::Texts;
 use crate::formats::fault::{Parsed, fault, listed, quoted};
 
@@ -28,14 +29,29 @@ pub(super) fn copies(text: &str) -> Parsed<RangeInclusive<u64>> {
     }
 }
 
+/// What a mark says, if it is one.
+pub(in crate::formats) fn says_yes(cell: &str) -> Option<bool> {
+    let word = &*cell.to_lowercase();
+    (YES.contains(&word) || NO.contains(&word)).then(|| YES.contains(&word))
+}
+
+/// A name without what does not tell it from another: its letters' case, its Unicode form, and the
+/// zeros round a whole number.
+pub(in crate::formats) fn folded(name: &str) -> String {
+    if let Ok(whole) = name.trim_end_matches(".0").parse::<u64>() {
+        return whole.to_string();
+    }
+    let letters = String::from_iter(name.nfkc()).to_lowercase();
+    Vec::from_iter(letters.split_whitespace()).join(" ")
+}
+
 /// The items that a column says yes to. `title` is the column's.
-pub(super) fn marked(marks: &Texts, title: &str) -> Parsed<Vec<usize>> {
+pub(in crate::formats) fn marked(marks: &Texts, title: &str) -> Parsed<Vec<usize>> {
     let mut items = Vec::new();
     for (index, mark) in marks.iter().enumerate() {
-        match &*mark.to_lowercase() {
-            word if YES.contains(&word) => items.push(index),
-            word if NO.contains(&word) => {}
-            _ => {
+        match says_yes(mark) {
+            Some(is_marked) => items.extend(is_marked.then_some(index)),
+            None => {
                 return fault(
                     0,
                     format!(
@@ -49,9 +65,9 @@ pub(super) fn marked(marks: &Texts, title: &str) -> Parsed<Vec<usize>> {
     Ok(items)
 }
 
-/// The places of the texts that are `wanted`, or failing that, that are so but for their letters' case.
-pub(super) fn places(texts: &Texts, wanted: &str) -> Vec<usize> {
-    let (wanted, lower) = (wanted.trim(), wanted.trim().to_lowercase());
+/// The places of the texts that are `wanted`, or failing that, that are so once [folded].
+fn places(texts: &Texts, wanted: &str) -> Vec<usize> {
+    let (wanted, lower) = (wanted.trim(), folded(wanted));
     let matching = |is_match: &dyn Fn(&str) -> bool| {
         Vec::from_iter(
             texts.iter().enumerate().filter(|(_, text)| is_match(text)).map(|(at, _)| at),
@@ -59,11 +75,11 @@ pub(super) fn places(texts: &Texts, wanted: &str) -> Vec<usize> {
     };
     Some(matching(&|text| text == wanted))
         .filter(|found| !found.is_empty())
-        .unwrap_or_else(|| matching(&|text| text.to_lowercase() == lower))
+        .unwrap_or_else(|| matching(&|text| folded(text) == lower))
 }
 
 /// The items with this name or, if there are no names, this index.
-pub(super) fn items_called(
+pub(in crate::formats) fn items_called(
     names: Option<&Texts>,
     count: usize,
     wanted: &str,
@@ -97,23 +113,4 @@ pub(super) fn items_called(
         );
     }
     Ok(found)
-}
-
-/// What is doubtful about a column of groups.
-pub(super) fn doubts_of_groups(labels: &Texts, title: &str) -> Vec<String> {
-    let (mut spellings, mut twins, mut empty) = (std::collections::HashMap::new(), None, 0);
-    for label in labels.iter() {
-        let plain =
-            label.parse::<Decimal>().map_or_else(|_| label.to_lowercase(), |it| it.to_string());
-        let first = *spellings.entry(plain).or_insert(label);
-        twins = twins.or((first != label).then_some((first, label)));
-        empty += usize::from(label.is_empty());
-    }
-    let twins = twins.map(|(a, b)| {
-        format!("{title} has both {} and {}, which were taken for two groups", quoted(a), quoted(b))
-    });
-    let empty = (empty > 0).then(|| {
-        format!("{title} is empty for {empty} of the items, which are therefore in no group")
-    });
-    twins.into_iter().chain(empty).collect()
 }

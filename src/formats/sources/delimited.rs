@@ -181,6 +181,36 @@ fn is_one_column(text: &str, delimiter: u8, settings: &Settings) -> bool {
     !speaks_of_more && 2 * body.iter().filter(|line| is_number(line)).count() > body.len()
 }
 
+/// Puts a tab after each line's number, if every line is a number and then a name, as `wc -c` writes.
+pub(super) fn with_listing_in_columns(text: String) -> String {
+    let gap = |line: &str| {
+        let start = line.len() - line.trim_start().len();
+        let word = line[start..].split(' ').next()?;
+        let number = word.strip_suffix(':').unwrap_or(word);
+        let is_plain =
+            is_number(number) && !number.ends_with(',') && line.len() > start + word.len();
+        is_plain.then_some(start + number.len())
+    };
+    let lines =
+        Vec::from_iter(text.lines().filter(|line| !line.trim().is_empty()).take(SAMPLED_ROWS));
+    let ends_in_name = |line: &&str| {
+        let rest = line[gap(line).unwrap_or(0)..].trim_start_matches(':');
+        rest.split_whitespace().all(|word| !is_number(word)) && !is_number(line)
+    };
+    let is_listing =
+        lines.iter().all(|line| gap(line).is_some() && !line.contains(['\t', ';', '|']))
+            && 2 * lines.iter().copied().filter(ends_in_name).count() > lines.len();
+    if !is_listing {
+        return text;
+    }
+    let gaps = text
+        .lines()
+        .filter_map(|line| Some(line.as_ptr().addr() - text.as_ptr().addr() + gap(line)?));
+    let (gaps, mut bytes) = (Vec::from_iter(gaps), text.into_bytes());
+    gaps.into_iter().for_each(|at| bytes[at] = b'\t');
+    String::from_utf8(bytes).expect("only ASCII bytes were changed")
+}
+
 /// The delimiter for a table whose headings are not known.
 pub(super) fn delimiter_by_shape(text: &str, settings: &Settings) -> u8 {
     let best =

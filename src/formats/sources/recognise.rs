@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::{delimited, json, layouts, workbook};
-use crate::formats::fault::{Parsed, Remarks, fault};
+use crate::formats::fault::{Parsed, fault};
 use crate::formats::load;
 use crate::formats::settings::{Format, Settings};
 use crate::formats::table::EachTable;
 
 pub(in crate::formats) fn is_workbook(bytes: &[u8], settings: &Settings) -> bool {
-    settings.format == Format::Xlsx || (settings.format == Format::Auto && load::is_zip(bytes))
+    let looks_so = load::is_zip(bytes) || load::is_compound(bytes);
+    settings.format == Format::Xlsx || (settings.format == Format::Auto && looks_so)
 }
 
 pub(in crate::formats) fn tables(
@@ -23,11 +24,11 @@ pub(in crate::formats) fn tables(
         }
         return workbook::tables(&bytes, settings)?.into_iter().try_for_each(each);
     }
-    let mut remarks = Remarks::default();
-    let text = unfenced(load::decode(bytes, settings, &mut remarks)?);
+    let (mut notes, has_mark) = (Vec::new(), bytes.starts_with("\u{feff}".as_bytes()));
+    let text = unfenced(load::decode(bytes, settings, &mut notes)?);
     text_tables(text, settings, &mut |mut table| {
-        table.remarks.notes.extend(remarks.notes.iter().cloned());
-        table.remarks.warnings.extend(remarks.warnings.iter().cloned());
+        table.notes.extend(notes.iter().cloned());
+        table.is_marked = has_mark || !notes.is_empty();
         each(table)
     })
 }
@@ -72,11 +73,12 @@ fn text_tables(text: String, settings: &Arc<Settings>, each: &mut EachTable<'_>)
             layouts::Located::Layout(layout) => {
                 return each(layout.table(Arc::new(text), settings));
             }
-            layouts::Located::Table(warning) => doubt = warning,
+            layouts::Located::Table(reason) => doubt = reason,
         }
     }
+    let text = if named.is_none() { delimited::with_listing_in_columns(text) } else { text };
     let delimiter = named.unwrap_or_else(|| delimited::delimiter_by_shape(&text, settings));
     let mut table = delimited::table(text, delimiter, settings)?;
-    table.remarks.warnings.extend(doubt);
+    table.header.first_row_doubt = table.header.first_row_doubt.or(doubt);
     each(table)
 }

@@ -1,10 +1,10 @@
-//! Says why a model has no selection: which rules conflict, and what total is nearest to an exact one.
+//! Says why a model has no selection: which rules conflict, and what total is nearest to a bound.
 
 use super::compile::compile;
 use super::forms::Form;
 use super::lowering::Lowering;
 use super::outcome::Nearest;
-use crate::model::{Demand, Relation};
+use crate::model::{COUNT, Demand, Relation};
 use crate::solve::run::Run;
 use crate::{Evaluation, Model, Result, Rule, Sense};
 
@@ -13,6 +13,9 @@ const WORK_PER_PROOF: u64 = 8;
 const LEAST_WORK: u64 = 1 << 26;
 /// What restating a model costs, for each item and each rule.
 const WORK_PER_ENTRY: usize = 16;
+
+/// The bounds of a conflict that are tried in turn, for one that could be moved.
+const MOST_MOVED: usize = 3;
 
 enum Verdict {
     /// A selection, evaluated under the whole model, and whether it is proved the best.
@@ -134,32 +137,39 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    /// For the first exact total in `conflict`.
+    /// For the first exact total in `conflict`, or else the first bound that would do if it were moved.
+    /// A budget is moved more readily than a count or a lower bound.
     pub fn nearest(&self, conflict: &[usize]) -> Option<Nearest> {
         let rules = self.model.rules();
-        let (exact, column, amount) =
-            conflict.iter().find_map(|&rule| match rules[rule].demand() {
-                Demand::Total { column, relation: Relation::Exactly, amount } => {
-                    Some((rule, column, *amount))
+        let mut bounds =
+            Vec::from_iter(conflict.iter().filter_map(|&rule| match rules[rule].demand() {
+                Demand::Total { column, relation, amount } => {
+                    Some((rule, column, *relation, *amount))
                 }
                 _ => None,
-            })?;
-        let mut is_proved = true;
-        let [below, above] =
-            [(Sense::Maximize, Relation::AtMost), (Sense::Minimize, Relation::AtLeast)].map(
-                |(sense, relation)| {
-                    let mut rules = rules.to_vec();
-                    rules[exact] = Rule::total(column, relation, amount);
-                    let verdict = self.run.watch.allowing(self.work.saturating_mul(4), || {
-                        self.attempt(Some((sense, column)), rules)
-                    });
-                    is_proved &= matches!(verdict, Verdict::Kept(_, true) | Verdict::Infeasible);
-                    match verdict {
-                        Verdict::Kept(evaluation, _) => evaluation.total(column),
-                        _ => None,
-                    }
-                },
-            );
-        Some(Nearest { column: column.clone(), below, above, is_proved })
+            }));
+        bounds.sort_by_key(|&(_, column, relation, _)| {
+            (relation != Relation::Exactly, relation != Relation::AtMost, column == COUNT)
+        });
+        bounds.into_iter().take(MOST_MOVED).find_map(|(rule, column, stated, amount)| {
+            let mut is_proved = true;
+            let sides = [(Sense::Maximize, Relation::AtMost), (Sense::Minimize, Relation::AtLeast)];
+            let [below, above] = sides.map(|(sense, relation)| {
+                let mut rules = rules.to_vec();
+                rules[rule] = Rule::total(column, relation, amount);
+                let attempt = || self.attempt(Some((sense, column)), rules);
+                let verdict = match relation == stated {
+                    true => Verdict::Infeasible,
+                    false => self.run.watch.allowing(self.work.saturating_mul(4), attempt),
+                };
+                is_proved &= matches!(verdict, Verdict::Kept(_, true) | Verdict::Infeasible);
+                match verdict {
+                    Verdict::Kept(evaluation, _) => evaluation.total(column),
+                    _ => None,
+                }
+            });
+            let is_telling = stated == Relation::Exactly || below.or(above).is_some();
+            is_telling.then(|| Nearest { column: column.clone(), below, above, is_proved })
+        })
     }
 }

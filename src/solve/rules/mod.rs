@@ -7,6 +7,7 @@ mod forms;
 mod lowering;
 mod one_limit;
 mod outcome;
+mod plain;
 mod quantities;
 mod solving;
 

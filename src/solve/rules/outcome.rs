@@ -45,7 +45,8 @@ impl Selection {
     }
 }
 
-/// The totals that can be had in place of an exact one that cannot, under all the other rules.
+/// The totals that all the other rules allow, in place of a bound that cannot be kept. For a budget,
+/// `above` is the smallest that would do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Nearest {
@@ -80,6 +81,7 @@ pub struct Outcome {
     pub(super) is_conflict_smallest: bool,
     pub(super) nearest: Option<Nearest>,
     pub(super) tolerance: Decimal,
+    pub(super) weight_tolerance: Decimal,
     pub(super) warnings: Vec<String>,
     pub(super) stats: Stats,
 }
@@ -126,7 +128,7 @@ impl Outcome {
         self.is_conflict_smallest
     }
 
-    /// If an exact total is in the conflict, the nearest that can be had.
+    /// If a bound on a total is in the conflict, the nearest that can be had.
     pub fn nearest(&self) -> Option<&Nearest> {
         self.nearest.as_ref()
     }
@@ -134,6 +136,12 @@ impl Outcome {
     /// 0, except as for [`Solution::tolerance`](crate::Solution::tolerance) in a plain knapsack.
     pub fn tolerance(&self) -> Decimal {
         self.tolerance
+    }
+
+    /// 0, except as for [`Solution::weight_tolerance`](crate::Solution::weight_tolerance) in a plain
+    /// knapsack that was read from a file.
+    pub fn weight_tolerance(&self) -> Decimal {
+        self.weight_tolerance
     }
 
     /// What went wrong without changing the answer.

@@ -11,6 +11,9 @@ use crate::solve::run::Run;
 use crate::{Decimal, Error, Model, Result, Sense, Status};
 
 pub(in crate::solve) fn solve(run: &Run<'_>, model: &Model) -> Result<Outcome> {
+    if let Some(outcome) = super::plain::solve(run, model)? {
+        return Ok(outcome);
+    }
     let (options, mut lease) = (&run.setup.options, run.memory.empty_lease());
     run.watch.note_method(Method::Presolve);
     let compiled = compile(model, &mut lease)?;
@@ -53,6 +56,7 @@ pub(in crate::solve) fn solve(run: &Run<'_>, model: &Model) -> Result<Outcome> {
         is_conflict_smallest,
         nearest,
         tolerance: Decimal::signed(lowering.tolerance.get(), lowering.place),
+        weight_tolerance: Decimal::ZERO,
         warnings: run.warnings(),
         stats: run.stats(status == Status::Optimal && lowering.is_verified.get() == Some(true)),
     })

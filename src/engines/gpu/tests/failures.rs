@@ -117,7 +117,10 @@ fn a_hung_card_is_never_waited_for() {
 fn a_device_that_refuses_rows_has_them_cut_to_what_it_granted() {
     let (solver, case) = (solver(Algorithm::Hirschberg, Backend::Gpu), stubborn_case());
     // The parameters take 150 kB of that, and the rows would take 300.
-    set_rig(&solver, Rig { shard_bytes: Some(40_000), memory_bytes: Some(420_000), ..Rig::default() });
+    set_rig(
+        &solver,
+        Rig { shard_bytes: Some(40_000), memory_bytes: Some(420_000), ..Rig::default() },
+    );
     assert!(case.assert_solved_by(&solver, case.reference()).stats().traffic.round_trips > 50);
     // Once the memory is there again, it is used.
     set_rig(&solver, Rig::default());

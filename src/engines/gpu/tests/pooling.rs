@@ -61,7 +61,8 @@ fn rows_are_allocated_only_as_they_grow() {
 fn rows_of_another_size_are_freed_before_a_solve_makes_its_own() {
     let solver = solver(Algorithm::Hirschberg, Backend::Gpu);
     let device = &card_of(&solver).device;
-    let keep_a_row = || device.pool.put(&device.device, Vec::from_iter(device.try_buffer(3 << 20, STORAGE, 0)));
+    let keep_a_row =
+        || device.pool.put(&device.device, Vec::from_iter(device.try_buffer(3 << 20, STORAGE, 0)));
     keep_a_row();
     let at_start = Mutex::new(None);
     let control = Control::new().on_log(|line| {

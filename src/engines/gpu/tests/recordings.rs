@@ -58,10 +58,17 @@ fn the_frames_of_a_level_share_their_dispatches() {
     let (mut level, mut dispatches, mut jobs) = (vec![root], 0, 0);
     while level[0].items().len() > 20 {
         let recording = record_level(&level, sharding, Variants::default());
-        assert_eq!(total(&recording, |it| it.cells), level.iter().map(Frame::split_cells).sum::<u64>());
+        assert_eq!(
+            total(&recording, |it| it.cells),
+            level.iter().map(Frame::split_cells).sum::<u64>()
+        );
         (dispatches, jobs) = (dispatches + recording.len(), jobs + launches(&recording).count());
         let halve = |frame: &Frame| {
-            frame.children(Split { left_capacity: frame.capacity / 2, left_value: 1, right_value: 1 })
+            frame.children(Split {
+                left_capacity: frame.capacity / 2,
+                left_value: 1,
+                right_value: 1,
+            })
         };
         level = level.iter().flat_map(halve).collect();
     }

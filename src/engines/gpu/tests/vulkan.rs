@@ -68,7 +68,9 @@ fn heading(kernel: Kernel) -> serde_json::Value {
     let (bits, items) = match kernel {
         Kernel::Walk { width, fused, .. } => (8 * width.bytes(), fused),
         Kernel::Light { width, .. } | Kernel::Row { width, .. } => (8 * width.bytes(), 1),
-        Kernel::Split(width) | Kernel::Gather(width) | Kernel::Rises { width, .. } => (8 * width.bytes(), 0),
+        Kernel::Split(width) | Kernel::Gather(width) | Kernel::Rises { width, .. } => {
+            (8 * width.bytes(), 0)
+        }
         Kernel::Copy => (64, 0),
     };
     let columns = if let Kernel::Walk { columns, .. } = kernel { columns } else { 0 };

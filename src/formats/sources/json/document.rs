@@ -4,13 +4,14 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::items::{
-    Items, JsonRows, MOST_KEYS, PAIR, Place, Shape, entries, fields, items_in, kind_of, shape_of,
+    Items, JsonRows, MOST_KEYS, PAIR, Part, Place, Shape, entries, fields, kind_of, shape_of,
 };
 use super::rules::{complaint, is_reserved, with_key};
 use super::text::{self, elements, members, unquoted, values};
 use crate::formats::fault::{Parsed, fault, quoted};
-use crate::formats::header::{Header, Labelled};
+use crate::formats::header::Header;
 use crate::formats::headings::{Fit, Heading, QUANTITY, VALUE, WEIGHT, has_roles, named};
+use crate::formats::labels::Labelled;
 use crate::formats::numbers::{is_measure, read_alone};
 use crate::formats::rows::{Cell, Kind};
 use crate::formats::settings::Settings;
@@ -50,7 +51,13 @@ pub(in crate::formats) fn tables(
         }
         has_instances = true;
     }
-    if has_instances { Ok(()) } else { each(document.each(&text, start, true)?) }
+    let whole = Part { start, length: text.len(), is_file: true, group: None };
+    let part = match Vec::from_iter(values(&text).take(2))[..] {
+        _ if has_instances => return Ok(()),
+        [only] if document.is_by_name(only) => document.part(only, start, None),
+        _ => whole,
+    };
+    each(document.each(vec![part])?)
 }
 
 fn headings_of(fields: &[(&str, &str)]) -> Vec<Heading> {
@@ -81,7 +88,7 @@ impl Document<'_> {
         Table::new(
             Origin::Json,
             rows,
-            Header { headings, line, skipped: 0, labelled },
+            Header { headings, line, labelled, ..Header::default() },
             "JSON".into(),
             self.settings,
         )
@@ -92,20 +99,39 @@ impl Document<'_> {
         Labelled::new(&key.text, Cell { text: unquoted(value).trim(), kind: kind_of(value), line })
     }
 
-    /// The table of the items in `list`, whose columns are all the keys that any has.
-    fn each(&self, list: &str, start: Place, is_file: bool) -> Parsed<Table> {
+    fn part(&self, list: &str, from: Place, group: Option<&str>) -> Part {
+        let (start, group) = (from.of(list, self.text), group.map(Into::into));
+        Part { start, length: list.len(), is_file: false, group }
+    }
+
+    /// Whether it is an object of items by their names, and not itself an item.
+    fn is_by_name(&self, object: &str) -> bool {
+        let first = Vec::from_iter(members(object).take(MOST_KEYS));
+        let are_all = |test: fn(&str) -> bool| first.iter().all(|(_, value)| test(value));
+        !first.is_empty()
+            && (are_all(|value| is_measure(&unquoted(value)))
+                || are_all(|value| value.starts_with('{')))
+            && !has_roles(&headings_of(&first), self.settings)
+            && !headings_of(&first).iter().any(Heading::is_capacity)
+    }
+
+    /// The table of the items in `parts`, whose columns are all the keys that any has.
+    fn each(&self, parts: Vec<Part>) -> Parsed<Table> {
         let (mut shapes, mut headings, mut labelled) =
             (Vec::<Shape>::new(), Vec::new(), Vec::new());
+        let (start, is_file) = (parts[0].start, parts[0].is_file);
         let (mut last, mut all, mut place) = (0, Vec::new(), start);
-        for item in items_in(list, is_file) {
-            fields(item, &mut all);
+        for (name, item) in parts.iter().flat_map(|part| part.items(self.text)) {
+            fields((name, item), &mut all);
             let known = shape_of(&shapes, &mut last, &all);
             if known.is_some_and(|at| shapes[at].columns.is_some()) {
                 continue;
             }
             let (line, keys) = (place.move_to(item, self.text), headings_of(&all));
             check_count(&all, line)?;
-            if !item.starts_with('{') && all.len() != PAIR.len() {
+            if !item.starts_with('{')
+                && all.len() - usize::from(name.is_some() && item.starts_with('[')) != PAIR.len()
+            {
                 return fault(
                     line,
                     format!("expected an object or a pair [value, weight], found {}", quoted(item)),
@@ -142,12 +168,8 @@ impl Document<'_> {
                 Heading::new(weight.unwrap_or("weight")),
             ];
         }
-        let items = Items::Each {
-            range: start.at..start.at + list.len(),
-            line: start.line,
-            is_file,
-            shapes,
-        };
+        headings.extend((parts.len() > 1).then(|| Heading::new("group")));
+        let items = Items::Each { parts, shapes };
         Ok(self.table(items, headings, labelled, start.line))
     }
 
@@ -167,11 +189,15 @@ impl Document<'_> {
                 true
             }
         });
-        if !all.iter().any(|(_, value)| value.starts_with('[')) {
+        let holds_items = |(key, value): &(&str, &str)| {
+            value.starts_with('[')
+                || (key.eq_ignore_ascii_case("\"items\"") && value.starts_with('{'))
+        };
+        if !all.iter().any(holds_items) {
             return Ok(None);
         }
         let keys = headings_of(&all);
-        let is_list = |at: &usize| all[*at].1.starts_with('[');
+        let is_list = |at: &usize| holds_items(&all[*at]);
         let (lists, scalars): (Vec<usize>, Vec<usize>) = (0..all.len()).partition(is_list);
         let are_items = |some: &[usize]| {
             has_roles(&Vec::from_iter(some.iter().map(|&at| keys[at].clone())), self.settings)
@@ -179,9 +205,9 @@ impl Document<'_> {
         let of_objects = |at: &usize| all[*at].1[1..].trim_start().starts_with('{');
         let called_items =
             lists.iter().copied().find(|&at| keys[at].text.eq_ignore_ascii_case("items"));
-        let plain = Vec::from_iter(
-            lists.iter().copied().filter(|at| !of_objects(at) && !keys[*at].is_capacity()),
-        );
+        let plain = Vec::from_iter(lists.iter().copied().filter(|at| {
+            all[*at].1.starts_with('[') && !of_objects(at) && !keys[*at].is_capacity()
+        }));
         let (mut table, columns) = match called_items
             .or_else(|| lists.iter().copied().find(of_objects))
         {
@@ -191,7 +217,22 @@ impl Document<'_> {
             {
                 return Ok(None);
             }
-            Some(at) => (self.each(all[at].1, place.of(all[at].1, self.text), false)?, vec![at]),
+            Some(first) => {
+                // Lists of objects that are alike hold the items of one group each.
+                let keys_of =
+                    |at: usize| values(&all[at].1[1..]).take(1).flat_map(members).map(|it| it.0);
+                let is_alike = |&at: &usize| {
+                    let shared =
+                        keys_of(at).filter(|key| keys_of(first).take(100).any(|it| it == *key));
+                    called_items.is_none() && 2 * shared.count() > keys_of(first).count()
+                };
+                let alike =
+                    Vec::from_iter(lists.iter().copied().filter(|at| *at == first || is_alike(at)));
+                let part = |&at: &usize| {
+                    self.part(all[at].1, place, (alike.len() > 1).then_some(all[at].0))
+                };
+                (self.each(alike.iter().map(part).collect())?, alike)
+            }
             None => self.lists(&keys, &all, &plain, place)?,
         };
         if let Some((key, value)) = misshapen {

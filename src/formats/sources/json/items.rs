@@ -1,6 +1,5 @@
 //! JSON's items as rows.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::text::{elements, members, unquoted, values};
@@ -51,13 +50,37 @@ pub(super) fn entries(text: &str) -> impl Iterator<Item = &str> {
     values(text).flat_map(|value| values(if holds_lists(value) { &value[1..] } else { value }))
 }
 
-/// An item's keys and values. It is an object, or a `[value, weight]` pair.
+/// An item, and its name if it stands under one in an object.
+pub(super) type Keyed<'a> = (Option<&'a str>, &'a str);
+
+/// An item's keys and values. It is an object, a `[value, weight]` pair, or under a name, a value.
 #[inline]
-pub(super) fn fields<'a>(item: &'a str, fields: &mut Vec<(&'a str, &'a str)>) {
+pub(super) fn fields<'a>((name, item): Keyed<'a>, fields: &mut Vec<(&'a str, &'a str)>) {
     fields.clear();
+    fields.extend(name.map(|name| ("\"name\"", name)));
     match elements(item) {
         Some(pair) => fields.extend(PAIR.into_iter().chain([""]).zip(pair)),
+        None if name.is_some() && !item.starts_with('{') => fields.push((PAIR[0], item)),
         None => fields.extend(members(item).take(MOST_KEYS + 1)),
+    }
+}
+
+/// A list of items or an object of them by name, or else a whole file of them.
+pub(super) struct Part {
+    pub start: Place,
+    pub length: usize,
+    pub is_file: bool,
+    /// Its key, where there are several parts. That goes in the last column.
+    pub group: Option<String>,
+}
+
+impl Part {
+    pub fn items<'t>(&self, text: &'t str) -> Box<dyn Iterator<Item = Keyed<'t>> + 't> {
+        match &text[self.start.at..][..self.length] {
+            file if self.is_file => Box::new(entries(file).map(|item| (None, item))),
+            list if list.starts_with('[') => Box::new(values(&list[1..]).map(|item| (None, item))),
+            object => Box::new(members(object).map(|(name, item)| (Some(name), item))),
+        }
     }
 }
 
@@ -83,7 +106,7 @@ pub(super) fn shape_of(
 
 pub(super) enum Items {
     /// Objects or pairs.
-    Each { range: Range<usize>, line: u64, is_file: bool, shapes: Vec<Shape> },
+    Each { parts: Vec<Part>, shapes: Vec<Shape> },
     /// One list for each column.
     Lists(Vec<Place>),
 }
@@ -126,31 +149,31 @@ impl Cells {
     }
 }
 
-pub(super) fn items_in(text: &str, is_file: bool) -> Box<dyn Iterator<Item = &str> + '_> {
-    if is_file { Box::new(entries(text)) } else { Box::new(values(&text[1..])) }
-}
-
 impl Rows for JsonRows {
     fn visit(&self, visit: &mut Visit<'_>) -> Parsed<()> {
         let (text, mut cells) =
             (&**self.text, Cells { text: String::new(), spans: vec![Span::default(); self.width] });
         match &self.items {
-            Items::Each { range, line, is_file, shapes } => {
-                let (mut place, mut last, mut all) =
-                    (Place { at: range.start, line: *line }, 0, Vec::new());
-                for item in items_in(&text[range.clone()], *is_file) {
-                    fields(item, &mut all);
-                    let Some(columns) = shape_of(shapes, &mut last, &all)
-                        .and_then(|at| shapes[at].columns.as_ref())
-                    else {
-                        continue;
-                    };
-                    let line = place.move_to(item, text);
-                    for (&column, (_, value)) in columns.iter().zip(&all) {
-                        cells.set(column, value, place.move_to(value, text))?;
-                    }
-                    if !cells.pass_on(line, visit)? {
-                        break;
+            Items::Each { parts, shapes } => {
+                let (mut last, mut all) = (0, Vec::new());
+                for part in parts {
+                    let mut place = part.start;
+                    for item in part.items(text) {
+                        fields(item, &mut all);
+                        let shape = shape_of(shapes, &mut last, &all);
+                        let Some(columns) = shape.and_then(|at| shapes[at].columns.as_ref()) else {
+                            continue;
+                        };
+                        let line = place.move_to(item.0.unwrap_or(item.1), text);
+                        for (&column, (_, value)) in columns.iter().zip(&all) {
+                            cells.set(column, value, place.move_to(value, text))?;
+                        }
+                        part.group
+                            .iter()
+                            .try_for_each(|key| cells.set(self.width - 1, key, line))?;
+                        if !cells.pass_on(line, visit)? {
+                            return Ok(());
+                        }
                     }
                 }
             }

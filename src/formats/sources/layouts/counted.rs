@@ -38,8 +38,8 @@ fn is_solution(line: &str, count: u64) -> bool {
 
 pub(in crate::formats) enum Located {
     Layout(Box<Layout>),
-    /// The numbers are a table with no header after all, perhaps with a doubt about that.
-    Table(Option<String>),
+    /// The numbers are a table with no header after all, perhaps with a doubt about its first row.
+    Table(Option<&'static str>),
 }
 
 /// The lines after a layout's first: how many there are, and those at either end.
@@ -79,7 +79,7 @@ pub(in crate::formats) fn locate(text: &str, settings: &Settings) -> Parsed<Loca
         (Format::Auto, 1, 1) => Format::Kplib,
         (Format::Auto, 1, 3) => Format::Jooken,
         (Format::Auto, 1, _) if settings.numbered_columns().is_some() => {
-            return Ok(Located::Table(Some(format!("line {} was not used", head.0))));
+            return Ok(Located::Table(None));
         }
         (Format::Auto, ..) => Format::Common,
         (format, ..) => format,
@@ -92,12 +92,7 @@ pub(in crate::formats) fn locate(text: &str, settings: &Settings) -> Parsed<Loca
         let may_count = [rest.count, rest.count - 1]
             .map(|count| count.to_string())
             .contains(&head.1.to_owned());
-        let doubt = format!(
-            "line {} was taken for an item, though it could count the others; take it out if it does, or else use {}",
-            head.0,
-            settings.spell_choice("format", Format::Csv)
-        );
-        return Ok(Located::Table(may_count.then_some(doubt)));
+        return Ok(Located::Table(may_count.then_some("could be the number of the other rows")));
     }
     let may_be_table = is_open && format == Format::Common && settings.numbered_columns().is_some();
     let words = Vec::from_iter(head.1.split_whitespace().take(3));
@@ -105,28 +100,22 @@ pub(in crate::formats) fn locate(text: &str, settings: &Settings) -> Parsed<Loca
     let swapped = (in_order.is_err() && words.len() == 2)
         .then(|| counted(text, format, head, &[words[1], words[0]], &rest, settings).ok())
         .flatten();
-    let [as_table, as_layout] =
-        [Format::Csv, Format::Common].map(|format| settings.spell_choice("format", format));
     let mut layout = match (in_order, swapped) {
-        (Ok(mut layout), _) => {
-            let doubt = || {
-                format!(
-                    "line {} was taken for the number of items and the capacity; use {as_layout} if it is, or {as_table} if it is an item",
-                    head.0
-                )
-            };
-            layout.remarks.warnings.extend(may_be_table.then(doubt));
-            layout
-        }
-        (Err(_), swapped) if may_be_table => {
-            let doubt = format!(
-                "line {} was taken for an item, though it could be the capacity and the number of items; swap the two if it is, or else use {as_table}",
-                head.0
+        (Ok(layout), _) => layout,
+        (Err(_), None) if may_be_table => return Ok(Located::Table(None)),
+        (Err(_), Some(_)) if may_be_table => {
+            let [table, layout] =
+                [Format::Csv, Format::Common].map(|it| settings.retry("format", it));
+            let advice = format!("use `{layout}` if it is, or `{table}` if it is an item");
+            return fault(
+                head.0,
+                format!("this line could be the capacity and the number of items; {advice}"),
             );
-            return Ok(Located::Table(swapped.map(|_| doubt)));
         }
         (Err(_), Some(mut layout)) => {
-            layout.remarks.warnings.push(format!("line {} seems swapped, and was read as the capacity and then the number of items; write the number first", head.0));
+            layout
+                .notes
+                .push(format!("the capacity before the number of items on line {}", head.0));
             layout
         }
         (Err(_), None) if is_open && lines(text, 1).take(title_length(text)).any(is_record) => {
@@ -136,9 +125,9 @@ pub(in crate::formats) fn locate(text: &str, settings: &Settings) -> Parsed<Loca
     };
     let mut title = Lines::default();
     lines(text, 1).take(title_length(text)).for_each(|line| title.add(line.0));
-    layout.remarks.notes.extend(title.say(|lines| format!("{lines} passed over")));
+    layout.notes.extend(title.say(|lines| format!("{lines} passed over")));
     if text.contains('#') {
-        layout.remarks.notes.push("lines that start with # passed over".into());
+        layout.notes.push("lines that start with # passed over".into());
     }
     Ok(Located::Layout(layout.into()))
 }
@@ -220,9 +209,6 @@ fn counted(
             ),
         );
     }
-    layout
-        .remarks
-        .notes
-        .extend(has_solution.then(|| "last line taken as a solution and ignored".into()));
+    layout.notes.extend(has_solution.then(|| "last line taken as a solution and ignored".into()));
     Ok(layout)
 }

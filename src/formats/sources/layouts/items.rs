@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::formats::fault::{Parsed, Remarks, fault, quoted};
-use crate::formats::header::{Header, Labelled};
+use crate::formats::fault::{Parsed, fault, quoted};
+use crate::formats::header::Header;
 use crate::formats::headings::Heading;
+use crate::formats::labels::Labelled;
 use crate::formats::numbers::Numbers;
 use crate::formats::rows::{Cell, Kind, MOST_ITEMS, Marks, Row, Rows, Span, Visit};
 use crate::formats::settings::{Format, Settings};
@@ -50,7 +51,7 @@ pub(in crate::formats) struct Layout {
     pub(super) items: Range<usize>,
     pub(super) first_line: u64,
     capacity: Labelled,
-    pub(super) remarks: Remarks,
+    pub(super) notes: Vec<String>,
 }
 
 #[inline]
@@ -107,7 +108,7 @@ impl Layout {
             items,
             first_line: ends.map_or(0, |ends| ends[0].0),
             capacity,
-            remarks: Remarks::default(),
+            notes: Vec::new(),
         }
     }
 
@@ -120,11 +121,10 @@ impl Layout {
         } else {
             format!("the {} layout", self.format)
         };
-        let remarks = std::mem::take(&mut self.remarks);
+        let notes = std::mem::take(&mut self.notes);
         let mut table =
             Table::new(Origin::Layout, Items { text, layout: self }, header, kind, settings);
-        table.remarks.notes.extend(remarks.notes);
-        table.remarks.warnings = remarks.warnings;
+        table.notes.extend(notes);
         table
     }
 }

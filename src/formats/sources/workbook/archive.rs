@@ -24,7 +24,9 @@ pub(super) fn damaged(error: impl std::fmt::Display) -> Fault {
     let error = quoted(&error.to_string());
     Fault::At(
         0,
-        format!("cannot be read as an xlsx workbook ({error}); save it again as xlsx or CSV"),
+        format!(
+            "cannot be read as a workbook ({error}); save it again as xlsx or CSV, with no password"
+        ),
     )
 }
 
@@ -42,7 +44,9 @@ pub(super) fn check_sizes(bytes: &[u8]) -> Parsed<()> {
         let part = archive.by_index(index).map_err(damaged)?;
         let name = String::from_utf8_lossy(part.name_raw()).to_ascii_lowercase();
         let has_cells = name.ends_with(".xml")
-            && (name.contains("worksheets/") || name.contains("sharedstrings"));
+            && ["worksheets/", "sharedstrings", "content.xml"]
+                .iter()
+                .any(|part| name.contains(part));
         let (declared, mut size, mut since_tag) = (part.size(), 0, 0);
         let mut part = BufReader::new(part);
         while let piece @ [_, ..] = part.fill_buf().map_err(damaged)? {
@@ -174,4 +178,15 @@ pub(super) fn sheet_path(archive: &mut Archive<'_>, sheet: &str) -> Option<Strin
     Elements::new(archive, "workbook.xml.rels").find(|_, element| {
         (attribute(element, "Id")? == id).then(|| attribute(element, "Target"))?
     })
+}
+
+/// Whether the workbook was written by something that leaves its formulas to be calculated.
+pub(super) fn awaits_calculation(archive: &mut Archive<'_>) -> bool {
+    let asks = Elements::new(archive, "workbook.xml")
+        .find(|tag, element| (tag == "calcPr").then(|| is_set(element, "fullCalcOnLoad")));
+    asks.unwrap_or(true)
+}
+
+pub(super) fn is_set(element: &BytesStart<'_>, name: &str) -> bool {
+    attribute(element, name).is_some_and(|value| value == "1" || value == "true")
 }

@@ -22,26 +22,42 @@ pub(super) fn duration(days: f64) -> String {
     if seconds % 60.0 == 0.0 { format!("{} min", seconds / 60.0) } else { format!("{seconds} s") }
 }
 
+/// A time such as `PT01H30M00S`, as ods stores it, in days.
+pub(super) fn days_of(iso: &str) -> Option<f64> {
+    let mut parts = iso.strip_prefix("PT")?.split(['H', 'M', 'S']).map(str::parse::<f64>);
+    let mut next = || parts.next()?.ok();
+    Some((3600.0 * next()? + 60.0 * next()? + next()?) / SECONDS_PER_DAY)
+}
+
 /// What a number format says of its numbers.
 #[derive(Default)]
 pub(super) struct NumberFormat {
     /// How many times what is shown is divided by a thousand.
     thousands: usize,
+    is_percent: bool,
     unit: Option<String>,
 }
 
 impl NumberFormat {
-    pub fn new(code: &str) -> Self {
+    pub fn new(format: &calamine::NumberFormat) -> Self {
+        // ECMA-376 leaves the currency of these built-in formats to the viewer, and spells it as $.
+        let is_currency =
+            matches!(format.format_id, Some(5..=8)) && format.format_code == "General";
+        let code = if is_currency { "$0" } else { &format.format_code };
         let code = code.split(';').next().unwrap_or_default();
         // Each comma after the digits divides by a thousand.
         let unquoted = String::from_iter(code.split(['"', '[', ']']).step_by(2));
         let after_digits = unquoted.rfind(['0', '#']).map_or("", |at| &unquoted[at + 1..]);
         let thousands = after_digits.bytes().take_while(|&byte| byte == b',').count().min(3);
-        Self { thousands, unit: unit_of_format(code, thousands > 0) }
+        let is_percent = unquoted.replace("\\%", "").contains('%');
+        Self { thousands, is_percent, unit: unit_of_format(code, thousands > 0) }
     }
 
     /// `digits` as they are shown, with what they are counted in.
     pub fn dress(&self, digits: String) -> String {
+        if let Some(number) = Decimal::parse(&digits).filter(|_| self.is_percent) {
+            return format!("{}%", shown(number.times(100.into(), Round::Down).to_f64()));
+        }
         let scaled = Decimal::parse(&digits).filter(|_| self.thousands > 0).map(|number| {
             let shown = number.times(Decimal::scaled(1, -3 * self.thousands as i32), Round::Down);
             format!("{shown} {}", ["thousands", "millions", "billions"][self.thousands - 1])
@@ -78,28 +94,41 @@ pub(super) fn letters(column: u32) -> String {
     format!("{before}{}", char::from(b'A' + (column % 26) as u8))
 }
 
+/// The row and the column of a cell such as `B7`, from 0.
+pub(super) fn position(cell: &str) -> Option<(u32, u32)> {
+    let (name, row) = cell
+        .split_at(cell.find(|c: char| !c.is_ascii_uppercase()).filter(|at| (1..=3).contains(at))?);
+    let column = name.bytes().fold(0, |column, letter| 26 * column + u32::from(letter - b'A') + 1);
+    Some((row.parse::<u32>().ok()?.checked_sub(1)?, column - 1))
+}
+
 /// What the formula at `(row, column)` says of its row. A sum across its row, or of another sheet,
 /// is an item's number like any other.
 pub(super) fn marks_of_formula(formula: &str, (row, column): (u32, u32)) -> Marks {
-    let formula = formula.trim_start_matches(['=', '+', ' ']).to_ascii_uppercase().replace('$', "");
-    if formula.contains(['!', '@']) || formula.contains("#THIS ROW") {
+    // An ods writes `of:=SUM([.B2:.B5])`, and another sheet's name before the point.
+    let is_of_other_sheet =
+        formula.starts_with("of:") && formula.matches('[').count() > formula.matches("[.").count();
+    let formula = formula.trim_start_matches("of:").trim_start_matches(['=', '+', ' ']);
+    let formula = formula.to_ascii_uppercase().replace('$', "");
+    if is_of_other_sheet || formula.contains(['!', '@']) || formula.contains("#THIS ROW") {
         return Marks::default();
     }
     let inner = formula.strip_prefix("ROUND(").unwrap_or(&formula);
     let is_sum = ["SUM(", "SUBTOTAL(", "AGGREGATE(", "_XLFN.AGGREGATE("]
         .iter()
         .any(|start| inner.starts_with(start));
-    let (own, own_row) = (letters(column), (row + 1).to_string());
-    let words = formula.split(|c: char| !c.is_ascii_alphanumeric());
-    let references = Vec::from_iter(
-        words
-            .map(|word| word.split_at(word.trim_end_matches(|c: char| c.is_ascii_digit()).len()))
-            .filter(|(letters, digits)| (1..=3).contains(&letters.len()) && !digits.is_empty()),
-    );
-    let in_column = references.iter().filter(|(letters, _)| *letters == own).count();
-    let is_vertical = in_column > 0 && references.iter().all(|(_, digits)| *digits != own_row);
-    // A table's row of totals names the column in brackets.
-    let adds_up =
-        is_sum && (formula.contains('[') || (is_vertical && in_column == references.len()));
-    Marks { adds_up, may_sum_up: is_vertical && in_column > 1, ..Marks::default() }
+    let cells =
+        Vec::from_iter(formula.split(|c: char| !c.is_ascii_alphanumeric()).filter_map(position));
+    let lines = || cells.iter().filter(|cell| cell.1 == column).map(|cell| cell.0 + 1);
+    match lines().min().zip(lines().max()) {
+        // A table's row of totals may name its own column in brackets.
+        _ if is_sum && cells.is_empty() && [",[", "(["].iter().any(|it| formula.contains(it)) => {
+            Marks { operands: [row; 2], is_sum, ..Marks::default() }
+        }
+        Some(ends) if lines().count() > 1 && cells.iter().all(|cell| cell.0 != row) => {
+            let is_sum = is_sum && lines().count() == cells.len();
+            Marks { operands: ends.into(), is_sum, ..Marks::default() }
+        }
+        _ => Marks::default(),
+    }
 }

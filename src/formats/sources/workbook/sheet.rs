@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use calamine::{DataRef, Xlsx, XlsxFormulaMetadata};
+use calamine::{Data, DataRef, Dimensions, Reader, Xlsx, XlsxFormulaMetadata};
 
-use super::archive::{self, Elements, Metered, attribute, damaged};
-use super::cells::{NumberFormat, duration, letters, marks_of_formula, shown};
+use super::archive::{self, Elements, Metered, attribute, damaged, is_set};
+use super::cells::{NumberFormat, days_of, duration, letters, marks_of_formula, position, shown};
 use crate::formats::fault::{Parsed, fault};
 use crate::formats::rows::{Kind, MOST_CELL_BYTES, Marks, Row, Rows, Span, Visit, too_long};
 use crate::formats::settings::lease_for_reading;
@@ -16,8 +16,6 @@ use crate::platform::memory::{Lease, Memory};
 const MOST_COLUMNS: u32 = 16_384;
 /// A longer shared string is held once, however many cells use it.
 const MOST_COPIED_BYTES: usize = 64;
-/// Formats below this number are built in, and their currency is the viewer's.
-const FIRST_CUSTOM_FORMAT: u32 = 164;
 
 struct StoredCell {
     text: Range<u32>,
@@ -37,13 +35,17 @@ pub(super) struct Sheet {
     text: String,
     cells: Vec<StoredCell>,
     rows: Vec<StoredRow>,
-    /// Whether any formula's result is other than 0.
+    /// The cells that span several rows, in the order of their first.
+    merged: Vec<Dimensions>,
+    /// Whether its formulas' results can be trusted, though they be 0.
     is_calculated: bool,
 }
 
 impl Rows for Sheet {
     fn visit(&self, visit: &mut Visit<'_>) -> Parsed<()> {
-        let mut spans = Vec::new();
+        let (mut spans, mut merged) = (Vec::new(), self.merged.iter().peekable());
+        // The merged cells that reach this row: each one's last row, its column and its text.
+        let mut open = Vec::<(u32, usize, Span)>::new();
         for (index, row) in self.rows.iter().enumerate() {
             let end = self.rows.get(index + 1).map_or(self.cells.len(), |next| next.start as usize);
             let line = u64::from(row.line);
@@ -57,6 +59,15 @@ impl Rows for Sheet {
                 spans.resize(spans.len().max(usize::from(cell.column) + 1), Span::default());
                 spans[usize::from(cell.column)] =
                     Span { range: cell.text.start as usize..cell.text.end as usize, kind, line };
+            }
+            open.retain(|&(last, ..)| row.line <= last + 1);
+            for (_, column, span) in &open {
+                spans.resize(spans.len().max(column + 1), Span::default());
+                spans[*column] = Span { line, ..span.clone() };
+            }
+            while let Some(Dimensions { start, end }) = merged.next_if(|it| it.start.0 < row.line) {
+                let span = spans.get(start.1 as usize).filter(|_| start.0 + 1 == row.line);
+                open.extend(span.map(|span| (end.0, start.1 as usize, span.clone())));
             }
             if visit(&Row { text: &self.text, spans: &spans, line, marks: row.marks })?.is_break() {
                 break;
@@ -78,12 +89,14 @@ fn content(value: &DataRef<'_>, format: &NumberFormat) -> (String, Kind) {
             (duration(time.as_f64()), Kind::Duration)
         }
         DataRef::DateTime(date) => {
-            let (year, month, day, ..) = date.to_ymd_hms_milli();
-            (format!("{year}-{month:02}-{day:02}"), Kind::Typed)
+            let (year, month, day, hour, minute, second, _) = date.to_ymd_hms_milli();
+            let text = format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}");
+            (text.trim_end_matches(" 00:00:00").into(), Kind::Date)
         }
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            (text.clone(), Kind::Typed)
-        }
+        DataRef::DateTimeIso(text) => (text.clone(), Kind::Date),
+        DataRef::DurationIso(text) => days_of(text)
+            .map_or((text.clone(), Kind::Typed), |days| (duration(days), Kind::Duration)),
+        DataRef::String(text) => (text.clone(), Kind::Typed),
         DataRef::Bool(truth) => (truth.to_string(), Kind::Typed),
         DataRef::Error(error) => (error.to_string(), Kind::Typed),
     }
@@ -97,7 +110,19 @@ struct Builder<'m> {
     lease: Lease<'m>,
 }
 
-impl Builder<'_> {
+impl<'m> Builder<'m> {
+    fn new(memory: &'m Memory) -> Self {
+        let (sheet, lease) = (Sheet::default(), lease_for_reading(memory));
+        Self { sheet, text: Vec::new(), shared: HashMap::new(), lease }
+    }
+
+    fn finish(self, mut merged: Vec<Dimensions>) -> Sheet {
+        merged.retain(|cell| cell.start.0 < cell.end.0);
+        merged.sort_unstable_by_key(|cell| cell.start);
+        let text = String::from_utf8(self.text).expect("only whole strings were added");
+        Sheet { text, merged, ..self.sheet }
+    }
+
     fn hold(&mut self, text: &str, line: u32) -> Parsed<Range<u32>> {
         let start = self.text.len();
         if text.len() > MOST_CELL_BYTES {
@@ -123,12 +148,29 @@ impl Builder<'_> {
         Ok(held)
     }
 
-    fn add(&mut self, line: u32, cell: StoredCell, marks: Marks) -> Parsed<()> {
+    fn add(
+        &mut self,
+        (row, column): (u32, u32),
+        text: Range<u32>,
+        kind: Kind,
+        marks: Marks,
+    ) -> Parsed<()> {
+        let (line, cell) =
+            (row.saturating_add(1), StoredCell { text, column: column as u16, kind });
+        if column >= MOST_COLUMNS {
+            return fault(
+                line.into(),
+                format!("found a cell beyond column {MOST_COLUMNS}, which is the limit"),
+            );
+        } else if cell.text.is_empty() {
+            return Ok(());
+        }
         let Sheet { rows, cells, .. } = &mut self.sheet;
         match rows.last_mut() {
             Some(row) if row.line == line => {
-                row.marks.adds_up |= marks.adds_up;
-                row.marks.may_sum_up |= marks.may_sum_up;
+                if !row.marks.is_sum && marks.operands != [0; 2] {
+                    (row.marks.operands, row.marks.is_sum) = (marks.operands, marks.is_sum);
+                }
             }
             last => {
                 let marks = Marks {
@@ -146,6 +188,34 @@ impl Builder<'_> {
 }
 
 impl Sheet {
+    /// A sheet of which calamine tells only the cells and the formulas.
+    pub fn from_ranges<'b>(
+        workbook: &mut impl Reader<Metered<'b>, Error: std::fmt::Display>,
+        name: &str,
+        merged: &[Dimensions],
+        memory: &Memory,
+    ) -> Parsed<Self> {
+        let cells = workbook.worksheet_range(name).map_err(damaged)?;
+        let formulas = workbook.worksheet_formula(name).unwrap_or_default();
+        let ((top, left), mut builder) = (cells.start().unwrap_or_default(), Builder::new(memory));
+        for (row, column, value) in cells.used_cells() {
+            let at = (top + row as u32, left + column as u32);
+            let value = match value {
+                Data::Int(whole) => DataRef::Int(*whole),
+                Data::Float(float) => DataRef::Float(*float),
+                Data::DateTime(time) => DataRef::DateTime(*time),
+                Data::DateTimeIso(text) => DataRef::DateTimeIso(text.clone()),
+                Data::DurationIso(text) => DataRef::DurationIso(text.clone()),
+                other => DataRef::String(other.to_string()),
+            };
+            let (text, kind) = content(&value, &NumberFormat::default());
+            let marks = formulas.get_value(at).map(|formula| marks_of_formula(formula, at));
+            let text = builder.hold(text.trim(), at.0 + 1)?;
+            builder.add(at, text, kind, marks.unwrap_or_default())?;
+        }
+        Ok(builder.finish(merged.into()))
+    }
+
     pub fn read(
         workbook: &mut Xlsx<Metered<'_>>,
         bytes: &[u8],
@@ -154,9 +224,7 @@ impl Sheet {
     ) -> Parsed<Self> {
         let mut records = workbook.worksheet_cells_reader(name).map_err(damaged)?;
         let format_of = |style: &calamine::Style| {
-            let format = style.number_format.as_ref();
-            let custom = format.filter(|format| format.format_id >= Some(FIRST_CUSTOM_FORMAT));
-            custom.map(|format| NumberFormat::new(&format.format_code)).unwrap_or_default()
+            style.number_format.as_ref().map(NumberFormat::new).unwrap_or_default()
         };
         let (formats, plain) =
             (Vec::from_iter(records.styles().iter().map(format_of)), NumberFormat::default());
@@ -165,29 +233,18 @@ impl Sheet {
         let mut archive = archive::open(bytes)?;
         let path = archive::sheet_path(&mut archive, name)
             .ok_or_else(|| damaged("a sheet has no part"))?;
+        let mut builder = Builder::new(memory);
+        builder.sheet.is_calculated = !archive::awaits_calculation(&mut archive);
         let (mut elements, mut is_hidden) = (Elements::new(&mut archive, &path), false);
-        let mut builder = Builder {
-            sheet: Self::default(),
-            text: Vec::new(),
-            shared: HashMap::new(),
-            lease: lease_for_reading(memory),
-        };
         let mut shared_marks = HashMap::new();
         while let Some(record) = records.next_cell_with_formula_metadata().map_err(damaged)? {
             let style = elements.find(|tag, element| {
                 if tag == "row" {
-                    is_hidden = attribute(element, "hidden")
-                        .is_some_and(|hidden| hidden == "1" || hidden == "true");
+                    is_hidden = is_set(element, "hidden");
                 }
                 (tag == "c").then(|| attribute(element, "s")?.parse::<usize>().ok())
             });
             let (line, column) = (record.pos.0.saturating_add(1), record.pos.1);
-            if column >= MOST_COLUMNS {
-                return fault(
-                    line.into(),
-                    format!("found a cell beyond column {MOST_COLUMNS}, which is the limit"),
-                );
-            }
             let marks = match &record.formula {
                 Some(XlsxFormulaMetadata::Normal { formula }) => {
                     marks_of_formula(formula, record.pos)
@@ -214,15 +271,15 @@ impl Sheet {
                 DataRef::SharedString(shared) => builder.hold_shared(shared, line)?,
                 _ => builder.hold(text.trim(), line)?,
             };
-            if !text.is_empty() {
-                builder.add(
-                    line,
-                    StoredCell { text, column: column as u16, kind },
-                    Marks { is_hidden, ..marks },
-                )?;
-            }
+            builder.add(record.pos, text, kind, Marks { is_hidden, ..marks })?;
         }
-        let text = String::from_utf8(builder.text).expect("only whole strings were added");
-        Ok(Self { text, ..builder.sheet })
+        let next_merged = || {
+            elements.find(|tag, element| {
+                let cells = attribute(element, "ref").filter(|_| tag == "mergeCell")?;
+                let (start, end) = cells.split_once(':')?;
+                Some(Dimensions::new(position(start)?, position(end)?))
+            })
+        };
+        Ok(builder.finish(std::iter::from_fn(next_merged).collect()))
     }
 }

@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::cli::input::Account;
-use crate::cli::json::{Each, Pairs, number};
-use crate::cli::{output, text};
-use crate::formats::ModelInstance;
-use crate::model::{COUNT, Demand, Relation};
+use super::input::Account;
+use super::json::{Each, Pairs, number};
+use super::{output, text};
+use crate::formats::Instance;
+use crate::model::COUNT;
 use crate::{Decimal, Evaluation, Outcome, Selection, Sense, Status};
 
 type Number = Option<Box<RawValue>>;
@@ -76,6 +76,7 @@ struct Report<'a, Names> {
     #[serde(flatten)]
     conflict: Option<Conflict<'a>>,
     tolerance: Box<RawValue>,
+    weight_tolerance: Box<RawValue>,
     verified: bool,
     algorithm: String,
     method: &'a str,
@@ -90,16 +91,8 @@ struct Report<'a, Names> {
 }
 
 impl<'a> Totals<'a> {
-    pub fn new(instance: &'a ModelInstance, evaluation: Option<&'a Evaluation>) -> Self {
+    pub fn new(instance: &'a Instance, evaluation: Option<&'a Evaluation>) -> Self {
         let (rules, weight) = (instance.model().rules(), instance.weight_column());
-        let capacities = rules.iter().filter_map(|rule| match rule.demand() {
-            Demand::Total { column, relation: Relation::AtMost | Relation::Exactly, amount }
-                if Some(&**column) == weight =>
-            {
-                Some(*amount)
-            }
-            _ => None,
-        });
         let report = |(at, rule): (usize, &crate::Rule)| {
             let tally = evaluation.map(|evaluation| &evaluation.tallies[at]);
             RuleReport {
@@ -115,7 +108,7 @@ impl<'a> Totals<'a> {
                 .zip(weight)
                 .and_then(|(evaluation, weight)| evaluation.total(weight))
                 .map(number),
-            capacity: capacities.min().map(number),
+            capacity: instance.capacity().map(number),
             totals: evaluation.map(|it| {
                 Pairs(it.totals.iter().map(|(name, total)| (&**name, number(*total))).collect())
             }),
@@ -125,10 +118,12 @@ impl<'a> Totals<'a> {
 }
 
 pub struct Solved<'a> {
-    pub instance: &'a ModelInstance,
+    pub instance: &'a Instance,
     pub outcome: Outcome,
     /// Whether a list was asked for, even of one.
     pub is_ranked: bool,
+    /// Whether to say how it was found.
+    pub is_detailed: bool,
     pub peak_bytes: u64,
 }
 
@@ -183,6 +178,7 @@ impl Solved<'_> {
             no_more: self.is_ranked.then_some(is_last && outcome.is_exhausted()),
             conflict: (status == Status::Infeasible).then(conflict),
             tolerance: number(outcome.tolerance()),
+            weight_tolerance: number(outcome.weight_tolerance()),
             verified: stats.verified,
             algorithm: stats.algorithm.to_string(),
             method: stats.method,
@@ -192,15 +188,19 @@ impl Solved<'_> {
             cells: stats.cells,
             device_cells: stats.traffic.cells,
             peak_bytes: self.peak_bytes,
-            account: Account::of_model(instance, outcome.warnings()),
+            account: Account::new(instance, outcome.warnings()),
         }
     }
 
-    /// A row for each item of each selection, with the columns that the rules use.
+    /// A row for each item of each selection, with the columns that the rules use. A plain knapsack's
+    /// are called by their roles.
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         let (instance, model) = (self.instance, self.instance.model());
-        let (numbers, labels) =
+        let (mut numbers, labels) =
             (Vec::from_iter(model.number_columns()), Vec::from_iter(model.label_columns()));
+        if model.may_round && model.rules().len() == 1 && !self.is_ranked {
+            numbers = vec![("value", numbers[0].1), ("weight", numbers[numbers.len() - 1].1)];
+        }
         let (has_names, mut writer) =
             (instance.item_name(0).is_some(), csv::Writer::from_writer(out));
         let mut row = |[rank, index, name, quantity]: [&str; 4], columns: Vec<String>| {

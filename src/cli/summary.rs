@@ -1,24 +1,24 @@
 //! An outcome for people to read.
 
 use super::report::{Solved, picks};
-use crate::cli::{phrases, table, text};
-use crate::formats::ModelInstance;
-use crate::model::Demand;
+use super::{phrases, table, text};
+use crate::formats::Instance;
+use crate::model::{Demand, Relation};
 use crate::{Evaluation, Nearest, Outcome, Selection, Sense, Status};
 
 pub type Fields = Vec<(&'static str, String)>;
 
-pub fn read_field(file: &str, instance: &ModelInstance) -> (&'static str, String) {
+pub fn read_field(file: &str, instance: &Instance) -> (&'static str, String) {
     ("Read", phrases::reading(file, instance.name(), instance.model().len(), &instance.reading()))
 }
 
 /// The objective's total, with its unit.
-pub fn value(instance: &ModelInstance, evaluation: &Evaluation) -> Option<String> {
+pub fn value(instance: &Instance, evaluation: &Evaluation) -> Option<String> {
     let (_, column) = instance.model().objective()?;
     Some(format!("{}{}", evaluation.value?, text::unit(instance.unit(column))))
 }
 
-pub fn verdict(instance: &ModelInstance, outcome: &Outcome, selection: &Selection) -> String {
+pub fn verdict(instance: &Instance, outcome: &Outcome, selection: &Selection) -> String {
     let side = if matches!(instance.model().objective(), Some((Sense::Minimize, _))) {
         "least"
     } else {
@@ -29,7 +29,7 @@ pub fn verdict(instance: &ModelInstance, outcome: &Outcome, selection: &Selectio
 }
 
 /// A line for each rule, with its total and its slack.
-pub fn rule_fields(instance: &ModelInstance, evaluation: &Evaluation) -> Fields {
+pub fn rule_fields(instance: &Instance, evaluation: &Evaluation) -> Fields {
     let rows = instance.model().rules().iter().zip(&evaluation.tallies).map(|(rule, tally)| {
         let total = match (rule.demand(), &tally.group) {
             (Demand::Per { group: None, .. }, Some(group)) => format!("{} of {group}", tally.total),
@@ -48,15 +48,42 @@ pub fn rule_fields(instance: &ModelInstance, evaluation: &Evaluation) -> Fields 
         .collect()
 }
 
-fn nearest(Nearest { column, below, above, is_proved }: &Nearest) -> String {
-    let [below, above] = [(below, "below"), (above, "above")].map(|(total, side)| match total {
-        Some(total) => format!("{total} {side}"),
-        None => format!("none {side}"),
-    });
-    format!("{column}: {below}, {above}{}", if *is_proved { "" } else { " (as far as was found)" })
+pub fn aim(instance: &Instance) -> String {
+    match instance.model().objective() {
+        Some((Sense::Maximize, column)) => format!("the most {column}"),
+        Some((Sense::Minimize, column)) => format!("the least {column}"),
+        None => "any selection that keeps the rules".into(),
+    }
 }
 
 impl Solved<'_> {
+    fn nearest(&self) -> Option<String> {
+        let Nearest { column, below, above, is_proved } = self.outcome.nearest()?;
+        let is_exact = |&rule: &usize| {
+            matches!(
+                self.instance.model().rules()[rule].demand(),
+                Demand::Total { relation: Relation::Exactly, .. }
+            )
+        };
+        let (unit, doubt) = (
+            text::unit(self.instance.unit(column)),
+            if *is_proved { "" } else { " (as far as was found)" },
+        );
+        Some(match (below, above) {
+            (None, Some(least)) if !self.outcome.conflict().iter().any(is_exact) => {
+                format!("the smallest limit on {column} that would do is {least}{unit}{doubt}")
+            }
+            (Some(most), None) if !self.outcome.conflict().iter().any(is_exact) => {
+                format!("the most {column} that can be had is {most}{unit}{doubt}")
+            }
+            _ => {
+                let [below, above] =
+                    [below, above].map(|total| total.map_or("none".into(), |it| it.to_string()));
+                format!("{column}: {below} below, {above} above{doubt}")
+            }
+        })
+    }
+
     /// Why there is no selection, in one line.
     pub fn failure(&self) -> String {
         let (outcome, rules) = (&self.outcome, self.instance.model().rules());
@@ -106,7 +133,7 @@ impl Solved<'_> {
                 fields.extend(
                     outcome.conflict().iter().map(|&rule| ("Conflict", rules[rule].to_string())),
                 );
-                fields.extend(outcome.nearest().map(|totals| ("Nearest", nearest(totals))));
+                fields.extend(self.nearest().map(|totals| ("Nearest", totals)));
                 fields
             }
             (Status::Unknown, _) => {
@@ -130,19 +157,17 @@ impl Solved<'_> {
     pub fn summary(&self, file: &str) -> String {
         let gap = || self.is_ranked.then(|| ("", String::new()));
         let mut fields = vec![read_field(file, self.instance)];
-        fields.push((
-            "Aim",
-            match self.instance.model().objective() {
-                Some((Sense::Maximize, column)) => format!("the most {column}"),
-                Some((Sense::Minimize, column)) => format!("the least {column}"),
-                None => "any selection that keeps the rules".into(),
-            },
-        ));
+        fields.push(("Aim", aim(self.instance)));
         for (at, selection) in self.outcome.selections().iter().enumerate() {
             fields.extend(gap().into_iter().chain(self.selection_fields(at, selection)));
         }
         fields.extend(gap().into_iter().chain(self.ending_fields()));
-        fields.extend(phrases::cost_fields(self.outcome.stats(), self.peak_bytes));
+        let step = Some(self.outcome.weight_tolerance()).filter(|step| !step.is_zero());
+        fields
+            .extend(step.map(|step| ("Rounding", format!("weights compared in steps of {step}"))));
+        if self.is_detailed {
+            fields.extend(phrases::cost_fields(self.outcome.stats(), self.peak_bytes));
+        }
         table::fields(&fields)
     }
 }

@@ -1,0 +1,90 @@
+//! `solve --annotate`: the user's own table, with a column of what was chosen.
+
+mod workbook;
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::failure::{Failure, Outcome};
+use super::output::{self, Destination};
+use super::report::Solved;
+use crate::formats::{CHOSEN, Place, Shown};
+
+pub struct AnnotatedFile {
+    destination: Destination,
+    is_workbook: bool,
+}
+
+impl AnnotatedFile {
+    pub fn new(path: &Path, input: &Path) -> Outcome<Self> {
+        let extension = output::extension(path);
+        let destination = Destination::new(path, Some(input))?;
+        if !["csv", "xlsx"].contains(&&*extension) && !output::is_standard_stream(path) {
+            let path = path.display();
+            return Err(Failure::Usage(format!(
+                "cannot write {path}: --annotate writes a .csv or an .xlsx file"
+            )));
+        }
+        Ok(Self { destination, is_workbook: extension == "xlsx" })
+    }
+
+    pub fn write(&self, solved: &Solved<'_>) -> Outcome {
+        self.destination.write(|out| match self.is_workbook {
+            true => out.write_all(&workbook::bytes(solved).map_err(io::Error::other)?),
+            false => write_csv(solved, out),
+        })
+    }
+}
+
+/// The headings of the columns that are added: one for each selection.
+fn headings(solved: &Solved<'_>) -> Vec<String> {
+    match solved.outcome.selections().len() {
+        1 => vec![CHOSEN.into()],
+        count => (1..=count).map(|rank| format!("{CHOSEN} {rank}")).collect(),
+    }
+}
+
+/// The copies of an item that each selection takes.
+fn copies<'s>(solved: &'s Solved<'_>, item: usize) -> impl Iterator<Item = u64> + 's {
+    let selections = solved.outcome.selections().iter();
+    selections.map(move |it| it.selected().binary_search(&item).map_or(0, |at| it.counts()[at]))
+}
+
+/// A cell's text. A column of earlier choices gives up its heading, so that `check` reads the new one.
+fn text<'t>(cell: &Shown<'t>, place: Place) -> Cow<'t, str> {
+    let rest = cell.text.to_lowercase().strip_prefix(CHOSEN).map(|rest| rest.trim().to_owned());
+    match place == Place::Header
+        && rest.is_some_and(|rank| rank.bytes().all(|it| it.is_ascii_digit()))
+    {
+        true => format!("{} before", cell.text).into(),
+        false => cell.text.into(),
+    }
+}
+
+fn write_csv(solved: &Solved<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let ((delimiter, is_marked), headings) = (solved.instance.dialect(), headings(solved));
+    if is_marked {
+        write!(out, "\u{feff}")?;
+    }
+    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
+    solved.instance.write_rows(|place, cells| {
+        let own = cells.iter().map(|cell| match text(cell, place) {
+            // The apostrophe keeps a spreadsheet from running it as a formula.
+            text if cell.number.is_none()
+                && text.len() > 1
+                && text.starts_with(['=', '+', '-', '@']) =>
+            {
+                format!("'{text}")
+            }
+            text => text.into(),
+        });
+        let added = match place {
+            Place::Header => headings.clone(),
+            Place::Item(item) => copies(solved, item).map(|count| count.to_string()).collect(),
+            Place::Other => vec![String::new(); headings.len()],
+        };
+        writer.write_record(own.chain(added)).map_err(output::csv_error)
+    })?;
+    writer.flush()
+}

@@ -1,0 +1,218 @@
+//! A user's table on its way out again, and the plan that comes back in a column of it.
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::fault::{Parsed, fault, quoted};
+use super::instance::Instance;
+use super::numbers::{holds_number, read_marked};
+use super::reader::Reader;
+use super::rows::{Cell, Kind, Row};
+use super::rules::{folded, says_yes};
+use super::settings::DecimalMark;
+use super::table::{Origin, Table};
+use crate::{Decimal, Result};
+
+/// The heading of the copies taken. Under several ranks, each one's number follows it.
+pub(crate) const CHOSEN: &str = "chosen";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Place {
+    Header,
+    Item(usize),
+    /// A title, a row of totals or the like.
+    Other,
+}
+
+/// A cell, as a spreadsheet would hold it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Shown<'a> {
+    pub text: &'a str,
+    /// Its number, its currency, and the word after it. It is text if there is none.
+    pub number: Option<(Decimal, &'static str, &'a str)>,
+    pub is_date: bool,
+    pub is_duration: bool,
+}
+
+impl<'a> Shown<'a> {
+    fn text(text: &'a str) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+impl Instance {
+    fn kept_table(&self) -> &Table {
+        self.table.as_ref().expect("the reader was asked to keep it")
+    }
+
+    /// The delimiter that suits the table's numbers, and whether its text needs a byte-order mark.
+    pub(crate) fn dialect(&self) -> (u8, bool) {
+        let table = self.kept_table();
+        (if table.origin == Origin::Delimited(b';') { b';' } else { b',' }, table.is_marked)
+    }
+
+    fn shown<'c>(&self, index: usize, cell: Cell<'c>, place: Place) -> Shown<'c> {
+        let (table, text) = (self.kept_table(), cell.text);
+        let sample = table.samples().get(index);
+        // In a text file nothing marks a number as one, and a code such as 007 is none.
+        let is_code =
+            text.len() > 1 && text.starts_with('0') && text.as_bytes()[1].is_ascii_digit();
+        let is_typed_number = (!matches!(table.origin, Origin::Sheet | Origin::Json)
+            && place != Place::Header)
+            && (place == Place::Other || sample.is_some_and(|it| it.is_numeric))
+            && (self.used.contains(&index) || !(is_code || text.starts_with(['+', '\''])))
+            && !(is_code && self.item_name(0).is_some() && table.is_serial(index));
+        let number = match cell.kind {
+            Kind::Unsaved | Kind::Uncalculated | Kind::Null => return Shown::default(),
+            Kind::Stored | Kind::Duration => read_marked(text, Some(DecimalMark::Point)),
+            _ => read_marked(text, self.decimal_mark)
+                .filter(|_| is_typed_number && holds_number(cell)),
+        };
+        let number =
+            number.map(|(number, dress)| (number, dress.currency.unwrap_or(""), dress.word));
+        Shown {
+            text,
+            number,
+            is_date: cell.kind == Kind::Date,
+            is_duration: cell.kind == Kind::Duration,
+        }
+    }
+
+    /// Goes through the table's rows with what each is.
+    fn visit_rows(&self, visit: &mut dyn FnMut(Place, &Row<'_>) -> bool) -> Parsed<()> {
+        let (table, mut seen, mut item) = (self.kept_table(), 0usize, 0);
+        table.rows.visit(&mut |row| {
+            let place = match seen.checked_sub(table.header.skipped) {
+                None if row.line == table.header.line => Place::Header,
+                row if row.is_some() && row == self.item_row(item) => Place::Item(item),
+                _ => Place::Other,
+            };
+            (seen, item) = (seen + 1, item + usize::from(matches!(place, Place::Item(_))));
+            Ok(if visit(place, row) { Continue(()) } else { Break(()) })
+        })
+    }
+
+    /// Gives `write` every row of the table, all as wide as the widest, and a header if it has none.
+    pub(crate) fn write_rows<E>(
+        &self,
+        mut write: impl FnMut(Place, &[Shown<'_>]) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let (table, mut outcome) = (self.kept_table(), Ok(()));
+        let (mut width, mut has_header) =
+            (table.header.headings.len(), table.header.skipped > 0 && table.header.line > 0);
+        // The rows were read whole once, so no fault is left in them.
+        _ = self.visit_rows(&mut |_, row| {
+            width = width
+                .max((0..row.spans.len()).rfind(|&at| !row.is_empty_at(at)).map_or(0, |at| at + 1));
+            true
+        });
+        let made_up = Vec::from_iter((0..width).map(|index| table.model_name(index)));
+        _ = self.visit_rows(&mut |place, row| {
+            let mut write_row = || {
+                if row.marks.is_after_blank {
+                    write(Place::Other, &vec![Shown::default(); width])?;
+                }
+                if matches!(place, Place::Item(_)) && !std::mem::replace(&mut has_header, true) {
+                    write(
+                        Place::Header,
+                        &Vec::from_iter(made_up.iter().map(|it| Shown::text(it))),
+                    )?;
+                }
+                write(
+                    place,
+                    &Vec::from_iter((0..width).map(|at| self.shown(at, row.cell(at), place))),
+                )
+            };
+            outcome = write_row();
+            outcome.is_ok()
+        });
+        outcome
+    }
+
+    /// The copies that a table like this one's gives for each item, in its column of choices. Rows are
+    /// matched by what they hold, so they may have been sorted, or some deleted.
+    pub(crate) fn read_plan(
+        &self,
+        reader: &Reader,
+        file: &str,
+        bytes: Vec<u8>,
+    ) -> Result<Vec<u64>> {
+        let headings = [CHOSEN.to_owned(), format!("{CHOSEN} 1")];
+        let mut found = None;
+        for heading in &headings {
+            let tables = reader.clone().with_header_at(heading).parse(file, bytes.clone(), Ok)?;
+            let column =
+                |table: &Table| table.headings().position(|it| it.eq_ignore_ascii_case(heading));
+            found = found.or(tables.into_iter().find_map(|table| Some((column(&table)?, table))));
+        }
+        let missing =
+            || fault(0, format!("found no column called {CHOSEN}, as solve --annotate writes it"));
+        let (chosen, plan) = found.map_or_else(missing, Ok).map_err(|fault| fault.in_file(file))?;
+        self.match_rows(&plan, chosen).map_err(|fault| plan.error(fault))
+    }
+
+    fn match_rows(&self, plan: &Table, chosen: usize) -> Parsed<Vec<u64>> {
+        let table = self.kept_table();
+        let same_column = |&index: &usize| {
+            let is_same = |other: &str| other.trim_start_matches('\'') == table.model_name(index);
+            plan.headings().position(is_same).unwrap_or(index)
+        };
+        let key = |row: &Row<'_>, columns: &[usize]| {
+            Vec::from_iter(columns.iter().map(|&it| essence(row.cell(it), self.decimal_mark)))
+        };
+        let mut items = HashMap::<_, VecDeque<usize>>::new();
+        self.visit_rows(&mut |place, row| {
+            if let Place::Item(item) = place {
+                items.entry(key(row, &self.used)).or_default().push_back(item);
+            }
+            true
+        })?;
+        let (columns, mut counts) =
+            (Vec::from_iter(self.used.iter().map(same_column)), vec![0; self.model.len()]);
+        plan.rows.visit(&mut |row| {
+            let text = row.cell(chosen).text;
+            if row.line <= plan.header.line || text == plan.header.headings[chosen].text {
+                return Ok(Continue(()));
+            }
+            let copies = text.parse::<Decimal>().ok().and_then(Decimal::to_u64);
+            match (
+                copies.or(says_yes(text).map(u64::from)),
+                items.get_mut(&key(row, &columns)).and_then(VecDeque::pop_front),
+            ) {
+                (Some(copies), Some(item)) => counts[item] = copies,
+                (Some(0), None) => {}
+                (Some(_), None) if row.marks.is_sum => {}
+                (Some(_), None) => {
+                    let advice = format!(
+                        "change only the column {CHOSEN}, or give this file as the problem too"
+                    );
+                    return fault(
+                        row.line,
+                        format!("this row is chosen, but is no item of {}; {advice}", self.file),
+                    );
+                }
+                (None, _) => {
+                    return fault(
+                        row.line,
+                        format!("expected the copies taken, found {}", quoted(text)),
+                    );
+                }
+            }
+            Ok(Continue(()))
+        })?;
+        Ok(counts)
+    }
+}
+
+/// What is left of a cell however a spreadsheet saves it: a number's amount, or a text's letters.
+fn essence(cell: Cell<'_>, mark: Option<DecimalMark>) -> String {
+    match read_marked(
+        cell.text,
+        mark.filter(|_| cell.kind == Kind::Typed).or(Some(DecimalMark::Point)),
+    ) {
+        _ if cell.is_blank() => String::new(),
+        Some((number, _)) if number.is_zero() => String::new(),
+        Some((number, _)) => format!("{:.14e}", number.to_f64()),
+        None => folded(cell.text.trim_start_matches('\'')),
+    }
+}

@@ -1,0 +1,394 @@
+//! Makes an instance of a table: reads the columns that rules and limits speak of, and states those.
+
+use std::sync::Arc;
+
+use super::body::{self, Body, Wanted};
+use super::capacity::{Capacity, Measured};
+use super::column::{Scale, Texts};
+use super::fault::{Fault, Parsed, Placed, fault, listed, quoted};
+use super::instance::Instance;
+use super::limits::{Finder, Limit};
+use super::measure::Measure;
+use super::roles::{self, Roles};
+use super::rules::{self, Resolved, Totalled, distinct};
+use super::stated::Rules;
+use super::table::{Origin, Table};
+use super::unused;
+use crate::model::{COUNT, Relation};
+use crate::{Decimal, Model, ModelBuilder, Rule, Sense};
+
+/// A table's columns, read, on their way into a model.
+struct Assembly<'t> {
+    table: &'t Table,
+    /// The index of each of the body's columns of numbers, and its name in the model.
+    numbers: Vec<(usize, String)>,
+    /// The index of each of its columns of texts.
+    texts: Vec<usize>,
+    body: Body,
+}
+
+pub(super) fn instance(table: Table, given: &Rules) -> Result<Instance, crate::Error> {
+    let instance = assemble(&table, given).map_err(|fault| table.error(fault))?;
+    if !table.settings.defers_doubts {
+        instance.refuse_doubt(instance.doubts.first(), "")?;
+    }
+    Ok(Instance { table: table.settings.keeps_tables.then(|| Arc::new(table)), ..instance })
+}
+
+fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
+    let (own, mut given) = (rules::of_file(table)?, rules::resolve(table, rules)?);
+    let objective = rules::objective(table, rules)?;
+    let is_plain =
+        objective.is_none() && own.is_empty() && given.is_empty() && table.origin != Origin::Frame;
+    let roles = roles::choose(table, objective, &[&own[..], &given[..]].concat(), is_plain)?;
+    let objective = objective.or(roles.value.map(|value| (Sense::Maximize, Some(value))));
+    let aim = objective.and_then(|(_, column)| column);
+    let capacity = |column, amount| Resolved::Total {
+        column: Some(column),
+        relation: Relation::AtMost,
+        amount,
+    };
+    let flagged = rules.capacity.as_deref();
+    if let (Some(amount), Ok(weight)) = (flagged, &roles.weight) {
+        given.insert(0, capacity(*weight, amount));
+    }
+
+    // Limits under the items may name more columns, which are then read in another pass.
+    let is_weighed = is_plain || table.settings.weight_column.is_some();
+    let bounded = own.iter().chain(&given).filter_map(|rule| rule.totalled()?);
+    let weighed = roles.weight.iter().copied().filter(|_| is_weighed);
+    let mut numbers = distinct(aim.into_iter().chain(weighed).chain(bounded));
+    let labels = own.iter().chain(&given).filter_map(Resolved::labels);
+    let texts = distinct(roles.name.into_iter().chain(labels));
+    let finder = Finder { table, objective: aim, weight: &roles.weight, given: &given };
+    let mut limits = finder.limits(table.header.labelled.iter()).unwrap_or_default();
+    let mut assembly = loop {
+        numbers = distinct(numbers.into_iter().chain(limits.iter().filter_map(|it| it.column)));
+        let assembly = Assembly::read(table, &numbers, aim, &texts, &roles)?;
+        limits = match (finder.limits(assembly.body.labelled.iter().map(|it| &it.0)), &roles.weight)
+        {
+            (Err(_), Err((line, refusal))) if is_plain => return fault(*line, refusal),
+            (limits, _) => limits?,
+        };
+        if limits.iter().filter_map(|limit| limit.column).all(|it| numbers.contains(&it)) {
+            break assembly;
+        }
+    };
+
+    // Where no heading says which column is the weight, the file's only upper limit does.
+    let upper = limits.iter().filter(|limit| limit.relation == Relation::AtMost);
+    let limited = distinct(upper.filter_map(|limit| limit.column));
+    let weight = match (roles.weight.clone(), &limited[..]) {
+        (Ok(weight), _) => Some(weight),
+        (Err(_), &[only]) => {
+            given.splice(..0, flagged.map(|amount| capacity(only, amount)));
+            Some(only)
+        }
+        (Err((line, refusal)), _) if flagged.is_some() || (is_plain && limits.is_empty()) => {
+            return fault(line, refusal);
+        }
+        (Err(_), _) => None,
+    };
+    let weight = weight.filter(|weight| numbers.contains(weight));
+    let is_replaced = |column, relation| given.iter().any(|rule| rule.bounds(column, relation));
+    let (mut stated, mut lack) = (Vec::new(), None);
+    let in_force = Vec::from_iter(limits.iter().filter(|it| !is_replaced(it.column, it.relation)));
+    for limit in &in_force {
+        match assembly.file_bound(limit, &in_force) {
+            Ok(rule) => stated.extend(rule),
+            // A caller may yet give a capacity in its place.
+            Err(trouble) if limit.is_capacity => lack = lack.or(Some(trouble)),
+            Err((line, message)) => return fault(line, message),
+        }
+    }
+    let mut builder = Model::builder().items(assembly.body.items);
+    let all = Vec::from_iter(
+        own.iter().filter_map(|rule| rule.without(&is_replaced)).chain(given.iter().copied()),
+    );
+    for rule in &all {
+        stated.extend(assembly.rule(rule, rules, &mut builder)?);
+    }
+    let is_bounded = |index| {
+        limits.iter().any(|it| it.column == Some(index))
+            || all.iter().any(|it| it.totalled() == Some(Some(index)))
+    };
+    let is_idle = weight.is_some_and(|weight| !is_bounded(weight));
+    if is_idle && (stated.is_empty() || table.settings.weight_column.is_some()) {
+        lack = lack.or(Some((0, assembly.no_capacity())));
+    }
+
+    // A weight that nothing limits beside other limits is as unused as any column.
+    let mut used = Vec::from_iter(numbers.iter().chain(&texts).copied().chain(roles.quantity));
+    used.retain(|&index| Some(index) == aim || Some(index) != weight || !is_idle || lack.is_some());
+    let weight = if is_idle && lack.is_none() && limited.len() == 1 {
+        limited.first().copied()
+    } else {
+        weight
+    };
+    roles.check(table, &assembly.body, weight, is_bounded)?;
+    used.extend(roles.capacity.filter(|_| !assembly.body.capacity_varies));
+    used.extend(numbers.iter().filter_map(|&index| table.unit_column(index)));
+    let builder = match objective {
+        Some((Sense::Maximize, column)) => builder.maximize(assembly.name(column)),
+        Some((Sense::Minimize, column)) => builder.minimize(assembly.name(column)),
+        None => builder,
+    };
+    let builder = stated.into_iter().fold(builder, ModelBuilder::rule);
+    // Under rules that name their columns, which one is the weight is not worth a mention.
+    let is_told = is_plain || flagged.is_some() || limits.iter().any(|limit| limit.is_capacity);
+    let told = roles.describe(table, weight.filter(|_| is_told));
+    let mut instance = assembly.finish(builder, told, weight, &used, &limits)?;
+    (instance.lack, instance.model.may_round) = (lack, is_plain);
+    Ok(instance)
+}
+
+impl<'t> Assembly<'t> {
+    fn read(
+        table: &'t Table,
+        numbers: &[usize],
+        aim: Option<usize>,
+        texts: &[usize],
+        roles: &Roles,
+    ) -> Parsed<Self> {
+        let title = |&index: &usize| match table.origin {
+            Origin::Layout => table.heading(index).unwrap_or_default().into(),
+            _ => format!("column {}", table.title(index).trim_start_matches("column ")),
+        };
+        let titles = Vec::from_iter(numbers.iter().map(title));
+        let wanted = Wanted {
+            numbers: numbers.iter().copied().zip(titles.iter().map(String::as_str)).collect(),
+            // The objective comes first, and only there is a blank no zero.
+            required: if table.origin == Origin::Layout {
+                numbers.len()
+            } else {
+                aim.iter().count()
+            },
+            texts: texts.into(),
+            name: roles.name,
+            quantity: roles.quantity,
+            capacity: roles.capacity,
+        };
+        let numbers = numbers.iter().map(|&index| (index, table.model_name(index))).collect();
+        Ok(Self { table, numbers, texts: texts.into(), body: body::read(table, &wanted)? })
+    }
+
+    fn measured(&self, column: Totalled) -> Measured<'_> {
+        static PLAIN: Scale = Scale::PLAIN;
+        let place = self.numbers.iter().position(|numbers| Some(numbers.0) == column);
+        let read = place.map(|place| &self.body.numbers[place]);
+        Measured {
+            name: place.map_or(COUNT, |place| &self.numbers[place].1),
+            numbers: read.map(|read| &read.0),
+            scale: read.map_or(&PLAIN, |read| &read.1),
+            items: self.body.items,
+            quantities: &self.body.quantities,
+        }
+    }
+
+    fn name(&self, column: Totalled) -> &str {
+        self.measured(column).name
+    }
+
+    fn texts(&self, index: usize) -> &Texts {
+        let place = self.texts.iter().position(|&other| other == index);
+        &self.body.texts[place.expect("every rule's column was read")]
+    }
+
+    fn names(&self) -> Option<&Texts> {
+        self.body.texts.first().filter(|_| self.body.has_names)
+    }
+
+    /// `measure` in the column's own unit. What had to be assumed goes into the notes.
+    fn amount(
+        &mut self,
+        measure: &Measure,
+        column: Totalled,
+        relation: Relation,
+    ) -> Result<Decimal, String> {
+        let (measured, settings) = (self.measured(column), &self.table.settings);
+        let converted = measure.as_bound(&measured, relation, settings.is_accepted)?;
+        if let (Capacity::Percent(_), Some(&doubt)) = (converted.capacity, self.body.doubts.first())
+        {
+            let name = self.names().and_then(|names| names.get(doubt.item));
+            let line = self.body.places.of(doubt.item).1;
+            if let Fault::At(_, message) =
+                doubt.fault(settings, line, name, ", and a share of the total depends on it")
+            {
+                return Err(format!("on line {line}, {message}"));
+            }
+        }
+        let amount = measured.amount(converted.capacity)?;
+        self.body.notes.extend(converted.warning);
+        Ok(amount)
+    }
+
+    fn bound(&self, column: Totalled, relation: Relation, amount: Decimal) -> Rule {
+        let Measured { name, scale, .. } = self.measured(column);
+        let rule = Rule::total(name, relation, amount);
+        match scale.name().filter(|unit| *unit != name) {
+            Some(unit) => rule.clone().named(format!("{rule} {unit}")),
+            None => rule,
+        }
+    }
+
+    /// The rule for one of the file's limits, unless an earlier one of `all` says the same.
+    fn file_bound(&mut self, limit: &Limit, all: &[&Limit]) -> Placed<Option<Rule>> {
+        let mut amount_of = |limit: &Limit| {
+            let (labelled, measure) = self.body.labelled[limit.labelled].clone();
+            let amount = self.amount(&measure?, limit.column, limit.relation);
+            match amount.map_err(|message| (labelled.line, message))? {
+                amount if amount.is_negative() && limit.is_capacity => Err((
+                    labelled.line,
+                    format!("the capacity {} is negative", quoted(&labelled.text)),
+                )),
+                amount => Ok((amount, labelled)),
+            }
+        };
+        let (amount, labelled) = amount_of(limit)?;
+        let is_alike =
+            |other: &&&Limit| (other.column, other.relation) == (limit.column, limit.relation);
+        if let Some(first) =
+            all.iter().find(is_alike).filter(|first| first.labelled != limit.labelled)
+        {
+            let (first_amount, first_labelled) = amount_of(first)?;
+            if first_amount == amount {
+                return Ok(None);
+            }
+            let (first, second) = (first_labelled.describe(), labelled.describe());
+            let setting = self.table.settings.advisor().capacity_setting();
+            let name = quoted(self.name(limit.column));
+            return Err((
+                labelled.line,
+                format!(
+                    "the limit on {name} could be {first} or {second}; keep one, or give it to {setting} or as a bound"
+                ),
+            ));
+        }
+        if self.table.is_by_hand() {
+            self.body.notes.push(format!(
+                "{} from line {}",
+                quoted(&labelled.label.text),
+                labelled.line
+            ));
+        }
+        Ok(Some(self.bound(limit.column, limit.relation, amount)))
+    }
+
+    fn no_capacity(&self) -> String {
+        let others = listed(self.body.labelled.iter().map(|(labelled, _)| labelled.describe()));
+        let others = if others.is_empty() { others } else { format!(", only {others}") };
+        let setting = self.table.settings.advisor().capacity_setting();
+        format!("it states no capacity{others}; give one to {setting}, such as 100 or 40%")
+    }
+
+    /// The model's rules for one that was stated. The columns of labels that they need join `builder`.
+    fn rule(
+        &mut self,
+        resolved: &Resolved<'_>,
+        given: &Rules,
+        builder: &mut ModelBuilder,
+    ) -> Parsed<Vec<Rule>> {
+        let called = |item| rules::items_called(self.names(), self.body.items, item);
+        Ok(vec![match *resolved {
+            Resolved::Total { column, relation, amount } => {
+                let is_capacity =
+                    given.capacity.as_deref().is_some_and(|it| std::ptr::eq(it, amount));
+                let measure = if is_capacity { amount.parse() } else { Measure::signed(amount) };
+                let measure =
+                    measure.map_err(|error| format!("for {}, {error}", quoted(self.name(column))));
+                let amount = measure.and_then(|measure| self.amount(&measure, column, relation));
+                self.bound(column, relation, amount.map_err(|message| Fault::At(0, message))?)
+            }
+            Resolved::Per { column, group, copies } => {
+                let groups = rules::Groups::new(self.table, column, self.texts(column), given)?;
+                let (rules, note) = (groups.rules(group, copies, builder)?, groups.note());
+                self.body.notes.extend(note);
+                return Ok(rules);
+            }
+            Resolved::Require(item) => match called(item)?[..] {
+                [only] => Rule::require([only]).named(format!("require {item}")),
+                ref several => {
+                    let found = format!("{} items are called {}", several.len(), quoted(item));
+                    return fault(
+                        0,
+                        found + "; mark the one that is required in a column of its own",
+                    );
+                }
+            },
+            Resolved::Forbid(item) => Rule::forbid(called(item)?).named(format!("forbid {item}")),
+            Resolved::RequireColumn(column) => {
+                let items = rules::marked(self.texts(column), &self.table.title(column))?;
+                Rule::require(items)
+                    .named(format!("require what {} marks", self.table.model_name(column)))
+            }
+        }])
+    }
+
+    fn finish(
+        self,
+        mut builder: ModelBuilder,
+        roles: Vec<String>,
+        weight: Option<usize>,
+        used: &[usize],
+        limits: &[Limit],
+    ) -> Parsed<Instance> {
+        let Self { table, numbers, mut body, .. } = self;
+        let names = if body.has_names { body.texts.swap_remove(0) } else { Texts::default() };
+        let (mut ignored, warnings) = unused::account(table, used, &body, &names);
+        let unused = body
+            .labelled
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| limits.iter().all(|it| it.labelled != *at));
+        ignored.extend(distinct(unused.map(|(_, (labelled, _))| labelled.label.text.clone())));
+        ignored.extend(table.other_keys.iter().cloned());
+
+        let is_there = |name: &&String| {
+            table.column_named(name, "").is_ok()
+                || ignored.iter().any(|it| it.to_lowercase() == name.trim().to_lowercase())
+        };
+        if let Some(name) = table.settings.ignore.iter().find(|name| !is_there(name)) {
+            let unused = listed(ignored.iter().map(|it| quoted(it)));
+            return fault(
+                0,
+                format!(
+                    "there is no {} to ignore; those that are not used are: {unused}",
+                    quoted(name)
+                ),
+            );
+        }
+
+        let mut notes = table.notes.clone();
+        notes.splice(1..1, roles);
+        notes.extend(
+            body.numbers.iter().find_map(|it| it.1.step).map(|step| format!("K is {step}")),
+        );
+        let mut scales = Vec::new();
+        for ((_, name), (column, scale)) in numbers.into_iter().zip(body.numbers) {
+            builder = builder.shared_numbers(name, Arc::new(column));
+            scales.push(scale.shared());
+        }
+        if !body.quantities.is_empty() {
+            builder = builder.quantities(body.quantities);
+        }
+        Ok(Instance {
+            file: table.file.clone(),
+            name: table.name.clone(),
+            settings: table.settings.clone(),
+            model: builder.build().map_err(|error| Fault::At(0, error.to_string()))?,
+            names,
+            scales,
+            weight: weight.map(|weight| table.model_name(weight)),
+            lack: None,
+            doubts: body.doubts,
+            places: body.places,
+            rows: body.rows,
+            reading: distinct(notes.into_iter().chain(body.notes)).join(", "),
+            warnings,
+            ignored,
+            table: None,
+            used: used.into(),
+            decimal_mark: body.decimal_mark,
+        })
+    }
+}

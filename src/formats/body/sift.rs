@@ -1,0 +1,296 @@
+//! Tells totals, statistics and limits from the items whose shape they have, by their place, their
+//! numbers and their labels.
+
+use std::collections::BTreeMap;
+
+use super::gatherer::Body;
+use crate::formats::vocabulary::Word;
+
+/// Rows that a block of totals or limits at either end of a table may have.
+const EDGE_ROWS: usize = 6;
+/// Below this, numbers agree by chance too often to tell anything.
+const LEAST_TELLING: f64 = 10.0;
+
+/// A row that was read as an item, with something about it that an ordinary one lacks.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Suspect {
+    pub item: u32,
+    pub word: Option<Word>,
+    /// Whether its label is only such words, as "Grand total" is and "Total Recall" is not.
+    pub is_pure: bool,
+    /// Whether its label is also an everyday name, or else starts with such a word as a title may.
+    pub may_be_name: bool,
+    /// Whether it lacks a cell that most rows have.
+    pub has_gap: bool,
+    pub is_after_blank: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Totals,
+    Limits,
+    /// It may be no item, which matters only if it is taken.
+    Doubtful(&'static str),
+    /// It may state limits, which would matter whatever is taken.
+    Unclear,
+}
+
+/// What the rows so far, or those since the last total, come to in each column.
+#[derive(Clone)]
+struct Statistics {
+    rows: usize,
+    /// The sums, counting each row's copies and not.
+    sums: Vec<[f64; 2]>,
+}
+
+impl Statistics {
+    fn new(columns: usize) -> Self {
+        Self { rows: 0, sums: vec![[0.0; 2]; columns] }
+    }
+
+    #[inline]
+    fn add(&mut self, numbers: &[f64], copies: f64) {
+        self.rows += 1;
+        for (sums, number) in self.sums.iter_mut().zip(numbers) {
+            *sums = [sums[0] + number, sums[1] + number * copies];
+        }
+    }
+
+    /// In how many columns `numbers` are these sums, to within this share of them.
+    #[inline]
+    fn matches(&self, numbers: &[f64], share: f64) -> usize {
+        let is_sum = |sum: f64, number: f64| (sum - number).abs() < share * sum.abs();
+        let count = |way: usize| {
+            self.sums
+                .iter()
+                .zip(numbers)
+                .filter(|(sums, number)| is_sum(sums[way], **number))
+                .count()
+        };
+        count(0).max(count(1))
+    }
+
+    /// A spreadsheet adds in floats.
+    #[inline]
+    fn add_up_to(&self, numbers: &[f64]) -> bool {
+        self.matches(numbers, 1e-12) == numbers.len()
+    }
+}
+
+/// Whether one row's being the sum of `part` and another is more than chance. In one column it often
+/// is chance, and columns that are in proportion are as one.
+fn is_telling(sum: &[f64], part: &[f64]) -> bool {
+    let is_apart = |at: usize| (sum[at] * part[0] - part[at] * sum[0]).abs() > 1e-9 * sum[0].abs();
+    sum.iter().all(|number| number.abs() >= LEAST_TELLING) && (1..sum.len()).any(is_apart)
+}
+
+struct Sifter<'b> {
+    body: &'b Body,
+    verdicts: BTreeMap<usize, Verdict>,
+}
+
+/// The verdict on each of the body's items that may be none.
+pub(super) fn sift(body: &Body) -> BTreeMap<usize, Verdict> {
+    let mut sifter = Sifter { body, verdicts: BTreeMap::new() };
+    if !body.numbers.is_empty() {
+        sifter.find_sums();
+    }
+    sifter.judge_edges();
+    sifter.verdicts
+}
+
+impl Sifter<'_> {
+    #[inline]
+    fn load(&self, item: usize, numbers: &mut Vec<f64>) -> f64 {
+        numbers.clear();
+        numbers.extend(self.body.numbers.iter().map(|(column, _)| column.float(item)));
+        self.body.quantities.get(item).map_or(1.0, |&copies| copies as f64)
+    }
+
+    fn row(&self, item: usize) -> Vec<f64> {
+        let mut numbers = Vec::new();
+        self.load(item, &mut numbers);
+        numbers
+    }
+
+    fn name(&self, item: usize) -> Option<&str> {
+        self.body.texts.first().filter(|_| self.body.has_names)?.get(item)
+    }
+
+    /// Whether the rows right under `item` add up to it, to within this share.
+    fn heads(&self, item: usize, share: f64, most_rows: usize) -> Option<usize> {
+        let (head, mut numbers) = (self.row(item), Vec::new());
+        let mut under = Statistics::new(head.len());
+        (item + 1..self.body.items).take(most_rows).find_map(|next| {
+            let copies = self.load(next, &mut numbers);
+            under.add(&numbers, copies);
+            let is_passed = under.sums[0][0] > 2.0 * head[0].abs();
+            let is_sum = under.rows > 1 && under.matches(&head, share) == head.len();
+            (is_sum || is_passed).then_some(is_sum.then_some(under.rows))
+        })?
+    }
+
+    fn find_sums(&mut self) {
+        let (body, mut numbers) = (self.body, Vec::new());
+        let empty = Statistics::new(body.numbers.len());
+        let (mut all, mut group, mut lone_sums) = (empty.clone(), empty.clone(), Vec::new());
+        let mut suspects =
+            body.suspects.iter().filter(|it| it.word == Some(Word::Total)).peekable();
+        for item in 0..body.items {
+            let copies = self.load(item, &mut numbers);
+            let suspect = suspects.next_if(|suspect| suspect.item as usize == item);
+            let summed = [&group, &all].into_iter().find(|rows| rows.add_up_to(&numbers));
+            let rows = summed.map_or(0, |summed| summed.rows);
+            let verdict = match suspect {
+                Some(suspect) => self.judge_total(suspect, &numbers, rows, [&group, &all]),
+                None if rows < 2 => None,
+                None => {
+                    let is_telling = is_telling(&numbers, &self.row(item - 1));
+                    let is_last = item + 1 == body.items && rows == all.rows && rows > 2;
+                    let is_numbered = |item| {
+                        self.name(item).is_some_and(|it| it.ends_with(|c: char| c.is_ascii_digit()))
+                    };
+                    match self.name(item) {
+                        Some("") if is_telling || item + 1 == body.items => Some(Verdict::Totals),
+                        name if name == Some("")
+                            || is_telling
+                            || (is_last && !is_numbered(item)) =>
+                        {
+                            Some(Verdict::Doubtful("is the sum of the rows above"))
+                        }
+                        _ if rows > 2 && !is_numbered(item) => {
+                            lone_sums.push(item);
+                            all.add(&numbers, copies);
+                            group.clone_from(&empty);
+                            continue;
+                        }
+                        _ => None,
+                    }
+                }
+            };
+            if let Some(verdict) = verdict {
+                self.verdicts.insert(item, verdict);
+                group.clone_from(&empty);
+            } else {
+                all.add(&numbers, copies);
+                group.add(&numbers, copies);
+            }
+        }
+        // One such sum is a coincidence, and a run of them is not.
+        let sums = lone_sums.iter().filter(|_| lone_sums.len() > 1);
+        self.verdicts
+            .extend(sums.map(|&item| (item, Verdict::Doubtful("is the sum of the rows above"))));
+        // Totals may also stand over their rows, from the first on.
+        let mut head = 0;
+        while let Some(rows) =
+            (head < body.items).then(|| self.heads(head, 1e-12, usize::MAX)).flatten()
+        {
+            let is_of_all = rows > 2 && rows + 1 == body.items;
+            if !is_of_all && !is_telling(&self.row(head), &self.row(head + 1)) {
+                break;
+            }
+            self.verdicts
+                .entry(head)
+                .or_insert(Verdict::Doubtful("is the sum of the rows under it"));
+            head += rows + 1;
+        }
+    }
+
+    /// For a row that is labelled as a total, and is the sum of this many `rows` above it.
+    fn judge_total(
+        &self,
+        suspect: &Suspect,
+        numbers: &[f64],
+        rows: usize,
+        above: [&Statistics; 2],
+    ) -> Option<Verdict> {
+        // Totals that were typed in go stale, or were rounded.
+        const NEAR: f64 = 0.15;
+        let is_partly_sum = above.iter().any(|rows| rows.matches(numbers, 1e-12) > 0);
+        let is_near =
+            above.iter().any(|it| it.rows > 1 && it.matches(numbers, NEAR) == numbers.len())
+                || self.heads(suspect.item as usize, 1e-12, 1000).is_some();
+        if rows > 1 || (suspect.is_pure && is_partly_sum) {
+            return Some(Verdict::Totals);
+        }
+        (is_near || !suspect.may_be_name).then_some(Verdict::Doubtful("is labelled as a total"))
+    }
+
+    /// Statistics and limits stand before the items or after them.
+    fn judge_edges(&mut self) {
+        let body = self.body;
+        let is_odd = |it: &&Suspect| it.is_pure || it.has_gap || it.is_after_blank;
+        let odd = Vec::from_iter(body.suspects.iter().filter(is_odd).map(|it| it.item as usize));
+        let gaps =
+            Vec::from_iter(body.suspects.iter().filter(|it| it.is_after_blank && it.item > 0));
+        // The rows after the table's only gap, if they are few.
+        let apart = gaps.first().map(|it| it.item as usize);
+        let apart = apart.filter(|&at| gaps.len() == 1 && body.items - at <= EDGE_ROWS.min(at));
+        let is_edge =
+            |item: &usize| odd.binary_search(item).is_ok() || self.verdicts.contains_key(item);
+        let start = (0..body.items).take(EDGE_ROWS).take_while(is_edge).count();
+        let end =
+            body.items - (start..body.items).rev().take(EDGE_ROWS).take_while(is_edge).count();
+        let end = apart.map_or(end, |apart| end.min(apart));
+
+        let labelled = body.suspects.iter().filter(|it| it.is_pure).map(|it| it.item as usize);
+        let mut judged = Vec::from_iter((0..start).chain(end..body.items).chain(labelled));
+        judged.retain(|item| !self.verdicts.contains_key(item));
+        if judged.is_empty() {
+            return;
+        }
+        // Each column's least, greatest and sum, over the rows that are plainly items.
+        let mut ranges = vec![[f64::MAX, f64::MIN, 0.0]; body.numbers.len()];
+        let is_pure = |item: &usize| self.suspect(*item).is_pure;
+        let (mut rows, mut numbers) = (0.0, Vec::new());
+        let plain = if start < end { start..end } else { 0..body.items };
+        for item in plain.filter(|item| !self.verdicts.contains_key(item) && !is_pure(item)) {
+            self.load(item, &mut numbers);
+            rows += 1.0;
+            for ([least, most, sum], &number) in ranges.iter_mut().zip(&numbers) {
+                (*least, *most, *sum) = (least.min(number), most.max(number), *sum + number);
+            }
+        }
+        for item in judged {
+            let (suspect, numbers) = (self.suspect(item), self.row(item));
+            let all = |test: &dyn Fn(f64, [f64; 3]) -> bool| {
+                let filled = numbers.iter().zip(&ranges).filter(|(number, _)| **number != 0.0);
+                rows > 1.0
+                    && filled.clone().count() > 0
+                    && filled.clone().all(|(n, r)| test(*n, *r))
+            };
+            let is_mean =
+                all(&|number, [.., sum]| (number - sum / rows).abs() <= 0.01 * number.abs());
+            let is_extreme = all(&|number, [least, ..]| number == least)
+                || all(&|number, [_, most, _]| number == most);
+            let exceeds = all(&|number, [_, most, _]| number > most);
+            let is_at_edge = !(start..end).contains(&item);
+            let is_apart = apart.is_some_and(|apart| item >= apart);
+            let verdict = match suspect.word.filter(|_| suspect.is_pure) {
+                Some(Word::Mean) if is_mean => Verdict::Totals,
+                Some(Word::Mean | Word::Total) => Verdict::Doubtful("is labelled as a statistic"),
+                Some(Word::Most | Word::Least) if is_extreme && is_at_edge => {
+                    Verdict::Doubtful("holds the greatest or the least of each column")
+                }
+                Some(_) if suspect.may_be_name && is_at_edge && exceeds => Verdict::Unclear,
+                Some(_) if suspect.may_be_name && !is_apart => continue,
+                Some(_) if is_at_edge && (exceeds || numbers.len() == 1) => Verdict::Limits,
+                Some(_) if is_at_edge => Verdict::Unclear,
+                Some(_) => Verdict::Doubtful("is labelled as a limit"),
+                None if exceeds && suspect.has_gap && (is_apart || self.name(item) == Some("")) => {
+                    Verdict::Unclear
+                }
+                None if is_apart && (suspect.has_gap || is_mean || is_extreme || exceeds) => {
+                    Verdict::Doubtful("is set apart from the items, and is unlike them")
+                }
+                None => continue,
+            };
+            self.verdicts.insert(item, verdict);
+        }
+    }
+
+    fn suspect(&self, item: usize) -> Suspect {
+        let found = self.body.suspects.binary_search_by_key(&item, |it| it.item as usize);
+        found.map_or(Suspect::default(), |at| self.body.suspects[at])
+    }
+}

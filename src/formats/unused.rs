@@ -1,0 +1,84 @@
+//! Lists all that a table holds and its model does not, and warns of what looks like a rule.
+
+use std::collections::HashSet;
+
+use super::body::{Body, GLIMPSED_CELLS};
+use super::column::Texts;
+use super::fault::{listed, quoted};
+use super::headings::Heading;
+use super::numbers::is_number;
+use super::rules::says_yes;
+use super::settings::Setting;
+use super::table::{Origin, Table};
+
+/// Words by which a JSON key that is no column may be meant as a rule.
+const RULE_WORDS: &[&str] =
+    &["rule", "constraint", "conflict", "require", "exclude", "depend", "dependencie", "group"];
+
+/// The headings and keys of all that is not `used`, and a warning for each that looks like a rule.
+pub(super) fn account(
+    table: &Table,
+    used: &[usize],
+    body: &Body,
+    names: &Texts,
+) -> (Vec<String>, Vec<String>) {
+    let (settings, mut ignored, mut warnings) = (&table.settings, Vec::new(), Vec::new());
+    let heading = |index| table.heading(index).map_or_else(|| table.title(index), str::to_owned);
+    let unused = body.glimpses.iter().filter(|(index, cells)| {
+        !used.contains(index) && (!cells.is_empty() || table.heading(**index).is_some())
+    });
+    let ignore = |word: &str| settings.spell_text("ignore", word);
+    // Whoever names both the value's column and the weight's has seen the others.
+    let are_known = !settings.main_columns().contains(&None);
+    for (&index, cells) in unused {
+        ignored.push(heading(index));
+        let (title, word) = (table.title(index), table.setting("", index).word);
+        let own = table.header.headings.get(index);
+        // A program knows its frame's columns, but may expect a capacity among them to be read.
+        let is_known =
+            are_known || (table.origin == Origin::Frame && !own.is_some_and(Heading::is_capacity));
+        if is_known || cells.is_empty() || table.is_aside(index) {
+            continue;
+        }
+        let (kind, remedy) = if cells.iter().all(|cell| says_yes(cell).is_some()) {
+            let remedy = settings.spell_text("require_column", &word);
+            ("yes-or-no marks", format!("use {remedy} to take the marked items, or "))
+        } else if 2 * cells.iter().filter(|cell| is_number(cell)).count() > cells.len() {
+            let limit = settings.advisor().spell(&[Setting::bound("at_most", &word, "N")]);
+            let copies = settings.spell_text("quantity_column", &word);
+            ("amounts", format!("use {limit} to limit them, {copies} if they count copies, or "))
+        } else if names_items(cells, names) {
+            ("the names of other items", "no rule can link items, so use ".into())
+        } else {
+            continue;
+        };
+        warnings.push(format!(
+            "not used: {title}, which holds {kind}; {remedy}{} if that is right",
+            ignore(&word)
+        ));
+    }
+    let is_rule = |key: &&String| {
+        let heading = Heading::new(key);
+        !settings.ignores(key) && (heading.side().is_some() || heading.has_word(RULE_WORDS))
+    };
+    let keys = Vec::from_iter(table.other_keys.iter().filter(is_rule));
+    if let Some(first) = keys.first() {
+        let all = listed(keys.iter().map(|key| quoted(key)));
+        warnings.push(format!(
+            "not used: {all}, which may be a rule; use {} if it is none",
+            ignore(first)
+        ));
+    }
+    (ignored, warnings)
+}
+
+/// Whether most of `cells` list the names of items. A column that merely repeats them does not count.
+fn names_items(cells: &[String], names: &Texts) -> bool {
+    let first_part =
+        |cell: &'_ String| cell.split([',', ';']).next().unwrap_or("").trim().to_owned();
+    let wanted = HashSet::<String>::from_iter(cells.iter().map(first_part));
+    // Looking through millions of names would slow the reading.
+    let names = || names.iter().take(100_000);
+    let found = HashSet::<&str>::from_iter(names().filter(|name| wanted.contains(*name)));
+    2 * found.len() > wanted.len() && !names().take(GLIMPSED_CELLS).eq(cells)
+}
