@@ -84,7 +84,9 @@ class Runner:
                 "label": best["kernels"] or f"{label}, {rows}, {bits}-bit, W={capacity:.0e}",
                 "first_seconds": first["seconds"],
                 "first_time_split": first["time_split"],
-                "is_right": all((it["value"], it["status"]) == (optimum, "optimal") for it in group),
+                "is_right": all(
+                    (it["value"], it["status"]) == (optimum, "optimal") for it in group
+                ),
             }
 
     def sweep(self, rows: str, capacity: int, points: object) -> Iterator[Result]:
@@ -138,7 +140,10 @@ class Runner:
         on_cpu = ("--algorithm=hirschberg", "--backend=cpu")
         for capacity in (tiny, small, middle, large):
             runs = 3 if capacity <= small else 1
-            yield "beside the card", partial(self.solves, "CPU", "dense", capacity, *on_cpu, runs=runs)
+            yield (
+                "beside the card",
+                partial(self.solves, "CPU", "dense", capacity, *on_cpu, runs=runs),
+            )
         for rows, capacity in (("dense", large), ("dense", vast), ("flat", vast)):
             yield "beside the card", partial(self.solves, "auto", rows, capacity, runs=1)
         chosen = partial(self.solves, "dense rows, back end left to auto", "dense", large)

@@ -137,7 +137,7 @@ fn walk(start: i32, stop: i32) {
     while place(x, WIDTH - 1) < params[slot].job.window.origin && x < start {
         x += stride;
     }
-    if LOWER_LOOP && x >= lower_interior.x {
+    if x >= lower_interior.x {
         x = walk_interior(x, lower_interior.y, LOWER, false);
     }
     loop {

@@ -168,7 +168,7 @@ class Model:
             self._native = _native.Model(source, rules, settings, is_stored)
         else:
             name, contents, instance = source
-            found = _native.Model.read((name, contents), rules, settings, is_stored)
+            found = _native.Model.read(name, contents, rules, settings, is_stored)
             self._native = _picked(found, name, instance)
 
     def _warn(self) -> None:

@@ -31,7 +31,8 @@ class Model:
     ) -> Model: ...
     @staticmethod
     def read(
-        file: tuple[str, bytes],
+        name: str,
+        bytes: bytes,
         rules: list[tuple[str, str, str]],
         settings: list[tuple[str, str]],
         is_stored: bool,

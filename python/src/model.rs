@@ -115,7 +115,8 @@ impl Model {
     #[staticmethod]
     fn read(
         py: Python<'_>,
-        (name, bytes): (String, Bound<'_, PyBytes>),
+        name: String,
+        bytes: Bound<'_, PyBytes>,
         rules: Stated,
         settings: Settings,
         is_stored: bool,

@@ -103,7 +103,7 @@ def test_quantities_and_pickles():
 @pytest.mark.parametrize(
     ("table", "rules", "message"),
     [
-        (pd.DataFrame({"a": [1, None]}), {"maximize": "a"}, "index 1: .* is empty"),
+        (pd.DataFrame({"a": [1, None]}), {"maximize": "a"}, "index 1: .* is blank"),
         ({"a": [1, math.inf]}, {"maximize": "a"}, "index 1: expected a number"),
         ({"a": [1], "b": [1, 2]}, {}, '"b" has 2'),
         (LAYERS, {"at_most": {"bytes": 1}}, 'not the column "bytes"'),
@@ -134,5 +134,5 @@ def test_numbers_as_headings_are_not_places():
 
 
 def test_a_column_of_capacities_is_not_dropped_in_silence():
-    with pytest.warns(RuntimeWarning, match='"capacity" was not used'):
+    with pytest.warns(RuntimeWarning, match='not used: "capacity"'):
         Model({"value": [5, 6], "cost": [4, 3], "capacity": [5, 5]}, at_most={"count": 2})

@@ -11,7 +11,9 @@ from haversack import Model, solve_model
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-TABLE = "name,value,cost,crew\nroof,9,5,3\nwalls,7,4,3\nSite total,17,10,6\ndoor,3,1,1\nBudget,,9,5\n"
+TABLE = (
+    "name,value,cost,crew\nroof,9,5,3\nwalls,7,4,3\nSite total,17,10,6\ndoor,3,1,1\nBudget,,9,5\n"
+)
 
 
 @pytest.fixture
@@ -58,7 +60,9 @@ def test_a_mask_skips_the_rows_that_were_left_out():
 
 def test_series_are_matched_by_label():
     value, cost = pd.Series([8, 3], index=["p", "q"]), pd.Series([7, 1], index=["q", "p"])
-    assert solve_model(Model({"value": value, "cost": cost}, at_most={"cost": 1})).best.names == ["p"]
+    assert solve_model(Model({"value": value, "cost": cost}, at_most={"cost": 1})).best.names == [
+        "p"
+    ]
     problem = haversack.Problem(value, cost, 1)
     assert haversack.Solver().solve(problem).value == 8
     assert haversack.Solver().solve(problem.with_values(cost)).value == 1

@@ -18,7 +18,7 @@ use super::{assembly, load, sources};
 use crate::Result;
 
 /// What a small table or instance takes beside its place in the list.
-const BYTES_PER_TABLE: u64 = 512;
+const BYTES_PER_TABLE: u64 = 768;
 
 /// Reads files. Its settings are needed only where a file is ambiguous; the error then says which.
 #[derive(Clone, Debug, Default)]

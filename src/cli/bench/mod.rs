@@ -122,9 +122,6 @@ pub struct RunArgs {
     /// Solve this many times, and print a line for each
     #[arg(long, default_value_t = 1)]
     runs: u32,
-    /// The GPU's walk, as `bench` names it; several are run in turn
-    #[arg(long)]
-    walk: Vec<String>,
     /// Solve with each of the GPU's kernel variants in turn
     #[arg(long)]
     every_variant: bool,
@@ -144,7 +141,7 @@ pub fn run_one(args: &RunArgs) -> Outcome {
     let plan = args.warm.then(|| solver.plan(&problem)).transpose()?;
     // The first solve allocates its rows, as a user's does.
     solver.release_memory();
-    let variants = if args.every_variant { solver.variant_names()? } else { args.walk.clone() };
+    let variants = if args.every_variant { solver.variant_names()? } else { Vec::new() };
     for index in 0..variants.len().max(1) {
         solver.setup.options.walk = variants.get(index).cloned();
         if args.warm {

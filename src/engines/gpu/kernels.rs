@@ -30,15 +30,6 @@ pub(super) enum Kernel {
     Copy,
 }
 
-pub(super) fn knob(name: &str, default: u64) -> u64 {
-    static ALL: std::sync::LazyLock<Vec<(String, u64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("HV_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter().find(|it| it.0 == name).map_or(default, |it| it.1)
-}
-
 /// Loads for one line of one walk.
 pub(super) fn loads_per_line(fused: u32, columns: u32) -> u32 {
     let halo = u32::from(columns > 1);
@@ -47,7 +38,7 @@ pub(super) fn loads_per_line(fused: u32, columns: u32) -> u32 {
 
 /// Lines in one turn of a walk's main loop. More than four would overflow a cell's index.
 pub(super) fn batch_lines(fused: u32, columns: u32) -> u32 {
-    (knob("FLIGHT", LOADS_IN_FLIGHT.into()) as u32).div_ceil(loads_per_line(fused, columns)).min(4)
+    LOADS_IN_FLIGHT.div_ceil(loads_per_line(fused, columns)).min(4)
 }
 
 impl Kernel {
@@ -65,8 +56,7 @@ impl Kernel {
                 let batch = batch_lines(fused, columns);
                 let constants = format!(
                     "const FUSED = {fused}; const COLUMNS = {columns}; const BATCH = {batch}; \
-                     const MOST_TAPS = {MOST_TAPS}; const LOWER_LOOP = {};",
-                    knob("LOWER", 1) == 1
+                     const MOST_TAPS = {MOST_TAPS};"
                 );
                 unrolled.extend(wgsl!("window", "walk").split_inclusive('\n').flat_map(|line| {
                     let copies =
@@ -193,15 +183,7 @@ impl Variants {
     }
 
     pub fn with_walk(name: &str) -> Option<Self> {
-        if let Some(found) = Self::all().find(|it| it.to_string() == name) {
-            return Some(found);
-        }
-        let n: Vec<u32> =
-            name.split(|c: char| !c.is_ascii_digit()).filter_map(|n| n.parse().ok()).collect();
-        Some(Self {
-            walk: Walk { fused: *n.first()?, columns: n[1], lines: n[2] },
-            ..Self::default()
-        })
+        Self::all().find(|it| it.to_string() == name)
     }
 
     /// The kernels that dividing frames can run.

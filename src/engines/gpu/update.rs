@@ -1,11 +1,11 @@
 //! Chooses the kernel for a row's next few items, and lays its work out over one shard.
 
-use super::kernels::{
-    GROUP, Kernel, MOST_PLAIN_FUSED, ROW_CELLS, Variants, Walk, knob, loads_per_line,
-};
+use super::kernels::{GROUP, Kernel, MOST_PLAIN_FUSED, ROW_CELLS, Variants, Walk, loads_per_line};
 use super::params::{Job, LightJob, MOST_LIGHT, RowJob, Step, Tap, WalkJob, Window};
 use crate::dense::{Stage, Width};
 
+/// Several columns of a shorter line would be mostly edge. Tests take them on short rows too.
+const LEAST_STRIDE: u64 = if cfg!(test) { 1 } else { 1 << 14 };
 /// A skew below a warp's width would scatter its accesses.
 const LEAST_SKEW: u64 = 32;
 /// A line's last block of columns is partly idle, so a line must hold at least this many.
@@ -134,11 +134,10 @@ fn skewed_item(stages: &[Stage], columns: u32) -> Option<usize> {
     }
     let mut weights: Vec<u64> = stages.iter().map(|stage| stage.weight).collect();
     weights.sort_unstable();
-    if weights[0] < knob("STRIDE", if cfg!(test) { 0 } else { 1 << 14 }) {
+    if weights[0] < LEAST_STRIDE {
         return None;
     }
-    let skews =
-        knob("SKEW", LEAST_SKEW)..=weights[0] / (knob("BLOCKS", LEAST_BLOCKS) * u64::from(columns));
+    let skews = LEAST_SKEW..=weights[0] / (LEAST_BLOCKS * u64::from(columns));
     weights[1..].iter().rposition(|weight| skews.contains(&(weight - weights[0])))
 }
 
@@ -166,12 +165,8 @@ fn lay_out_walk(window: Window, stages: &[Stage], walk: Walk, together: u64) -> 
 
     let walks = line.div_ceil(u64::from(columns) * skew.shift) * skew.shift;
     let all_lines = length.div_ceil(stride.shift);
-    let far = taps.iter().map(|tap| tap.offset.unsigned_abs()).max().unwrap_or(0);
-    let cached = (knob("CACHED", 1 << 40) / far.max(1)).max(16);
-    let lines = (all_lines * walks * together / knob("ENOUGH", ENOUGH_WALKS))
-        .max(knob("LEAST", LEAST_LINES))
-        .min(walk.lines.into())
-        .min(cached);
+    let lines =
+        (all_lines * walks * together / ENOUGH_WALKS).max(LEAST_LINES).min(walk.lines.into());
     let bands = ((all_lines + lines / 2) / lines).max(1);
     // A line reads from `reach` below its place to `span` above it.
     let (reach, span) = (reach as i32, (columns - 1) as i32 * skew.shift as i32);

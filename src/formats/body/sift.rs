@@ -8,7 +8,7 @@ use crate::formats::vocabulary::Word;
 
 /// Rows that a block of totals or limits at either end of a table may have.
 const EDGE_ROWS: usize = 6;
-/// Below this, numbers agree by chance too often to tell anything.
+/// Below this, whole numbers and halves agree by chance too often to tell anything.
 const LEAST_TELLING: f64 = 10.0;
 
 /// A row that was read as an item, with something about it that an ordinary one lacks.
@@ -81,7 +81,8 @@ impl Statistics {
 /// is chance, and columns that are in proportion are as one.
 fn is_telling(sum: &[f64], part: &[f64]) -> bool {
     let is_apart = |at: usize| (sum[at] * part[0] - part[at] * sum[0]).abs() > 1e-9 * sum[0].abs();
-    sum.iter().all(|number| number.abs() >= LEAST_TELLING) && (1..sum.len()).any(is_apart)
+    sum.iter().all(|number| number.abs() >= LEAST_TELLING || (2.0 * number).fract() != 0.0)
+        && (1..sum.len()).any(is_apart)
 }
 
 struct Sifter<'b> {
@@ -158,7 +159,7 @@ impl Sifter<'_> {
                         {
                             Some(Verdict::Doubtful("is the sum of the rows above"))
                         }
-                        _ if rows > 2 && !is_numbered(item) => {
+                        _ if (rows > 2 || numbers.len() > 1) && !is_numbered(item) => {
                             lone_sums.push(item);
                             all.add(&numbers, copies);
                             group.clone_from(&empty);
