@@ -1,6 +1,6 @@
 """Fits a training step on CUDA, and prints a JSON object for each result.
 
-`scripts/card-report.sh` runs it. The peak is measured again here, by code that `fit` does not share.
+`scripts/card-report.sh` runs it. The peak is measured again here, apart from `fit`'s own code.
 """
 
 import json

@@ -29,13 +29,18 @@ def seconds(time: float) -> str:
     return f"{time:.3g} s" if time >= 1 else f"{1000 * time:.3g} ms"
 
 
+def updates(result: dict[str, Any]) -> int:
+    """Those of the card, if it did any."""
+    return int(result.get("device_cells") or result.get("cells", 0))
+
+
 def cells(result: dict[str, Any], most_rate: float) -> Iterator[str]:
     yield escape(result["label"])
     yield result["verdict"]
     if "cause" in result:
         yield escape(result["cause"][-100:])
         return
-    time, rate = result["seconds"], result.get("cells", 0) / result["seconds"]
+    time, rate = result["seconds"], updates(result) / result["seconds"]
     yield f"{bar(20 * max(math.log10(time) + 5, 0.1))} {seconds(time)}"
     yield seconds(result["first_seconds"]) if "first_seconds" in result else ""
     yield f"{bar(160 * rate / most_rate)} {rate:.3g}" if rate else escape(result.get("note", ""))
@@ -49,7 +54,7 @@ def page(report: dict[str, Any]) -> str:
         title += ": a software adapter, which says nothing of a GPU's speed"
     legend = " ".join(f"{bar(12, colour)} {part}" for part, colour in COLOURS.items())
     headings = ("", "", "time, on a log scale", "first solve", "cell updates a second", legend)
-    rates = [it["cells"] / it["seconds"] for it in report["results"] if it.get("cells")]
+    rates = [updates(it) / it["seconds"] for it in report["results"] if it.get("cells")]
     rows = []
     for section, results in groupby(report["results"], lambda result: result["section"]):
         rows.append(f"<tr><td><h2>{escape(section)}</h2><tr><th>" + "<th>".join(headings))

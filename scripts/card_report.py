@@ -149,7 +149,7 @@ class Runner:
         chosen = partial(self.solves, "dense rows, back end left to auto", "dense", large)
         yield "beside the card", partial(chosen, "--algorithm=hirschberg", runs=1)
         yield "kernel variants", partial(card, "dense", large, *ON_CARD, "--every-variant")
-        # In bytes for each cell: room for a row and a packed one, for one wide row, and for half a row.
+        # Bytes for each cell: room for a row and a packed one, one wide row, and half a row.
         for label, rows, capacity, bits, room in (
             ("packed", "flat", vast, 32, 5.36),
             ("parked", "dense", large, 64, 12),
@@ -169,7 +169,8 @@ def results(section: str, step: Step) -> Iterator[Result]:
             yield result | {"section": section, "verdict": "ok" if result["is_right"] else "WRONG"}
     except (Skipped, RuntimeError, OSError, ValueError, subprocess.TimeoutExpired) as error:
         verdict = "skipped" if isinstance(error, Skipped) else "FAILED"
-        label = ", ".join(map(str, getattr(step, "args", ()))) or section
+        name = getattr(step, "func", step).__name__.replace("_", " ")
+        label = ", ".join(map(str, [name, *getattr(step, "args", ())]))
         yield {"section": section, "label": label, "verdict": verdict, "cause": str(error)}
 
 
@@ -196,7 +197,7 @@ def main() -> None:
             sys.exit(f"no card to report on: {error}")
         if plan["software"] and not arguments.small:
             sys.exit(f"{devices}\nThere is only a software adapter. Use --small to try that.")
-        report = {key: plan[key] for key in ("device", "software")} | {
+        report: dict[str, Any] = {key: plan[key] for key in ("device", "software")} | {
             "devices": devices,
             "version": runner.run(binary, "--version").strip(),
             "cores": os.cpu_count(),

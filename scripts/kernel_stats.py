@@ -69,7 +69,7 @@ def figures(section: str) -> dict[str, Any]:
     loops = [loop for loop in innermost_loops(assembly) if any(load in line for line in loop)]
     main = max(loops, key=rank, default=whole)
     cells = rank(main)[0] if loops and kernel["items"] else 1
-    # A walk's loops are its interior's. The rest is one line of its edge, and a short start and end.
+    # A walk's loops are its interior's. The rest is one line of its edge, a start and an end.
     edge = (len(whole) - sum(map(len, loops))) / max(kernel["columns"] * kernel["items"], 1)
     return {
         "kernel": kernel["kernel"],

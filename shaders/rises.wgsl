@@ -11,12 +11,14 @@ struct Job {
     // The shard's cells.
     begin: i32,
     end: i32,
-    // The number of its first run, counted over the whole row.
+    // The number of its first run, counted over its buffer.
     first_run: u32,
     // A run's code starts at word `first_word + number * run_words + (first value >> shift)`.
     first_word: u32,
     run_words: u32,
     shift: u32,
+    // Which of the packed row's buffers the host binds.
+    buffer: u32,
 }
 
 // Two words for each run's first value, and then the codes.

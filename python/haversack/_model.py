@@ -161,7 +161,8 @@ class Model:
 
     def _load(self, arguments: tuple[Any, ...], *, is_stored: bool = False) -> None:
         """`arguments` are what a pickle holds. Those of format version 2 end after the fourth."""
-        source, rules, name_column, quantity_column, settings = (*arguments, [])[:5]
+        source, rules, name_column, quantity_column = arguments[:4]
+        settings = arguments[4] if len(arguments) > 4 else []
         settings = settings + _settings(name_column=name_column, quantity_column=quantity_column)
         self._arguments = arguments
         if isinstance(source, list):

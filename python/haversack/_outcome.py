@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._problem import Number
+from ._results import mask
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,7 @@ class Selection(Evaluation):
     @property
     def mask(self) -> list[bool]:
         """For each row of the table, whether it is taken: `frame[selection.mask]` is the plan."""
-        if self.rows is None or self._length is None:
-            raise ValueError("this selection was stored without its table's length; use selected")
-        taken = set(self.rows)
-        return [row in taken for row in range(self._length)]
+        return mask(self.rows, self._length)
 
 
 @dataclass(frozen=True)

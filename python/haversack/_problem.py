@@ -29,6 +29,8 @@ def as_list(numbers: Numbers) -> list[Any]:
         raise TypeError(f"expected a list or an array of numbers, not a {type(numbers).__name__}")
     if (dimensions := getattr(numbers, "ndim", 1)) != 1:
         raise ValueError(f"expected an array of one dimension, not {dimensions}")
+    if type(numbers).__module__.startswith("pyarrow"):
+        numbers = numbers.to_numpy(zero_copy_only=False)  # type: ignore[attr-defined]
     listed = getattr(numbers, "tolist", None) or getattr(numbers, "to_list", None)
     cells = list(listed() if listed else numbers)
     dtype = str(getattr(numbers, "dtype", "")).lower().removeprefix("torch.")

@@ -5,6 +5,13 @@ from dataclasses import dataclass, field
 from ._problem import Number
 
 
+def mask(places: list[int] | None, length: int | None) -> list[bool]:
+    if places is None or length is None:
+        raise ValueError("this selection was stored without its table's length; use selected")
+    taken = set(places)
+    return [place in taken for place in range(length)]
+
+
 @dataclass(frozen=True)
 class Solution:
     """A selection within the capacity, and what is proved about it.
@@ -39,6 +46,12 @@ class Solution:
     # A field's default is also what a pickle from before that field reads as.
     device_cells: int = field(default=0, repr=False, compare=False)
     """The part of `cells` that a GPU did."""
+    _length: int | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def mask(self) -> list[bool]:
+        """For each item, whether it is taken."""
+        return mask(self.selected, self._length)
 
 
 @dataclass(frozen=True)

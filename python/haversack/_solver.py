@@ -26,7 +26,7 @@ def _relay(progress: OnProgress | None) -> "_native._Progress | None":
 
 
 def _is_all(budgets: Budgets) -> bool:
-    return isinstance(budgets, str) and budgets == "all"
+    return isinstance(budgets, str) and budgets.lower() == "all"
 
 
 def _warn(messages: list[str], stacklevel: int) -> None:
@@ -34,10 +34,10 @@ def _warn(messages: list[str], stacklevel: int) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
 
 
-def _solution(report: "_native._Report") -> Solution:
+def _solution(report: "_native._Report", problem: Problem) -> Solution:
     answer, how, messages = report
     _warn(messages, stacklevel=3)
-    return Solution(*answer, *how)
+    return Solution(*(*answer, *how, len(problem)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +80,7 @@ class Solver:
 
         `time_limit` is for this solve alone. The solver's own applies too.
         """
-        return _solution(self._native.solve(problem._native, _relay(progress), time_limit))
+        return _solution(self._native.solve(problem._native, _relay(progress), time_limit), problem)
 
     def solve_model(
         self,
@@ -110,12 +110,11 @@ class Solver:
         batch = []
         for place, problem in enumerate(problems):
             try:
-                batch.append(
-                    (problem if isinstance(problem, Problem) else Problem(*problem))._native
-                )
+                batch.append(problem if isinstance(problem, Problem) else Problem(*problem))
             except ValueError as error:
                 raise ValueError(f"problem {place}: {error}") from None
-        return [_solution(report) for report in self._native.solve_many(batch)]
+        reports = self._native.solve_many([problem._native for problem in batch])
+        return [_solution(*each) for each in zip(reports, batch, strict=True)]
 
     def sweep(
         self, problem: Problem, budgets: Budgets, *, progress: OnProgress | None = None

@@ -64,7 +64,7 @@ def test_series_are_matched_by_label():
         "p"
     ]
     problem = haversack.Problem(value, cost, 1)
-    assert haversack.Solver().solve(problem).value == 8
+    assert list(value[haversack.Solver().solve(problem).mask]) == [8]
     assert haversack.Solver().solve(problem.with_values(cost)).value == 1
     with pytest.raises(ValueError, match="only some of them have"):
         haversack.solve(value, cost.rename({"q": "r"}), 1)
@@ -86,7 +86,7 @@ def test_a_float32_is_its_shortest_decimal(short):
 
 
 def test_pickles_of_release_2_load():
-    # Today this model would be refused twice over: for its percentage, and for a cell of two groups.
+    # Today this model would be refused for its percentage, and for a cell of two groups.
     model, outcome = pickle.loads((Path(__file__).parent / "release_2.pickle").read_bytes())
     assert solve_model(model, top=2) == outcome
     with pytest.raises(ValueError, match="use selected"):

@@ -30,8 +30,7 @@ pub(crate) struct Shown<'a> {
     pub text: &'a str,
     /// Its number, its currency, and the word after it. It is text if there is none.
     pub number: Option<(Decimal, &'static str, &'a str)>,
-    pub is_date: bool,
-    pub is_duration: bool,
+    pub kind: Kind,
 }
 
 impl<'a> Shown<'a> {
@@ -70,12 +69,7 @@ impl Instance {
         };
         let number =
             number.map(|(number, dress)| (number, dress.currency.unwrap_or(""), dress.word));
-        Shown {
-            text,
-            number,
-            is_date: cell.kind == Kind::Date,
-            is_duration: cell.kind == Kind::Duration,
-        }
+        Shown { text, number, kind: cell.kind }
     }
 
     /// Goes through the table's rows with what each is.
@@ -108,22 +102,15 @@ impl Instance {
         });
         let made_up = Vec::from_iter((0..width).map(|index| table.model_name(index)));
         _ = self.visit_rows(&mut |place, row| {
-            let mut write_row = || {
-                if row.marks.is_after_blank {
-                    write(Place::Other, &vec![Shown::default(); width])?;
-                }
-                if matches!(place, Place::Item(_)) && !std::mem::replace(&mut has_header, true) {
-                    write(
-                        Place::Header,
-                        &Vec::from_iter(made_up.iter().map(|it| Shown::text(it))),
-                    )?;
-                }
-                write(
-                    place,
-                    &Vec::from_iter((0..width).map(|at| self.shown(at, row.cell(at), place))),
-                )
-            };
-            outcome = write_row();
+            let gap =
+                row.marks.is_after_blank.then(|| (Place::Other, vec![Shown::default(); width]));
+            let lacks_header =
+                matches!(place, Place::Item(_)) && !std::mem::replace(&mut has_header, true);
+            let header = lacks_header
+                .then(|| (Place::Header, made_up.iter().map(|it| Shown::text(it)).collect()));
+            let own = (place, (0..width).map(|at| self.shown(at, row.cell(at), place)).collect());
+            outcome =
+                gap.into_iter().chain(header).chain([own]).try_for_each(|it| write(it.0, &it.1));
             outcome.is_ok()
         });
         outcome
@@ -179,6 +166,12 @@ impl Instance {
                 copies.or(says_yes(text).map(u64::from)),
                 items.get_mut(&key(row, &columns)).and_then(VecDeque::pop_front),
             ) {
+                (Some(copies), Some(item)) if copies > self.model.quantity(item) => {
+                    return fault(
+                        row.line,
+                        format!("this takes {copies} copies, of {}", self.model.quantity(item)),
+                    );
+                }
                 (Some(copies), Some(item)) => counts[item] = copies,
                 (Some(0), None) => {}
                 (Some(_), None) if row.marks.is_sum => {}

@@ -24,6 +24,8 @@ pub(super) struct Header {
     /// How many rows come before the first item.
     pub skipped: usize,
     pub labelled: Vec<Labelled>,
+    /// The first column of what stands beside the table.
+    pub side: Option<usize>,
     /// Why the first row may be no item, to follow its name.
     pub first_row_doubt: Option<&'static str>,
 }
@@ -158,24 +160,48 @@ pub(super) fn find(
         notes.push("no header".into());
         let headings = vec![Heading::new(""); first.spans.len()];
         let first_row_doubt = is_of_years(first).then_some("could be a header of years");
-        return Ok(Header { headings, line: 0, skipped, labelled, first_row_doubt });
+        return Ok(Header { headings, line: 0, skipped, labelled, first_row_doubt, side: None });
     };
     notes.push(format!("header on line {}", header.line));
     let mut headings = headings_of(header);
-    // A label and its number may stand beside the header.
-    for index in 1..headings.len() {
-        let is_over_nothing = || rows[skipped..].iter().all(|row| row.cell(index - 1).is_empty());
-        if headings[index - 1].is_capacity()
-            && holds_number(header.cell(index))
-            && is_over_nothing()
-        {
-            labelled.push(Labelled::new(header.cell(index - 1).text, header.cell(index)));
-            headings[index - 1..=index].fill(Heading::new(""));
-        }
+    // Limits may stand beside the table: past an empty column, or with their label in the header's row.
+    let body = &rows[skipped.saturating_sub(1)..];
+    let beside = |row: &Row<'_>, at: usize| {
+        labelled_numbers(&Row { spans: row.spans.get(at..).unwrap_or_default(), ..*row })
+    };
+    let starts_side = |&at: &usize| {
+        let is_limit = |row| {
+            beside(row, at)
+                .iter()
+                .any(|it| it.label.side().is_some() && !is_also_a_name(&it.label.text))
+        };
+        let is_gap = body.iter().all(|row| row.is_empty_at(at)) && !header.is_empty_at(at - 1);
+        // More of the table's own columns would have several headings, and no number among them.
+        let is_apart = header.cells().skip(at).filter(|it| !it.is_empty()).count() < 2
+            || is_limit(header)
+            || has_roles(&headings[..at], settings);
+        (is_gap && is_apart && body.iter().any(is_limit))
+            || (body[1..].iter().all(|row| row.is_empty_at(at))
+                && is_limit(header)
+                && holds_number(header.cell(at + 1)))
+    };
+    let side = (1..=headings.len().min(MOST_PREAMBLE_ROWS)).find(starts_side);
+    if let Some(at) = side {
+        let start = labelled.len();
+        labelled.extend(body.iter().flat_map(|row| beside(row, at)));
+        labelled[start..].iter_mut().for_each(Labelled::unplace);
+        headings.truncate(at);
     }
+    // The units may have a row of their own.
+    let unit = |cell: Cell<'_>| Unit::from_words(cell.text.trim_matches(['(', ')', '[', ']']));
+    let units = rows.get(skipped).filter(|row| row.filled().all(|cell| unit(cell).is_some()));
+    for (heading, cell) in headings.iter_mut().zip(units.iter().flat_map(|row| row.cells())) {
+        heading.unit = unit(cell).or(heading.unit.take());
+    }
+    let skipped = skipped + usize::from(units.is_some());
     let titles = above.iter().flat_map(|row| row.filled());
     notes.extend(titles.filter_map(|title| scale_columns(title.text, &mut headings)));
-    Ok(Header { headings, line: header.line, skipped, labelled, first_row_doubt: None })
+    Ok(Header { headings, line: header.line, skipped, labelled, first_row_doubt: None, side })
 }
 
 /// Gives the scale of a title such as "Costs in thousands" to the columns that it names, or else to

@@ -1,5 +1,7 @@
 //! What a heading, a key or a label says: its words, and its unit.
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::settings::Settings;
 use super::units::{Dimension, Unit, strip_currency};
 use super::vocabulary::{Word, is_subject};
@@ -100,7 +102,8 @@ fn with_unit_apart(text: &str) -> String {
 
 impl Heading {
     pub fn new(text: &str) -> Self {
-        let (before, bracketed) = text.split_once(['(', '[']).unwrap_or((text, ""));
+        let plain = String::from_iter(text.nfkc());
+        let (before, bracketed) = plain.split_once(['(', '[']).unwrap_or((&plain, ""));
         let before = &with_unit_apart(before);
         let (all, bracketed) =
             (words(before), bracketed.split([')', ']']).next().unwrap_or("").trim());

@@ -26,6 +26,11 @@ impl Labelled {
         Self { label, text, kind, line, column: None, is_placed: false }
     }
 
+    /// Forgets its column, which is none of the table's.
+    pub fn unplace(&mut self) {
+        (self.column, self.is_placed) = (None, false);
+    }
+
     pub fn cell(&self) -> Cell<'_> {
         Cell { text: &self.text, kind: self.kind, line: self.line }
     }

@@ -149,7 +149,12 @@ impl Finder<'_> {
             (Some(weight), ..) if suits(weight) => Some(weight),
             (_, [only], _) if weight.is_none() || unit.is_some() => Some(**only),
             // A budget beside both a weight and a price could be for either.
-            (Some(_), [_, ..], _) if labelled.label.is_money() => None,
+            (Some(_), [_, ..], _)
+                if labelled.label.is_money()
+                    && suited.iter().any(|it| self.table.could_bind(labelled, **it)) =>
+            {
+                None
+            }
             (None, _, [only]) => Some(**only),
             _ => weight,
         }

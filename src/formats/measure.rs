@@ -228,7 +228,7 @@ impl Measure {
         factors.iter().any(|factor| (least..total).contains(&(size * factor))).then(|| {
             let (fits, unit) = (if size < least { "nothing" } else { "everything" }, scale.name().unwrap_or_default());
             let reading = format!("{title} comes to {} of {name}, in which {fits} fits", format!("{amount} {unit}").trim());
-            format!("{reading}, so it may be in another unit; write it as that column's cells are written, with any unit that they have")
+            format!("{reading}, so it may be in another unit; write it as that column's cells are written, with any unit that they have{}", if scale.clock == Some(60) { ", or put (mm:ss) in its heading" } else { "" })
         })
     }
 

@@ -59,7 +59,7 @@ pub use table::Table;
 #[cfg(feature = "cli")]
 pub(crate) use {
     annotated::{CHOSEN, Place, Shown},
-    rows::MOST_CELL_BYTES,
+    rows::{Kind, MOST_CELL_BYTES},
     settings::{Advisor, Setting},
     sources::json_elements,
 };

@@ -128,7 +128,7 @@ pub(super) fn is_number(text: &str) -> bool {
 }
 
 pub(super) fn holds_number(cell: Cell<'_>) -> bool {
-    if matches!(cell.kind, Kind::Typed | Kind::Date | Kind::Null) {
+    if matches!(cell.kind, Kind::Typed | Kind::Date | Kind::Truth | Kind::Null) {
         is_number(cell.text)
     } else {
         true

@@ -5,8 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::fault::{listed, quoted};
+use super::header::SAMPLED_ROWS;
 use super::headings::has_roles;
 use super::instance::Instance;
+use super::labels::{Labelled, labelled_numbers};
+use super::rows::first_rows;
 #[cfg(feature = "cli")]
 use super::settings::Advisor;
 use super::settings::{
@@ -14,11 +17,12 @@ use super::settings::{
 };
 use super::stated::Rules;
 use super::table::Table;
+use super::vocabulary::is_also_a_name;
 use super::{assembly, load, sources};
 use crate::Result;
 
 /// What a small table or instance takes beside its place in the list.
-const BYTES_PER_TABLE: u64 = 768;
+const BYTES_PER_TABLE: u64 = 512;
 
 /// Reads files. Its settings are needed only where a file is ambiguous; the error then says which.
 #[derive(Clone, Debug, Default)]
@@ -276,9 +280,27 @@ fn sheets_of_items(sheets: Vec<Table>) -> Vec<Table> {
     let fullest =
         (0..others.len()).rev().filter(|_| chosen.is_empty()).max_by_key(|&at| cells(&others[at]));
     chosen.extend(fullest.map(|at| others.remove(at)));
+    // A sheet of limits belongs to the only sheet of items.
+    if let [only] = &mut chosen[..] {
+        only.header.labelled.extend(others.iter().flat_map(limits_of));
+    }
     let unused = listed(others.iter().map(|sheet| quoted(sheet.name().unwrap_or_default())));
     for sheet in chosen.iter_mut().filter(|_| !others.is_empty()) {
         sheet.notes.push(format!("no items taken from {unused}"));
     }
     chosen
+}
+
+/// The limits on a sheet that holds little else.
+fn limits_of(sheet: &Table) -> Vec<Labelled> {
+    let rows = first_rows(&*sheet.rows, 0, SAMPLED_ROWS).unwrap_or_default();
+    let numbered = Vec::from_iter(
+        rows.iter().map(|kept| labelled_numbers(&kept.row())).filter(|it| !it.is_empty()),
+    );
+    let is_limit = |it: &Labelled| it.label.side().is_some() && !is_also_a_name(&it.label.text);
+    let mut limits = Vec::from_iter(
+        numbered.iter().filter(|it| it.len() == 1).flatten().filter(|it| is_limit(it)).cloned(),
+    );
+    limits.iter_mut().for_each(Labelled::unplace);
+    if 2 * limits.len() >= numbered.len() { limits } else { Vec::new() }
 }

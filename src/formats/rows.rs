@@ -17,7 +17,7 @@ pub(super) fn too_long<T>(line: u64, what: &str) -> Parsed<T> {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     /// Text, which may spell a number in any convention.
     #[default]
     Typed,
@@ -25,6 +25,8 @@ pub(super) enum Kind {
     Stored,
     /// The same, for a workbook's time.
     Duration,
+    /// A workbook's `true` or `false`.
+    Truth,
     /// A workbook's date, as `2024-03-31` and perhaps a time.
     Date,
     /// A formula whose result is 0, as all on its sheet are, in a workbook that asks to be calculated.

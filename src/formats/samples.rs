@@ -31,6 +31,17 @@ pub(super) struct Sample {
     is_of_units: bool,
 }
 
+/// How far the rows reach that are plainly items.
+pub(super) struct Extent {
+    /// The least and the greatest of each column.
+    ranges: Vec<[f64; 2]>,
+    last_line: u64,
+}
+
+fn number(text: &str) -> Option<f64> {
+    read_alone(text).map(|(number, _)| number.to_f64())
+}
+
 /// Whether it starts as `2024-03-31`, `31.3.24`, `3 Mar 2024` or `March 3, 2024` does.
 fn is_date(text: &str) -> bool {
     const MONTHS: [&str; 12] =
@@ -133,37 +144,80 @@ impl Table {
         })
     }
 
-    /// Whether a row labelled as maximums or minimums could be statistics of the items, and no limits.
-    /// If its label `is_weak`, it could also be one of them.
-    pub(super) fn may_describe_items(&self, labelled: &[Labelled], is_weak: bool) -> bool {
-        let number = |text: &str| read_alone(text).map(|(number, _)| number.to_f64());
-        let ranges = || {
-            let mut ranges = vec![[f64::MAX, f64::MIN]; self.header.headings.len()];
+    /// It takes a pass over the whole table, so only a row that is in doubt asks for it.
+    fn extent(&self) -> &Extent {
+        self.extent.get_or_init(|| {
+            let (mut ranges, mut last_line) =
+                (vec![[f64::MAX, f64::MIN]; self.header.headings.len()], 0);
+            let usual = Vec::from_iter(
+                self.amounts().into_iter().filter(|&it| self.samples()[it].is_usual),
+            );
             _ = self.rows.visit(&mut |row| {
+                let is_plain = || row.filled().all(|cell| Word::find(cell.text).is_none());
                 if row.line > self.header.line
-                    && row.filled().all(|cell| Word::find(cell.text).is_none())
+                    && usual.iter().all(|&it| !row.is_empty_at(it))
+                    && is_plain()
                 {
+                    last_line = row.line;
                     for ([least, most], cell) in ranges.iter_mut().zip(row.cells()) {
                         number(cell.text)
-                            .into_iter()
-                            .for_each(|it| (*least, *most) = (least.min(it), most.max(it)));
+                            .inspect(|it| (*least, *most) = (least.min(*it), most.max(*it)));
                     }
                 }
                 Ok(Continue(()))
             });
-            ranges
-        };
+            Extent { ranges, last_line }
+        })
+    }
+
+    /// A labelled number, and the least and the greatest of the column that it stands under.
+    fn beside_range(&self, labelled: &Labelled) -> Option<(f64, [f64; 2])> {
+        let range = *self.extent().ranges.get(labelled.column?)?;
+        number(&labelled.text).zip(Some(range).filter(|[least, most]| least <= most))
+    }
+
+    /// Whether a number is over `margin` times the greatest in its column.
+    pub(super) fn exceeds_items(&self, labelled: &Labelled, margin: f64) -> bool {
+        self.beside_range(labelled).is_some_and(|(number, [_, most])| number > margin * most)
+    }
+
+    /// Whether the column's total may reach a labelled number.
+    pub(super) fn could_bind(&self, labelled: &Labelled, index: usize) -> bool {
+        let Extent { ranges, last_line } = self.extent();
+        let is_bare = labelled.label.unit.is_none() && self.header.headings[index].unit.is_none();
+        let most = ranges[index][1] * *last_line as f64;
+        !(self.is_by_hand() && is_bare && most > 0.0)
+            || number(&labelled.text).is_none_or(|it| it <= most)
+    }
+
+    /// Whether a row labelled as maximums or minimums could be statistics of the items, and no limits.
+    /// If its label `is_weak`, it could also be one of them.
+    pub(super) fn may_describe_items(&self, labelled: &[Labelled], is_weak: bool) -> bool {
         labelled.iter().all(|it| {
             let word = it.label.word().filter(|_| it.label.subject().next().is_none());
-            let range =
-                || self.ranges.get_or_init(ranges).get(it.column?).copied().zip(number(&it.text));
+            let is_within =
+                || self.beside_range(it).is_some_and(|(number, [_, most])| number <= most);
             match word {
-                Some(Word::Most | Word::Least) => range().is_some_and(|([least, most], number)| {
-                    number == if word == Some(Word::Most) { most } else { least }
-                        || (is_weak && word == Some(Word::Most) && number <= most)
-                }),
-                _ => is_weak && range().is_some_and(|([_, most], number)| number <= most),
+                Some(Word::Least) => {
+                    self.beside_range(it).is_some_and(|(number, range)| number == range[0])
+                }
+                Some(Word::Most) if !is_weak => {
+                    self.beside_range(it).is_some_and(|(number, range)| number == range[1])
+                }
+                _ => is_weak && is_within(),
             }
         })
+    }
+
+    /// Whether a row's numbers stand under the last item, and are too large to be one more.
+    pub(super) fn is_past_items(&self, labelled: &[Labelled]) -> bool {
+        let Some(first) = labelled.first() else { return false };
+        // One number a little above the rest may well be an item's.
+        let margin = if labelled.len() > 1 || first.label.side().is_some() { 1.0 } else { 1.5 };
+        let is_large = |it| self.exceeds_items(it, margin);
+        let is_after = || first.line > self.extent().last_line;
+        first.is_placed
+            && ((is_after() && labelled.iter().any(is_large))
+                || (first.label.side().is_some() && labelled.iter().all(is_large)))
     }
 }

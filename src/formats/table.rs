@@ -7,7 +7,7 @@ use super::fault::{Fault, Parsed, fault, listed, quoted};
 use super::header::{self, Header, SAMPLED_ROWS};
 use super::headings;
 use super::rows::{Rows, first_rows};
-use super::samples::Sample;
+use super::samples::{Extent, Sample};
 use super::settings::{Setting, Settings};
 use super::stated::Rules;
 
@@ -53,8 +53,7 @@ pub struct Table {
     /// Whether the text had a byte-order mark, or was not UTF-8.
     pub(super) is_marked: bool,
     pub(super) samples: OnceLock<Vec<Sample>>,
-    /// The least and the greatest of each column.
-    pub(super) ranges: OnceLock<Vec<[f64; 2]>>,
+    pub(super) extent: OnceLock<Extent>,
     pub(super) settings: Arc<Settings>,
 }
 
@@ -80,7 +79,7 @@ impl Table {
             notes: vec![kind],
             is_marked: false,
             samples: OnceLock::new(),
-            ranges: OnceLock::new(),
+            extent: OnceLock::new(),
             settings: settings.clone(),
         }
     }

@@ -30,7 +30,7 @@ impl Word {
             b"min" | b"minimum" | b"lowest" | b"least" | b"lower" | b"floor" | b"required"
             | b"requirement" | b"needed" => Self::Least,
             b"budget" | b"capacity" | b"capacitie" | b"limit" | b"cap" | b"available"
-            | b"allowed" | b"allowance" => Self::Limit,
+            | b"allowed" | b"allowance" | b"limite" | b"obergrenze" | b"presupuesto" => Self::Limit,
             _ => return None,
         })
     }
@@ -46,6 +46,10 @@ impl Word {
             Self::of(lower)
         });
         Self::strongest(known)
+    }
+
+    pub fn is_limit(self) -> bool {
+        !matches!(self, Self::Total | Self::Mean)
     }
 
     /// "Total budget" is a limit, and "Lowest allowed" a lower one.

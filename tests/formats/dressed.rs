@@ -132,7 +132,7 @@ impl Dressed {
             // Now only the extra column may have our word.
             let (column, other) = self.pick(&[(VALUE, "Score"), (WEIGHT, "Capex")]);
             self.table[0][column] = other.into();
-            self.causes.push(other);
+            self.causes.extend([other, heading]);
         }
     }
 
@@ -169,7 +169,7 @@ impl Dressed {
         if self.random.random_bool(0.6) {
             self.reader = self.reader.clone().totals(Totals::Skip);
         }
-        self.causes.push("totals");
+        self.causes.extend(["totals", "\"Overall\""]);
     }
 
     fn titles(&mut self) {

@@ -163,3 +163,10 @@ fn sheets_without_items_are_named_and_passed_over() {
     );
     assert!(instances.len() == 1 && instances[0].reading().contains("\"Form\", \"Notes\""));
 }
+
+#[test]
+fn a_sheet_of_limits_binds_the_sheet_of_items() {
+    let (items, limits): (&[&[&str]], &[&[&str]]) =
+        (&[&["value", "cost"], &["1", "2"]], &[&["Budget", "7"]]);
+    assert_eq!(contents(&read(workbook(&[("Limits", limits), ("Gear", items)]))), "1/2 @7");
+}

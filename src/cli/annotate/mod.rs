@@ -9,7 +9,7 @@ use std::path::Path;
 use super::failure::{Failure, Outcome};
 use super::output::{self, Destination};
 use super::report::Solved;
-use crate::formats::{CHOSEN, Place, Shown};
+use crate::formats::{CHOSEN, Kind, Place, Shown};
 
 pub struct AnnotatedFile {
     destination: Destination,
@@ -62,6 +62,22 @@ fn text<'t>(cell: &Shown<'t>, place: Place) -> Cow<'t, str> {
     }
 }
 
+/// A workbook's time or amount of money, as one would type it into a spreadsheet.
+fn as_typed(cell: &Shown<'_>) -> Option<String> {
+    match (cell.kind, cell.number?) {
+        (Kind::Duration, (time, _, "min")) => {
+            time.to_u64().map(|it| format!("{}:{:02}", it / 60, it % 60))
+        }
+        (Kind::Duration, (time, ..)) => {
+            time.to_u64().map(|it| format!("{}:{:02}:{:02}", it / 3600, it / 60 % 60, it % 60))
+        }
+        (Kind::Stored, (amount, currency, "")) if currency.chars().count() == 1 => {
+            Some(format!("{currency}{amount}"))
+        }
+        _ => None,
+    }
+}
+
 fn write_csv(solved: &Solved<'_>, out: &mut dyn Write) -> io::Result<()> {
     let ((delimiter, is_marked), headings) = (solved.instance.dialect(), headings(solved));
     if is_marked {
@@ -69,16 +85,17 @@ fn write_csv(solved: &Solved<'_>, out: &mut dyn Write) -> io::Result<()> {
     }
     let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
     solved.instance.write_rows(|place, cells| {
-        let own = cells.iter().map(|cell| match text(cell, place) {
-            // The apostrophe keeps a spreadsheet from running it as a formula.
-            text if cell.number.is_none()
-                && text.len() > 1
-                && text.starts_with(['=', '+', '-', '@']) =>
-            {
-                format!("'{text}")
-            }
-            text => text.into(),
-        });
+        let own =
+            cells.iter().map(|cell| match as_typed(cell).map_or(text(cell, place), Cow::from) {
+                // The apostrophe keeps a spreadsheet from running it as a formula.
+                text if cell.number.is_none()
+                    && text.len() > 1
+                    && text.starts_with(['=', '+', '-', '@']) =>
+                {
+                    format!("'{text}")
+                }
+                text => text.into(),
+            });
         let added = match place {
             Place::Header => headings.clone(),
             Place::Item(item) => copies(solved, item).map(|count| count.to_string()).collect(),

@@ -6,7 +6,7 @@ use super::{copies, headings, text};
 use crate::Decimal;
 use crate::cli::report::Solved;
 use crate::cli::summary;
-use crate::formats::{Place, Shown};
+use crate::formats::{Kind, Place, Shown};
 
 const PALE_GREEN: Color = Color::RGB(0xd9_ead3);
 /// In pixels. A column of long notes should not push the others out of sight.
@@ -83,7 +83,13 @@ fn write_cell(
     cell: &Shown<'_>,
     format: Format,
 ) -> Written {
-    let date = cell.is_date.then(|| ExcelDateTime::parse_from_str(cell.text).ok()).flatten();
+    if cell.kind == Kind::Truth {
+        return sheet
+            .write_boolean_with_format(row, column, cell.text == "true", &format)
+            .map(drop);
+    }
+    let date =
+        (cell.kind == Kind::Date).then(|| ExcelDateTime::parse_from_str(cell.text).ok()).flatten();
     // A long decimal is as a float was printed, but a long whole number may be an account's.
     let number = cell.number.filter(|(number, ..)| is_short(*number) || !number.is_whole());
     let (number, code) =
@@ -95,7 +101,9 @@ fn write_cell(
             (None, _) => {
                 return sheet.write_string_with_format(row, column, cell.text, &format).map(drop);
             }
-            (Some((number, _, word)), _) if cell.is_duration || word.starts_with("h:") => {
+            (Some((number, _, word)), _)
+                if cell.kind == Kind::Duration || word.starts_with("h:") =>
+            {
                 match word {
                     "min" | "h:mm" => (number / 1440.0, "[h]:mm".into()),
                     _ => (number / 86_400.0, "[h]:mm:ss".into()),

@@ -96,7 +96,7 @@ fn scaling(sizes: Sizes<'_>) -> Vec<Case> {
     match (&ascending(sizes.items)[..], &ascending(sizes.capacities)[..]) {
         ([], []) => [
             by_capacity(100, &all_capacities),
-            by_items(&ladder(10, 8), 10_000_000),
+            by_items(&ladder(100, 6), 10_000_000),
             by_capacity(2000, &all_capacities[4..]),
         ]
         .into_iter()

@@ -61,7 +61,7 @@ pub fn sentences(report: &Report<'_>) -> String {
     };
     let about = |contestant: &Contestant| match contestant.adapter() {
         Some(adapter) if adapter.kind == AdapterKind::Software => vec![format!(
-            "{} is a software adapter, which runs on the CPU. It shows that the shaders are right, and \
+            "{} is a software adapter, which runs on the CPU. Its runs can check the shaders, but say \
              nothing of a GPU's speed; for real work, use the CPU or a card.",
             adapter.name
         )],

@@ -129,15 +129,10 @@ impl Device {
     }
 
     pub fn sharding(&self, root: &Frame, task: Task, limit: Option<u64>) -> Sharding {
-        let most_shard_bytes = self.most_shard_bytes;
+        let limits = [self.most_shard_bytes, self.adapter.max_binding_bytes];
         #[cfg(test)]
-        let most_shard_bytes = lock(&self.rig).shard_bytes.unwrap_or(most_shard_bytes);
-        Sharding::new(
-            root,
-            task,
-            [most_shard_bytes, self.adapter.max_binding_bytes],
-            self.room(limit),
-        )
+        let limits = lock(&self.rig).shard_bytes.map_or(limits, |bytes| [bytes; 2]);
+        Sharding::new(root, task, limits, self.room(limit))
     }
 
     pub fn check(&self) -> Result<()> {

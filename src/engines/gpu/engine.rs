@@ -93,7 +93,7 @@ impl<'a> GpuEngine<'a> {
         host: Host<'a>,
     ) -> Flow<Self> {
         let mut rows = vec![sharding.shard_bytes; sharding.buffers() as usize];
-        rows.push(sharding.rises_bytes());
+        rows.extend(sharding.rises_buffers());
         let stream = device.guard(|| Stream::new(device, host, rows))?;
         Ok(Self {
             device,
@@ -108,7 +108,8 @@ impl<'a> GpuEngine<'a> {
         let Self { device, pages, stream, .. } = self;
         device.guard(|| {
             pages.buffer(pages.sharding.buffers() as usize - 1, stream)?;
-            if pages.sharding.rises_bytes() > 0 { pages.rises(stream).map(drop) } else { Ok(()) }
+            (0..pages.sharding.rises_buffers().len())
+                .try_for_each(|at| pages.rises(at, stream).map(drop))
         })
     }
 
@@ -133,7 +134,7 @@ impl<'a> GpuEngine<'a> {
                 .map(|buffer| buffer.map(|buffer| pages.buffer(buffer, stream)).transpose());
             let (own, upper, lower, next) = (own?, upper?, lower?, next?);
             let output = match launches[0].job {
-                Job::Rises(_) => Some(pages.rises(stream)?),
+                Job::Rises(job) => Some(pages.rises(job.buffer as usize, stream)?),
                 _ => output(&mut launches[0], own.as_ref(), stream)?,
             };
             let ledger = Some(ledger.expect(&launches));

@@ -18,7 +18,7 @@ use crate::platform::memory::{Lease, map_anonymous};
 pub(super) struct Pages<'a> {
     pub sharding: Sharding,
     buffers: Vec<wgpu::Buffer>,
-    rises: Option<wgpu::Buffer>,
+    rises: Vec<wgpu::Buffer>,
     parked: HashMap<Page, MmapMut>,
     /// Mappings whose pages went back to the device. Fresh memory costs more than the transfer.
     spare: Vec<MmapMut>,
@@ -47,12 +47,12 @@ impl<'a> Pages<'a> {
         Ok(self.buffers[index].clone())
     }
 
-    /// The buffer for a packed row.
-    pub fn rises(&mut self, stream: &mut Stream<'_>) -> Flow<wgpu::Buffer> {
-        match &self.rises {
-            Some(buffer) => Ok(buffer.clone()),
-            None => Ok(self.rises.insert(hold(self.sharding.rises_bytes(), stream)?).clone()),
+    /// The packed row's buffer with this index.
+    pub fn rises(&mut self, index: usize, stream: &mut Stream<'_>) -> Flow<wgpu::Buffer> {
+        while self.rises.len() <= index {
+            self.rises.push(hold(self.sharding.rises_buffers()[index], stream)?);
         }
+        Ok(self.rises[index].clone())
     }
 
     fn range(&self, transfer: Transfer) -> Range<usize> {

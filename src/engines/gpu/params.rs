@@ -95,6 +95,7 @@ pub(super) struct RisesJob {
     pub first_word: u32,
     pub run_words: u32,
     pub shift: u32,
+    pub buffer: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

@@ -252,11 +252,15 @@ impl Recorder {
 
     /// Packs each shard of `row`, and returns its places with the launch that did.
     fn pack(&mut self, row: &Row, rises: Rises) -> Vec<(Range<u64>, Launch)> {
-        let (mut parts, mut first_run) = (Vec::new(), 0);
+        let (mut parts, mut buffer, mut first_run) = (Vec::new(), 0, 0);
         for cells in self.by_shard(row.low..row.stored.end) {
             let (begin, length) = (cells.start % self.shard, cells.end - cells.start);
-            let job = Job::Rises(rises.job(begin as i32, (begin + length) as i32, first_run));
             let runs = length.div_ceil(RUN) as u32;
+            if u64::from(first_run + runs) > rises.runs {
+                (buffer, first_run) = (buffer + 1, 0);
+            }
+            let job =
+                Job::Rises(rises.job(begin as i32, (begin + length) as i32, buffer, first_run));
             first_run += runs;
             let kernel = Kernel::Rises { width: self.width, packs: true };
             let launch = self.launch(kernel, job, runs.div_ceil(GROUP), length);

@@ -13,25 +13,42 @@ use crate::dense::Frame;
 pub(super) const RUN: u64 = 256;
 /// With a larger `k`, a rise would take as much room as a 64-bit cell's half.
 const MOST_LOW_BITS: u32 = 15;
+/// Each buffer has room for the whole row's growth, so more would save little.
+const MOST_BUFFERS: u64 = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rises {
-    runs: u64,
+    /// The buffers that it takes, and the runs that each has room for.
+    pub buffers: u64,
+    pub runs: u64,
     low_bits: u32,
     /// The most that the row reaches.
     top_value: u64,
 }
 
 impl Rises {
-    /// The layout for either half of `root` or of any frame below it, in shards of this size.
-    /// `None` if a rise may pass 32 bits: none is greater than the most valuable item.
-    pub fn new(root: &Frame, shards: u64) -> Option<Self> {
+    /// The layout for either half of `root` or of any frame below it, in so many shards of this size.
+    /// `None` if no binding holds one shard's, or if a rise may pass 32 bits: none is greater than the
+    /// most valuable item.
+    pub fn new(
+        root: &Frame,
+        shards: u64,
+        shard_bytes: u64,
+        most_binding_bytes: u64,
+    ) -> Option<Self> {
         let top_value = root.halves().map(total_value).into_iter().max()?.min(root.bound);
-        // Each shard starts a run of its own.
-        let runs = root.split_row_cells() / RUN + shards;
-        let layouts = (0..=MOST_LOW_BITS).map(|low_bits| Self { runs, low_bits, top_value });
+        // Each shard starts a run of its own, and its runs stay in one buffer.
+        let (all, of_shard) = (root.split_row_cells() / RUN + shards, shard_bytes / 4 / RUN + 1);
+        let smallest = |buffers| {
+            let runs = all.div_ceil(buffers) + if buffers > 1 { of_shard } else { 0 };
+            let layouts =
+                (0..=MOST_LOW_BITS).map(|low_bits| Self { buffers, runs, low_bits, top_value });
+            layouts
+                .min_by_key(Self::buffer_bytes)
+                .filter(|it| it.buffer_bytes() <= most_binding_bytes)
+        };
         let fits = root.items().iter().all(|item| item.value <= u32::MAX.into());
-        layouts.min_by_key(Self::bytes).filter(|_| fits)
+        (1..=shards.min(MOST_BUFFERS)).find_map(smallest).filter(|_| fits)
     }
 
     /// One word more than the fixed part of the codes, for what `value >> (k + 4)` rounds away.
@@ -40,13 +57,17 @@ impl Rises {
     }
 
     pub fn bytes(&self) -> u64 {
+        self.buffers * self.buffer_bytes()
+    }
+
+    pub fn buffer_bytes(&self) -> u64 {
         // The reader looks up to two words ahead.
         let variable = (self.top_value >> (self.low_bits + 4)) + 2;
         self.runs.saturating_mul(2 + self.run_words()).saturating_add(variable).saturating_mul(4)
     }
 
-    pub fn job(&self, begin: i32, end: i32, first_run: u32) -> RisesJob {
+    pub fn job(&self, begin: i32, end: i32, buffer: u32, first_run: u32) -> RisesJob {
         let (first_word, run_words) = (2 * self.runs as u32, self.run_words() as u32);
-        RisesJob { begin, end, first_run, first_word, run_words, shift: self.low_bits + 4 }
+        RisesJob { begin, end, first_run, first_word, run_words, shift: self.low_bits + 4, buffer }
     }
 }

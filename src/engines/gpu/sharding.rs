@@ -83,9 +83,10 @@ impl Sharding {
         let is_short = level_bytes <= most_shard_bytes.min(MOST_PAIRED_BYTES);
         let paired = (splits && is_short).then(|| cut(level_bytes, most_shard_bytes, 1));
         let packed = |plain: Self| {
-            let rises = Rises::new(root, plain.shards).filter(|_| splits && plain.shards > 1)?;
+            let rises = Rises::new(root, plain.shards, plain.shard_bytes, most_binding_bytes)
+                .filter(|_| splits && plain.shards > 1)?;
             let most_buffers = limit.checked_sub(rises.bytes())? / plain.shard_bytes;
-            let is_smaller = rises.bytes() <= most_binding_bytes.min(row_bytes / 4 * 3);
+            let is_smaller = rises.bytes() <= row_bytes / 4 * 3;
             (is_smaller && most_buffers >= LEAST_BUFFERS).then_some(Self {
                 rows: 1,
                 most_buffers,
@@ -110,7 +111,12 @@ impl Sharding {
         self.rises.filter(|_| 2 * shards > self.shards)
     }
 
-    pub(super) fn rises_bytes(&self) -> u64 {
+    /// The size of each buffer of a packed row.
+    pub(super) fn rises_buffers(&self) -> Vec<u64> {
+        self.rises.map_or(Vec::new(), |rises| vec![rises.buffer_bytes(); rises.buffers as usize])
+    }
+
+    fn rises_bytes(&self) -> u64 {
         self.rises.map_or(0, |rises| rises.bytes())
     }
 

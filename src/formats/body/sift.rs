@@ -22,6 +22,10 @@ pub(super) struct Suspect {
     pub may_be_name: bool,
     /// Whether it lacks a cell that most rows have.
     pub has_gap: bool,
+    /// Whether it has one number where an item has several.
+    pub is_lone_number: bool,
+    /// Whether its line ends before the last column.
+    pub is_cut_short: bool,
     pub is_after_blank: bool,
 }
 
@@ -68,6 +72,15 @@ impl Statistics {
                 .count()
         };
         count(0).max(count(1))
+    }
+
+    /// Whether `numbers` are these rows' means, to a decimal or two.
+    fn average_to(&self, numbers: &[f64]) -> bool {
+        let is_mean = |(sums, number): (&[f64; 2], &f64)| {
+            (sums[0] / self.rows as f64 - number).abs()
+                < if number.fract() == 0.0 { 0.006 } else { 0.06 }
+        };
+        self.rows > 2 && self.sums.iter().zip(numbers).all(is_mean)
     }
 
     /// A spreadsheet adds in floats.
@@ -144,7 +157,24 @@ impl Sifter<'_> {
             let rows = summed.map_or(0, |summed| summed.rows);
             let verdict = match suspect {
                 Some(suspect) => self.judge_total(suspect, &numbers, rows, [&group, &all]),
-                None if rows < 2 => None,
+                None if item + EDGE_ROWS >= body.items
+                    && all.average_to(&numbers)
+                    && is_telling(&numbers, &self.row(item - 1)) =>
+                {
+                    Some(Verdict::Doubtful("is the mean of the rows above"))
+                }
+                None if rows == 0 => None,
+                // A group of one row has a total too.
+                None if rows == 1 => match (self.name(item), self.verdicts.is_empty()) {
+                    (Some(""), false) if self.name(item - 1) != Some("") => Some(Verdict::Totals),
+                    (Some(""), true) if self.name(item - 1) != Some("") => {
+                        Some(Verdict::Doubtful("repeats the row above"))
+                    }
+                    (_, false) => {
+                        Some(Verdict::Doubtful("repeats the row above, as its total would"))
+                    }
+                    _ => None,
+                },
                 None => {
                     let is_telling = is_telling(&numbers, &self.row(item - 1));
                     let is_last = item + 1 == body.items && rows == all.rows && rows > 2;
@@ -170,6 +200,12 @@ impl Sifter<'_> {
                 }
             };
             if let Some(verdict) = verdict {
+                // Such as a tax, which comes between a total and a greater one.
+                let is_after_all = group.rows == 1 && rows > 1 && self.verdicts.len() == 1;
+                self.verdicts.extend(
+                    is_after_all
+                        .then(|| (item - 1, Verdict::Doubtful("stands between two totals"))),
+                );
                 self.verdicts.insert(item, verdict);
                 group.clone_from(&empty);
             } else {
@@ -205,8 +241,8 @@ impl Sifter<'_> {
         rows: usize,
         above: [&Statistics; 2],
     ) -> Option<Verdict> {
-        // Totals that were typed in go stale, or were rounded.
-        const NEAR: f64 = 0.15;
+        // Totals that were typed in go stale, are rounded, or include a tax.
+        const NEAR: f64 = 0.3;
         let is_partly_sum = above.iter().any(|rows| rows.matches(numbers, 1e-12) > 0);
         let is_near =
             above.iter().any(|it| it.rows > 1 && it.matches(numbers, NEAR) == numbers.len())
@@ -278,6 +314,19 @@ impl Sifter<'_> {
                 Some(_) if is_at_edge && (exceeds || numbers.len() == 1) => Verdict::Limits,
                 Some(_) if is_at_edge => Verdict::Unclear,
                 Some(_) => Verdict::Doubtful("is labelled as a limit"),
+                None if suspect.is_lone_number
+                    && !suspect.may_be_name
+                    && suspect.word.is_some_and(Word::is_limit) =>
+                {
+                    Verdict::Limits
+                }
+                None if suspect.is_lone_number
+                    && suspect.is_cut_short
+                    && body.suspects.iter().filter(|it| it.is_cut_short).count()
+                        <= EDGE_ROWS.min(body.items / 3) =>
+                {
+                    Verdict::Doubtful("has only a label and a number")
+                }
                 None if exceeds && suspect.has_gap && (is_apart || self.name(item) == Some("")) => {
                     Verdict::Unclear
                 }

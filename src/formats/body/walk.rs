@@ -25,6 +25,8 @@ struct Section {
     line: u64,
     rows: usize,
     has_own_headings: bool,
+    /// Whether its columns are the table's, as they are under headings that stand where the table's do.
+    is_aligned: bool,
     /// What is wrong with its title, if the next row shows that to be an item with no numbers.
     fault: Option<Fault>,
 }
@@ -52,8 +54,7 @@ pub(super) fn walk<'w>(
     let (wanted, mut to_skip) = (gatherer.wanted, table.header.skipped);
     let usual = (0..table.header.headings.len()).filter(|&index| {
         let is_read = || wanted.numbers.iter().any(|column| column.0 == index);
-        Some(index) == wanted.name
-            || (table.is_by_hand() && !is_read() && table.samples()[index].is_usual)
+        table.is_by_hand() && !is_read() && table.samples()[index].is_usual
     });
     let mut walk = Walk {
         table,
@@ -69,7 +70,8 @@ pub(super) fn walk<'w>(
         if to_skip > 0 {
             to_skip -= 1;
         } else {
-            walk.take(row)?;
+            let width = table.header.side.map_or(row.spans.len(), |side| side.min(row.spans.len()));
+            walk.take(&Row { spans: &row.spans[..width], ..*row })?;
             walk.gatherer.body.rows += 1;
         }
         Ok(Continue(()))
@@ -108,20 +110,23 @@ impl Walk<'_, '_> {
         self.mentions.entry(what).or_default().add(row.line);
     }
 
+    fn leave_out(&mut self, what: &'static str, row: &Row<'_>) -> Parsed<()> {
+        self.mention(what, row);
+        Ok(())
+    }
+
     #[inline]
     fn take(&mut self, row: &Row<'_>) -> Parsed<()> {
         let (table, settings) = (self.table, &*self.table.settings);
         if row.marks.is_hidden && settings.hidden == Some(Hidden::Skip) {
-            self.mention("hidden rows left out", row);
-            return Ok(());
+            return self.leave_out("hidden rows left out", row);
         } else if self.section.is_some() && !self.resumes_at(row)? {
             return Ok(());
         } else if row.marks.is_sum
             && row.marks.sums_up(row.line, table.header.line)
             && settings.totals != Some(Totals::Keep)
         {
-            self.mention("totals left out", row);
-            return Ok(());
+            return self.leave_out("totals left out", row);
         }
         let read = self.gatherer.read_numbers(row);
         let has_gap = !matches!(read, Ok(0)) || self.usual.iter().any(|&it| row.is_empty_at(it));
@@ -132,15 +137,14 @@ impl Walk<'_, '_> {
         match (self.gatherer.lacking, settings.blanks) {
             (Some(place), None) => return Err(self.gatherer.blank_fault(place, row)),
             (Some(_), Some(Blanks::Skip)) => {
-                self.mention("rows with blanks left out", row);
-                return Ok(());
+                return self.leave_out("rows with blanks left out", row);
             }
             _ if blanks > 0 => self.mention("blanks taken as 0", row),
             _ => {}
         }
         match table.origin {
             Origin::Layout | Origin::Frame => self.gatherer.push(row),
-            _ => self.take_item(row, has_gap),
+            _ => self.take_item(row, has_gap, blanks),
         }
     }
 
@@ -167,7 +171,7 @@ impl Walk<'_, '_> {
 
     /// A row whose numbers were read, though they may yet show it to be no item.
     #[inline]
-    fn take_item(&mut self, row: &Row<'_>, has_gap: bool) -> Parsed<()> {
+    fn take_item(&mut self, row: &Row<'_>, has_gap: bool, blanks: usize) -> Parsed<()> {
         let (settings, label) = (&*self.table.settings, self.label(row, has_gap));
         self.check_width(row)?;
         let is_folder = |index| self.folders.contains(row.cell(index).text.trim_end_matches('/'));
@@ -179,15 +183,17 @@ impl Walk<'_, '_> {
             self.table.header.first_row_doubt.filter(|_| self.gatherer.body.rows == 0)
         };
         if reason.is_some() && settings.totals == Some(Totals::Skip) {
-            self.mention("totals left out", row);
-            return Ok(());
+            return self.leave_out("totals left out", row);
         }
         self.candidates += 1;
         match self.verdicts.get(&(self.candidates - 1)) {
-            Some(Verdict::Limits) => return Ok(self.gatherer.add_all(labelled_numbers(row))),
+            Some(Verdict::Limits) => {
+                self.gatherer.add_all(labelled_numbers(row));
+                return Ok(());
+            }
             Some(Verdict::Doubtful(why)) if settings.totals.is_none() => reason = Some(why),
             Some(Verdict::Unclear) if settings.totals.is_none() => return self.unclear(row),
-            Some(_) => return Ok(self.mention("totals left out", row)),
+            Some(_) => return self.leave_out("totals left out", row),
             None => {}
         }
         let hidden = (row.marks.is_hidden && settings.hidden.is_none()).then_some(Reason::Hidden);
@@ -205,6 +211,10 @@ impl Walk<'_, '_> {
                 is_pure,
                 may_be_name: label.is_some_and(|(it, _)| is_also_a_name(it) || opens_title(it)),
                 has_gap,
+                is_lone_number: blanks > 0
+                    && row.filled().filter(|it| holds_number(*it)).count() == 1,
+                is_cut_short: self.table.origin != Origin::Sheet
+                    && row.spans.len() < self.table.header.headings.len(),
                 is_after_blank: row.marks.is_after_blank,
             })?;
         }
@@ -302,9 +312,14 @@ impl Walk<'_, '_> {
             self.gatherer.add_all(labelled.into_iter().filter(|_| is_labelled));
             return Ok(is_labelled);
         } else if label.is_some_and(|(_, word)| matches!(word, Word::Total | Word::Mean))
-            && settings.totals.map_or(is_pure, |totals| totals == Totals::Skip)
+            && settings.totals.map_or_else(
+                || is_pure || labelled.iter().any(|it| table.exceeds_items(it, 1.0)),
+                |totals| totals == Totals::Skip,
+            )
         {
             self.mention("totals left out", row);
+        } else if table.is_past_items(&labelled) {
+            self.gatherer.add_all(labelled);
         } else if !labelled.is_empty()
             && (is_apart || !has_number)
             && (is_short || labelled.iter().any(is_limit))
@@ -325,9 +340,18 @@ impl Walk<'_, '_> {
         Ok(true)
     }
 
+    fn is_aligned(&self, headings: &Row<'_>) -> bool {
+        let mut cells = headings.cells().enumerate().skip(1).filter(|(_, cell)| !cell.is_empty());
+        cells.all(|(at, cell)| {
+            self.table.heading(at).is_some_and(|it| it.eq_ignore_ascii_case(cell.text))
+        })
+    }
+
     fn begin_section(&mut self, row: &Row<'_>, has_own_headings: bool, fault: Option<Fault>) {
         let title = row.filled().next().unwrap_or_default().text.into();
-        self.section = Some(Section { title, line: row.line, rows: 0, has_own_headings, fault });
+        let is_aligned = !has_own_headings || self.is_aligned(row);
+        self.section =
+            Some(Section { title, line: row.line, rows: 0, has_own_headings, is_aligned, fault });
     }
 
     /// Looks at a row of a later section, and says whether the table goes on from it.
@@ -339,7 +363,7 @@ impl Walk<'_, '_> {
         let is_searched = section.rows <= SEARCHED_ROWS;
         let mut labelled = if is_searched { labelled_numbers(row) } else { Vec::new() };
         // Under headings of its own, a number's place says nothing of our columns.
-        labelled.iter_mut().filter(|_| section.has_own_headings).for_each(|it| it.column = None);
+        labelled.iter_mut().filter(|_| !section.is_aligned).for_each(Labelled::unplace);
         labelled.retain(|it| match it.label.side() {
             Some(_) => self.is_pure(&it.label.text) || row.filled().count() <= 3,
             None => row.filled().count() <= 3 && self.is_pure(&it.label.text),
@@ -350,7 +374,9 @@ impl Walk<'_, '_> {
             && row.filled().count() > 1.min(self.table.header.headings.len() - 1)
             && numbers.all(|column| holds_number(row.cell(column.0)))
             && self.usual.iter().all(|&index| !row.is_empty_at(index));
-        section.has_own_headings |= is_like_headings(row) && !is_header;
+        if is_like_headings(row) && !is_header {
+            (section.has_own_headings, section.is_aligned) = (true, self.is_aligned(row));
+        }
         if let Some(fault) =
             section.fault.take().filter(|_| !is_like_headings(row) && labelled.is_empty())
         {

@@ -169,7 +169,7 @@ fn called_a_name(table: &Table, is_free: impl Fn(usize) -> bool) -> Option<usize
 }
 
 /// A column that is called a name, or else the text that tells most rows apart, or else a reference
-/// number. Under a header the text must come before the numbers, since what follows is more often a note.
+/// number. Text before the numbers is preferred, since what follows is more often a note.
 fn guess_name(
     table: &Table,
     first_number: usize,
@@ -179,8 +179,10 @@ fn guess_name(
         return None;
     }
     let (headings, samples) = (&table.header.headings, || table.samples());
-    let tells_apart =
-        |index: usize| is_free(index) && 2 * samples()[index].distinct > samples()[index].filled;
+    let tells_apart = |index: usize| {
+        let most = samples().iter().map(|sample| sample.filled).max().unwrap_or(0);
+        is_free(index) && 2 * samples()[index].distinct > most
+    };
     let is_text = |&index: &usize| {
         tells_apart(index) && !samples()[index].is_numeric && !samples()[index].is_date
     };
@@ -189,7 +191,11 @@ fn guess_name(
     let text = || texts.filter(is_text).max_by_key(merit).filter(|_| table.origin != Origin::Json);
     let reference =
         || (0..headings.len()).find(|&it| headings[it].is_reference() && tells_apart(it));
-    called_a_name(table, &is_free).or_else(text).or_else(reference)
+    let is_unique =
+        |&at: &usize| samples()[at].is_usual && samples()[at].distinct == samples()[at].filled;
+    let later =
+        || (0..headings.len()).find(|at| is_text(at) && is_unique(at) && !table.is_aside(*at));
+    called_a_name(table, &is_free).or_else(text).or_else(reference).or_else(later)
 }
 
 impl Roles {

@@ -89,7 +89,7 @@ fn every_cell_of_a_walked_row_is_right() {
 fn packed_rows_come_back_as_they_were() {
     let mut solver = solver(Algorithm::Hirschberg, Backend::Gpu);
     offload_everything(&mut solver);
-    let mut packed = [0; 2];
+    let (mut packed, mut in_parts) = ([0; 2], 0);
     for_seeds(60, |random| {
         // Rows from flat to steep, some with one vast rise, so that codes of every length occur.
         let mut case = folded_case(random);
@@ -105,9 +105,10 @@ fn packed_rows_come_back_as_they_were() {
         let root = Frame::new(&case.items(), case.capacity, case.reference());
         let sharding = card_of(&solver).device.sharding(&root, Task::Hirschberg, None);
         packed[root.width() as usize] += usize::from(sharding.rises_for(&root).is_some());
+        in_parts += usize::from(sharding.rises_buffers().len() > 1);
         case.assert_solved_by(&solver, case.reference());
     });
-    assert!(packed[0] > 15 && packed[1] > 3, "{packed:?}");
+    assert!(packed[0] > 15 && packed[1] > 3 && in_parts > 3, "{packed:?} {in_parts}");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use sheet::Sheet;
 
 use crate::formats::fault::{Fault, Parsed, fault, listed, quoted};
 use crate::formats::load::is_compound;
-use crate::formats::settings::Settings;
+use crate::formats::settings::{Hidden, Settings};
 use crate::formats::table::{Origin, Table};
 
 pub(super) fn tables(bytes: &[u8], settings: &Arc<Settings>) -> Parsed<Vec<Table>> {
@@ -49,6 +49,12 @@ fn sheets<'b, W: Reader<Metered<'b>>>(
     settings: &Arc<Settings>,
     read: impl Fn(&mut W, &str) -> Parsed<Sheet>,
 ) -> Parsed<Vec<Table>> {
+    if settings.hidden == Some(Hidden::Skip) && format != "xlsx" {
+        return fault(
+            0,
+            format!("which rows are hidden cannot be told in {format}; save it as xlsx"),
+        );
+    }
     let sheets = workbook.sheets_metadata().iter().filter(|it| it.typ == SheetType::WorkSheet);
     let (shown, hidden): (Vec<_>, Vec<_>) =
         sheets.cloned().partition(|sheet| sheet.visible == SheetVisible::Visible);

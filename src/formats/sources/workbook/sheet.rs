@@ -97,7 +97,7 @@ fn content(value: &DataRef<'_>, format: &NumberFormat) -> (String, Kind) {
         DataRef::DurationIso(text) => days_of(text)
             .map_or((text.clone(), Kind::Typed), |days| (duration(days), Kind::Duration)),
         DataRef::String(text) => (text.clone(), Kind::Typed),
-        DataRef::Bool(truth) => (truth.to_string(), Kind::Typed),
+        DataRef::Bool(truth) => (truth.to_string(), Kind::Truth),
         DataRef::Error(error) => (error.to_string(), Kind::Typed),
     }
 }
@@ -202,6 +202,7 @@ impl Sheet {
             let at = (top + row as u32, left + column as u32);
             let value = match value {
                 Data::Int(whole) => DataRef::Int(*whole),
+                Data::Bool(truth) => DataRef::Bool(*truth),
                 Data::Float(float) => DataRef::Float(*float),
                 Data::DateTime(time) => DataRef::DateTime(*time),
                 Data::DateTimeIso(text) => DataRef::DateTimeIso(text.clone()),
