@@ -37,7 +37,8 @@ def _warn(messages: list[str], stacklevel: int) -> None:
 def _solution(report: "_native._Report", problem: Problem) -> Solution:
     answer, how, messages = report
     _warn(messages, stacklevel=3)
-    return Solution(*(*answer, *how, len(problem)))
+    fields: tuple[Any, ...] = (*answer, *how, len(problem))
+    return Solution(*fields)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -131,7 +131,8 @@ impl Dressed {
         if self.random.random_bool(0.4) {
             // Now only the extra column may have our word.
             let (column, other) = self.pick(&[(VALUE, "Score"), (WEIGHT, "Capex")]);
-            self.table[0][column] = other.into();
+            let unit = self.table[0][column].split_once(' ').map_or("", |parts| parts.1);
+            self.table[0][column] = format!("{other} {unit}");
             self.causes.extend([other, heading]);
         }
     }
