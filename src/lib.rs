@@ -54,3 +54,7 @@ pub use solve::{
     Algorithm, Backend, Nearest, Outcome, Plan, Selection, Solution, Solver, SolverBuilder, Stats,
     Sweep, adapters, solve,
 };
+
+// Some of the tests' instances are shared with those in `tests/`, which name the crate.
+#[cfg(all(test, feature = "generate"))]
+extern crate self as haversack;

@@ -39,7 +39,8 @@ class Selection(Evaluation):
 
     selected: list[int]
     """The items' positions from 0, ascending."""
-    counts: list[int] = field(repr=False)
+    counts: list[int]
+    """The copies taken of each selected item."""
     names: list[str] | None
     bound: Number | None = field(repr=False)
     """No selection but those listed before this one is better than this."""

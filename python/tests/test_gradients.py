@@ -87,8 +87,12 @@ def test_a_cache_warmed_without_the_guard_is_not_used(tmp_path):
 
     # Should PyTorch mend this, the first run will say so, and the guard can go.
     assert [run("solver = 'dp'"), run("solver = None")] == ["False", "True"]
-    release_1 = "haversack 0.1.0 scale=None work_limit=50000000"
-    assert haversack.torch.Solver().uuid() != release_1
+
+
+def test_a_new_guard_has_a_new_cache_key(monkeypatch):
+    before = haversack.torch.Solver().uuid()
+    monkeypatch.setattr("haversack.torch._random_ops.REVISION", "next")
+    assert haversack.torch.Solver().uuid() != before
 
 
 def noisy_operator(name, tags):

@@ -4,6 +4,15 @@ pub(crate) fn product(a: u64, b: u64) -> u128 {
     u128::from(a) * u128::from(b)
 }
 
+/// The high and the low half of a product.
+pub(crate) fn wide_product(a: u128, b: u128) -> (u128, u128) {
+    let halves = |number: u128| (number >> 64, u128::from(number as u64));
+    let ((a_high, a_low), (b_high, b_low)) = (halves(a), halves(b));
+    let first = a_high * b_low + ((a_low * b_low) >> 64);
+    let second = a_low * b_high + halves(first).1;
+    (a_high * b_high + (first >> 64) + (second >> 64), a.wrapping_mul(b))
+}
+
 /// A one-to-one shuffle, for breaking ties in a way that is repeatable and has no pattern.
 pub(crate) fn scatter(number: u64) -> u64 {
     let mixed = number.wrapping_mul(0x9e37_79b9_7f4a_7c15);

@@ -26,6 +26,8 @@ const EXACT_INTEGERS: u128 = 1 << 53;
 /// let text: Decimal = "1.50e-1".parse()?;
 /// assert_eq!(text, Decimal::try_from(0.15)?);
 /// assert_eq!(text.to_string(), "0.15");
+/// let totals = [text + text, text * 2.into(), "0.450".parse::<Decimal>()? - text];
+/// assert_eq!(std::collections::HashSet::from(totals), ["0.3".parse()?].into());
 /// # Ok::<(), haversack::Error>(())
 /// ```
 #[derive(Clone, Copy, Default)]
@@ -242,6 +244,47 @@ impl std::ops::Neg for Decimal {
 
     fn neg(self) -> Self {
         Self { negative: !self.negative, ..self }
+    }
+}
+
+/// Exact while the result has at most 37 digits. Beyond that the last digits are dropped.
+impl std::ops::Add for Decimal {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self.plus(other, Round::Down)
+    }
+}
+
+/// As exact as addition.
+impl std::ops::Sub for Decimal {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        self.plus(-other, Round::Down)
+    }
+}
+
+/// As exact as addition.
+impl std::ops::Mul for Decimal {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        self.times(other, Round::Down)
+    }
+}
+
+impl std::iter::Sum for Decimal {
+    fn sum<I: Iterator<Item = Self>>(numbers: I) -> Self {
+        numbers.fold(Self::ZERO, std::ops::Add::add)
+    }
+}
+
+impl std::hash::Hash for Decimal {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        // Equal numbers may be held with more or fewer trailing zeros, but have the same sign and size.
+        let Self { digits, exponent, .. } = Self { truncated: false, ..*self }.trimmed();
+        (digits, if digits == 0 { 0 } else { exponent }, self.is_negative()).hash(state);
     }
 }
 

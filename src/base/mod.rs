@@ -12,7 +12,7 @@ mod method;
 mod status;
 
 pub(crate) use answer::Answer;
-pub(crate) use arithmetic::{bundle_sizes, gcd, product, scatter};
+pub(crate) use arithmetic::{bundle_sizes, gcd, product, scatter, wide_product};
 pub(crate) use bytes::Bytes;
 pub(crate) use choices::named_choices;
 pub use decimal::Decimal;

@@ -30,13 +30,13 @@ pub struct RuleArgs {
     /// The column whose total should be least
     #[arg(long, value_name = "COLUMN")]
     minimize: Option<String>,
-    /// A bound on a column's total, such as cost=1.5m, size=40% or count=11 (the number of items)
+    /// An upper limit on a column's total, such as cost=1.5m, size=40% or count=11 (the number of items)
     #[arg(long, value_name = "COLUMN=N", value_parser = parse_pair)]
     at_most: Vec<Pair>,
-    /// The same from below
+    /// A lower limit on a column's total, such as protein=40
     #[arg(long, value_name = "COLUMN=N", value_parser = parse_pair)]
     at_least: Vec<Pair>,
-    /// The same from both sides
+    /// A column's total must equal N, as in amount=1840.25
     #[arg(long, value_name = "COLUMN=N", value_parser = parse_pair)]
     exactly: Vec<Pair>,
     /// How many items from each group, as in layer=1 or team=0..2, or from one, as in position:QB=1

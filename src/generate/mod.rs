@@ -7,9 +7,6 @@
 //! # Ok::<(), haversack::Error>(())
 //! ```
 
-mod power;
-
-use power::PowersOf100;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -200,8 +197,8 @@ impl Generator {
 
     fn activations(&self, draws: &mut Draws) -> Result<Problem> {
         let capacity = self.capacity.unwrap_or(1_000_000);
-        let powers = PowersOf100::new();
-        let sizes: Vec<f64> = (0..self.items).map(|_| powers.at(draws.unit())).collect();
+        // Unlike `f64::powf`, libm gives the same bits on every platform.
+        let sizes: Vec<f64> = (0..self.items).map(|_| libm::pow(100.0, draws.unit())).collect();
         let scale = 2.0 * capacity as f64 / sizes.iter().sum::<f64>();
         let weights: Vec<u64> =
             sizes.iter().map(|size| ((size * scale).round() as u64).max(1)).collect();

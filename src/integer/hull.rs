@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use crate::base::wide_product;
+
 /// One way to fill a group.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Choice {
@@ -16,15 +18,6 @@ pub(crate) struct Choice {
 pub(super) struct Slope {
     pub value: i128,
     pub weight: i128,
-}
-
-/// The high and the low half of a product.
-fn wide_product(a: u128, b: u128) -> (u128, u128) {
-    let halves = |number: u128| (number >> 64, number as u64 as u128);
-    let ((a_high, a_low), (b_high, b_low)) = (halves(a), halves(b));
-    let middle = a_high * b_low + ((a_low * b_low) >> 64);
-    let upper_middle = a_low * b_high + halves(middle).1;
-    (a_high * b_high + (middle >> 64) + (upper_middle >> 64), a.wrapping_mul(b))
 }
 
 /// Compares `a * b` with `c * d`, exactly.

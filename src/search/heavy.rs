@@ -10,15 +10,18 @@ use crate::base::{Flow, Item, unless_full};
 
 /// Each round has this many times the pieces of the last.
 const GROWTH: usize = 2;
-/// So narrow a beam costs a tenth of its envelope, and does as well as a wider one once that is sharp.
+/// The beam search keeps one state for this many pieces of the envelope. It then costs a tenth of
+/// building the envelope, and a wider beam finds no better selection once the envelope is tight.
 const PIECES_PER_BEAM_STATE: usize = 16;
-/// Proofs hope for these parts of the gap below the bound, in turn. The last hopes for nothing.
+/// Search first for a value within an eighth of the gap from the upper bound, then within half of it,
+/// and then for any improvement. A high target prunes more, and failing to reach it lowers the bound.
 const HOPES: [u64; 3] = [8, 2, 1];
-/// An envelope hopes for this part of the gap, once its resolution is within so many gaps.
+/// A tight envelope is built only for values within a quarter of the gap from the upper bound.
 const ENVELOPE_HOPE: u64 = 4;
+/// An envelope counts as tight once the states that it merges are closer than this many times the gap.
 const SHARP_GAPS: u64 = 32;
-/// The first proof has this part of the round's work, since most are hopeless. Each that ends
-/// doubles what the next may have.
+/// The first exact pass of a round may spend an eighth of the round's work, since most such passes do
+/// not finish. Each pass that does finish doubles the allowance of the next.
 const WORK_PER_PROOF: u64 = 8;
 
 pub(super) struct Heavy<'h, 'a> {

@@ -1,5 +1,5 @@
-//! The sizes at which the search changes its ways. None affects the optimum, and tests shrink
-//! them all, so that small instances cross every boundary.
+//! The search's thresholds and switches. None affects the optimum. Tests shrink the thresholds, so
+//! that small instances cross every one.
 
 /// What the search can do without. Tests switch each off, and so does the table of what each is worth.
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +17,15 @@ pub(crate) enum Part {
     Hopes,
     DenseRows,
     HardSums,
+    Slices,
+    FewKinds,
+    Differencing,
+    Swaps,
+    Levels,
+    OddBranches,
+    MetCore,
+    RandomParts,
+    Meeting,
 }
 
 #[cfg(test)]
@@ -35,6 +44,18 @@ impl Part {
         Self::Hopes,
         Self::DenseRows,
         Self::HardSums,
+    ];
+    /// The methods for hard sums, which [`Self::HardSums`] switches off together.
+    pub const SUMS: [Self; 9] = [
+        Self::Slices,
+        Self::FewKinds,
+        Self::Differencing,
+        Self::Swaps,
+        Self::Levels,
+        Self::OddBranches,
+        Self::MetCore,
+        Self::RandomParts,
+        Self::Meeting,
     ];
 }
 

@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::slope::wide_product;
 use crate::base::bundle_sizes;
+use crate::base::wide_product;
 
 /// Equal items, of positive weight and value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

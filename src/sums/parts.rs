@@ -45,8 +45,9 @@ impl Part {
         })
     }
 
-    /// Frees `size` bundles that lose little. A selection that just reaches the target and fills the
-    /// capacity has lost all that there is to spare, so they are spread until half of them do.
+    /// A core problem of `size` bundles with small reduced costs. A selection that just reaches the target
+    /// and fills the capacity has reduced costs that add up to the whole gap, so the core is widened
+    /// until the reduced costs of half its bundles add up to that.
     pub fn core(whole: &Knapsack, size: usize, losses: &Losses) -> Self {
         let loss = |bundle: Bundle| losses.gain(bundle).unsigned_abs();
         Self::around(whole, &losses.counts, |mut bundles| {

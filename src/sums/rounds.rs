@@ -9,19 +9,25 @@ use super::parts::Part;
 use super::{differencing, few_kinds, lattice, levels, slices, swaps, unit};
 use crate::base::{Flow, Method, unless_full};
 use crate::platform::Host;
-use crate::search::Context;
+use crate::search::{self, Context};
 
+/// The states that each method may spend in the first round, which then takes about a millisecond.
 const FIRST_WORK: u64 = 1 << 16;
+/// Methods start afresh in each round. At this growth, all earlier rounds cost a third of the last.
 const GROWTH: u64 = 4;
 /// The last round can meet in the middle of 64 items.
 const LAST_WORK: u64 = 1 << 26;
 /// In states: about what a method's sorting costs for each kind.
 const WORK_PER_KIND: u64 = 32;
+/// The most kinds of item for the tree that branches on each kind's number of copies.
 const MOST_FEW_KINDS: usize = 12;
-/// Off a line, only so few bundles have lists short enough to meet.
+/// The most bundles on which to try meeting in the middle when value does not follow weight. Beyond
+/// this, the two lists outgrow memory.
 const MOST_MET: usize = 72;
+/// With at most this many kinds of item, meeting in the middle ends in a proof by the last round.
 const MOST_SURELY_MET: usize = 60;
-/// Items are on a line if their distances from it add up to this part of the least value.
+/// Value counts as a linear function of weight if the items' distances from that line add up to no
+/// more than the least value divided by this.
 const ON_LINE: i128 = 1 << 10;
 /// The first round's parts have this many bundles, and later ones' a few more.
 const FIRST_RANDOM_PART: usize = 24;
@@ -167,18 +173,18 @@ impl Rounds {
     pub fn play(&mut self, context: &Context<'_>) -> Flow<()> {
         type Turn = fn(&mut Rounds, u64, &Context<'_>) -> Flow<()>;
         let Some(work) = self.next_work() else { return Ok(()) };
-        let turns: [Turn; 9] = [
-            Self::slices,
-            Self::few_kinds,
-            Self::fill,
-            Self::swaps,
-            Self::levels,
-            Self::branches,
-            Self::core,
-            Self::random_parts,
-            Self::meet,
+        let turns: [(search::Part, Turn); 9] = [
+            (search::Part::Slices, Self::slices),
+            (search::Part::FewKinds, Self::few_kinds),
+            (search::Part::Differencing, Self::fill),
+            (search::Part::Swaps, Self::swaps),
+            (search::Part::Levels, Self::levels),
+            (search::Part::OddBranches, Self::branches),
+            (search::Part::MetCore, Self::core),
+            (search::Part::RandomParts, Self::random_parts),
+            (search::Part::Meeting, Self::meet),
         ];
-        for turn in turns {
+        for (_, turn) in turns.into_iter().filter(|&(part, _)| context.knobs.uses(part)) {
             if self.is_closed() {
                 break;
             }

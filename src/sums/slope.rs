@@ -1,16 +1,9 @@
 //! Ratios of numbers whose products pass 128 bits.
 
+use crate::base::wide_product;
+
 /// Above every total, and small enough that a few add up in an `i128`.
 const VAST: u128 = 1 << 124;
-
-/// The high and the low half of a product.
-pub(super) fn wide_product(a: u128, b: u128) -> (u128, u128) {
-    let halves = |number: u128| (number >> 64, u128::from(number as u64));
-    let ((a_high, a_low), (b_high, b_low)) = (halves(a), halves(b));
-    let first = a_high * b_low + ((a_low * b_low) >> 64);
-    let second = a_low * b_high + halves(first).1;
-    (a_high * b_high + (first >> 64) + (second >> 64), a.wrapping_mul(b))
-}
 
 /// A price for each unit of weight, with 128 binary places.
 #[derive(Clone, Copy, Debug, Default)]

@@ -11,7 +11,8 @@ const MOST_ODD: usize = 16;
 /// So few weights that most groups hold no odd one, and so many that they share no factor by chance.
 const GROUP: usize = 6;
 const GROUPS: usize = 32;
-/// A near unit is this many times the mean remainder, and the numbers below it.
+/// Weights count as near multiples of a unit only if the unit is this many times their mean remainder,
+/// and this many times the numbers that are smaller than it.
 const CLEAR: i128 = 16;
 /// Each round of gaps doubles the remainders.
 const MOST_ROUNDS: usize = 4;

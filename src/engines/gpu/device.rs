@@ -131,7 +131,10 @@ impl Device {
     pub fn sharding(&self, root: &Frame, task: Task, limit: Option<u64>) -> Sharding {
         let limits = [self.most_shard_bytes, self.adapter.max_binding_bytes];
         #[cfg(test)]
-        let limits = lock(&self.rig).shard_bytes.map_or(limits, |bytes| [bytes; 2]);
+        let limits = {
+            let rig = lock(&self.rig);
+            [rig.shard_bytes.unwrap_or(limits[0]), rig.binding_bytes.unwrap_or(limits[1])]
+        };
         Sharding::new(root, task, limits, self.room(limit))
     }
 

@@ -23,6 +23,8 @@ pub(crate) enum Fault {
 #[derive(Default)]
 pub(super) struct Rig {
     pub shard_bytes: Option<u64>,
+    /// The most that one buffer of a packed row may take.
+    pub binding_bytes: Option<u64>,
     pub variants: Option<Variants>,
     /// Refuses any buffer that would take a solve's beyond this many bytes.
     pub memory_bytes: Option<u64>,

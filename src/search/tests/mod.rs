@@ -1,5 +1,7 @@
 #[cfg(feature = "generate")]
 mod ablation;
+#[cfg(feature = "generate")]
+mod hard_sums;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;

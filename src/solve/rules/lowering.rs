@@ -17,7 +17,8 @@ const BYTES_PER_CHOICE: u64 = 160;
 /// Its value, weight, quantity and index, as decimals at worst.
 const BYTES_PER_LOWERED_ITEM: u64 = 80;
 
-/// Numbers that a knapsack had to round get this long in 128 bits, where the methods are fewer.
+/// The work allowed for solving again in 128 bits, where the knapsack had to round its numbers to 64.
+/// It is small, since few of the methods work in 128 bits.
 const UNROUNDING_WORK: u64 = 1 << 22;
 const BRIEF_WORK: u64 = 1 << 17;
 

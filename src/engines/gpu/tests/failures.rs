@@ -46,13 +46,15 @@ fn a_fault_moves_auto_to_the_cpu_and_is_an_error_otherwise() {
         (Algorithm::Auto, 3),
     ] {
         for fault in FAULTS {
+            // A solve makes far fewer allocations than dispatches.
+            let after = if fault == Fault::RefuseAllocation { after.min(3) } else { after };
             let what = format!("{fault:?} after {after} under {algorithm}");
             let solution =
                 case.assert_solved_by(&doomed(algorithm, Backend::Auto, fault, after), optimum);
             // A device that is full has not failed. It is only too small for auto.
             let is_full = fault == Fault::RefuseAllocation;
             assert!(is_full || says_gpu_failed(solution.warnings()), "{what}: {solution:?}");
-            assert_eq!(solution.stats().backend, Backend::Cpu);
+            assert_eq!(solution.stats().backend, Backend::Cpu, "{what}");
             let outcome = doomed(algorithm, Backend::Gpu, fault, after).solve(&case.problem());
             assert!(matches!(outcome, Err(Error::DeviceFailed(_))), "{what}: {outcome:?}");
         }

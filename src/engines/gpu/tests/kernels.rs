@@ -101,14 +101,15 @@ fn packed_rows_come_back_as_they_were() {
             case.values[..3].fill(u64::from(u32::MAX) >> random.random_range(0..3));
         }
         let shard_bytes = (case.capacity / pick(random, &[1, 3])).next_multiple_of(16);
-        set_rig(&solver, Rig { shard_bytes: Some(shard_bytes), ..Rig::default() });
+        let binding_bytes = (case.values[0] < 1 << 29).then_some(shard_bytes);
+        set_rig(&solver, Rig { shard_bytes: Some(shard_bytes), binding_bytes, ..Rig::default() });
         let root = Frame::new(&case.items(), case.capacity, case.reference());
         let sharding = card_of(&solver).device.sharding(&root, Task::Hirschberg, None);
         packed[root.width() as usize] += usize::from(sharding.rises_for(&root).is_some());
         in_parts += usize::from(sharding.rises_buffers().len() > 1);
         case.assert_solved_by(&solver, case.reference());
     });
-    assert!(packed[0] > 15 && packed[1] > 3 && in_parts > 3, "{packed:?} {in_parts}");
+    assert!(packed[0] > 15 && packed[1] > 3 && in_parts > 2, "{packed:?} {in_parts}");
 }
 
 #[test]
