@@ -176,6 +176,10 @@ impl Table {
         number(&labelled.text).zip(Some(range).filter(|[least, most]| least <= most))
     }
 
+    pub(super) fn is_after_items(&self, line: u64) -> bool {
+        line > self.extent().last_line
+    }
+
     /// Whether a number is over `margin` times the greatest in its column.
     pub(super) fn exceeds_items(&self, labelled: &Labelled, margin: f64) -> bool {
         self.beside_range(labelled).is_some_and(|(number, [_, most])| number > margin * most)
@@ -215,9 +219,8 @@ impl Table {
         // One number a little above the rest may well be an item's.
         let margin = if labelled.len() > 1 || first.label.side().is_some() { 1.0 } else { 1.5 };
         let is_large = |it| self.exceeds_items(it, margin);
-        let is_after = || first.line > self.extent().last_line;
         first.is_placed
-            && ((is_after() && labelled.iter().any(is_large))
+            && ((self.is_after_items(first.line) && labelled.iter().any(is_large))
                 || (first.label.side().is_some() && labelled.iter().all(is_large)))
     }
 }

@@ -108,6 +108,8 @@ const TABLES: &[(&str, &str, Result<u64, &str>)] = &[
     ("name,value,cost/a,9,5/b,7,4/c,2,3/Max,9,5/Min,2,3", "-c 10", Err("--totals skip")),
     ("name,value,cost/a,9,5/b,7,4/c,2,3/Max,9,5/Min,2,3", "-c 10 --totals skip", Ok(16)),
     ("bill,amount/p,100/q,50/r,150/s,35", "--maximize amount --at-most amount=185", Ok(185)),
+    ("name,value,cost/a,9,5/b,7,4//Discount rate,8%", "-c 9", Ok(16)),
+    ("name,value,cost/a,9,5/b,7,4/Note: last year's prices", "-c 9", Ok(16)),
     // Columns and cells.
     ("name,value,Crew size,Outlay/a,9,5,70/b,7,4,60", "-c 100", Err("--weight-column Outlay")),
     (",name,Item Value,weight,notes/0,a,9,5,old/1,b,7,4,", "-c 9", Ok(16)),

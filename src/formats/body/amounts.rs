@@ -84,6 +84,12 @@ impl<'a> Amounts<'a> {
         self.convert(number, dress, cell)
     }
 
+    /// Forgets the units that were first seen on this line, which has proved to hold no item.
+    pub fn forget(&mut self, line: u64) {
+        self.outfits.retain(|outfit| outfit.witness.1 != line);
+        self.bare_is_plain &= self.outfits.iter().any(|outfit| outfit.unit.is_none());
+    }
+
     fn convert(&mut self, number: Decimal, dress: Dress<'_>, cell: Cell<'_>) -> Parsed<Decimal> {
         self.has_durations |= cell.kind == Kind::Duration;
         let known = self

@@ -156,6 +156,11 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         Ok(blanks)
     }
 
+    /// Drops the row in hand, which is no item.
+    pub fn forget(&mut self, row: &Row<'_>) {
+        self.amounts.iter_mut().for_each(|amounts| amounts.forget(row.line));
+    }
+
     /// The refusal of a row that lacks the number at this place.
     pub fn blank_fault(&self, place: usize, row: &Row<'_>) -> Fault {
         let what = self.wanted.numbers.get(place).map_or("table", |column| column.1);

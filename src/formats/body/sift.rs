@@ -159,7 +159,7 @@ impl Sifter<'_> {
                 Some(suspect) => self.judge_total(suspect, &numbers, rows, [&group, &all]),
                 None if item + EDGE_ROWS >= body.items
                     && all.average_to(&numbers)
-                    && is_telling(&numbers, &self.row(item - 1)) =>
+                    && [0, item - 1].iter().any(|&it| is_telling(&numbers, &self.row(it))) =>
                 {
                     Some(Verdict::Doubtful("is the mean of the rows above"))
                 }

@@ -131,6 +131,7 @@ impl Walk<'_, '_> {
         let read = self.gatherer.read_numbers(row);
         let has_gap = !matches!(read, Ok(0)) || self.usual.iter().any(|&it| row.is_empty_at(it));
         if has_gap && table.is_by_hand() && self.take_other(row, read.is_ok())? {
+            self.gatherer.forget(row);
             return Ok(());
         }
         let blanks = read?;
@@ -307,7 +308,7 @@ impl Walk<'_, '_> {
             let names_column = |it: &Labelled| self.is_pure(&it.label.text) || is_limit(it);
             let is_labelled = is_apart
                 && is_short
-                && names_column(&labelled[0])
+                && (names_column(&labelled[0]) || table.is_after_items(row.line))
                 && label.is_none_or(|it| it.1 != Word::Total);
             self.gatherer.add_all(labelled.into_iter().filter(|_| is_labelled));
             return Ok(is_labelled);
@@ -328,7 +329,9 @@ impl Walk<'_, '_> {
         } else if is_like_headings(row) && row.marks.is_after_blank && body.items > 0 {
             self.begin_section(row, true, None);
         } else if row.filled().count() == 1 && !has_number {
-            let is_decided = row.marks.is_after_blank || settings.sections.is_some();
+            let is_footnote =
+                row.filled().any(|it| it.text.contains(": ") || it.text.starts_with('*'));
+            let is_decided = row.marks.is_after_blank || is_footnote || settings.sections.is_some();
             if settings.blanks.is_some() && !is_decided {
                 return Ok(false);
             }
