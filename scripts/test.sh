@@ -13,7 +13,7 @@ part=${1:-both}
 install_packages mesa-vulkan-drivers libvulkan1 g++ time
 
 if [[ $part == rust || $part == both ]]; then
-    cargo test --locked --features wgpu-31
+    cargo test --locked --features wgpu-31 --no-fail-fast
     cargo test --locked --package haversack-planner
 fi
 

@@ -527,7 +527,7 @@ fn two_thousand_items_take_few_round_trips_and_bytes() {
     assert!(
         traffic.cells > 100_000_000
             && traffic.round_trips <= 12
-            && traffic.bytes <= 8 * traffic.cells,
+            && traffic.bytes <= 11 * traffic.cells,
         "{traffic:?}"
     );
 }

@@ -6,7 +6,7 @@ use super::header::SAMPLED_ROWS;
 use super::labels::Labelled;
 use super::numbers::{holds_number, is_measure, read_alone};
 use super::rows::{Cell, first_rows};
-use super::table::Table;
+use super::table::{Extent, Sample, Table};
 use super::units::Unit;
 use super::vocabulary::Word;
 
@@ -16,27 +16,6 @@ const ASIDES: &[&str] = &[
     "note", "comment", "remark", "description", "date", "year", "start", "end", "created", "updated", "modified",
     "phone", "zip", "postcode", "chosen",
 ];
-
-/// What the first rows of a column hold.
-#[derive(Clone, Default)]
-pub(super) struct Sample {
-    pub filled: usize,
-    pub distinct: usize,
-    /// Whether all but a few rows fill it.
-    pub is_usual: bool,
-    pub is_numeric: bool,
-    /// Most are numbers, if any word may follow them.
-    pub is_measured: bool,
-    pub is_date: bool,
-    is_of_units: bool,
-}
-
-/// How far the rows reach that are plainly items.
-pub(super) struct Extent {
-    /// The least and the greatest of each column.
-    ranges: Vec<[f64; 2]>,
-    last_line: u64,
-}
 
 fn number(text: &str) -> Option<f64> {
     read_alone(text).map(|(number, _)| number.to_f64())

@@ -7,7 +7,6 @@ use super::fault::{Fault, Parsed, fault, listed, quoted};
 use super::header::{self, Header, SAMPLED_ROWS};
 use super::headings;
 use super::rows::{Rows, first_rows};
-use super::samples::{Extent, Sample};
 use super::settings::{Setting, Settings};
 use super::stated::Rules;
 
@@ -23,6 +22,27 @@ pub(super) enum Origin {
     /// A program's own columns: every row is an item, and it knows which columns there are.
     #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only Python has them"))]
     Frame,
+}
+
+/// What the first rows of a column hold.
+#[derive(Clone, Default)]
+pub(super) struct Sample {
+    pub filled: usize,
+    pub distinct: usize,
+    /// Whether all but a few rows fill it.
+    pub is_usual: bool,
+    pub is_numeric: bool,
+    /// Most are numbers, if any word may follow them.
+    pub is_measured: bool,
+    pub is_date: bool,
+    pub is_of_units: bool,
+}
+
+/// How far the rows reach that are plainly items.
+pub(super) struct Extent {
+    /// The least and the greatest of each column.
+    pub ranges: Vec<[f64; 2]>,
+    pub last_line: u64,
 }
 
 /// Named columns, as one sheet or one instance of a file has them. It holds the file's text, and

@@ -265,24 +265,29 @@ impl Case {
         let mut smaller = (0..1u32 << self.demands.len())
             .filter(|rules| (rules.count_ones() as usize) < outcome.conflict().len());
         assert!(!outcome.is_conflict_smallest() || !smaller.any(conflicts), "{self:?} {outcome:?}");
-        let exact = outcome.conflict().iter().find_map(|&rule| match self.demands[rule] {
-            Demand::Total(at, amount, [0, 0]) => Some((rule, at, amount)),
+        let bounds = outcome.conflict().iter().filter_map(|&rule| match self.demands[rule] {
+            Demand::Total(at, amount, sides) => Some((rule, at, amount, sides == [0, 0])),
             _ => None,
         });
-        assert_eq!(exact.is_some(), outcome.nearest().is_some());
-        if let Some(((rule, at, amount), nearest)) =
-            exact.zip(outcome.nearest().filter(|it| it.is_proved))
-        {
-            let totals = || {
-                all.iter().filter(|it| it.0 == 1 << rule).map(|it| sum(&self.columns[at], &it.1))
+        // An exact total always has its nearest ones given, and any other bound if moving it would do.
+        let exact = bounds.clone().find(|bound| bound.3);
+        assert!(exact.is_none() || outcome.nearest().is_some());
+        if let Some(nearest) = outcome.nearest().filter(|it| it.is_proved) {
+            let expected = |(rule, at, amount, _): (usize, usize, _, bool)| {
+                let totals = || {
+                    all.iter()
+                        .filter(|it| it.0 == 1 << rule)
+                        .map(|it| sum(&self.columns[at], &it.1))
+                };
+                let sides = [
+                    totals().filter(|&it| it < amount).max(),
+                    totals().filter(|&it| it > amount).min(),
+                ];
+                sides.map(|it| Some(self.decimal(at, it?)))
             };
-            let expected = [
-                totals().filter(|&total| total < amount).max(),
-                totals().filter(|&total| total > amount).min(),
-            ];
-            assert_eq!(
-                [nearest.below, nearest.above],
-                expected.map(|it| Some(self.decimal(at, it?))),
+            let mut meant = bounds.filter(|bound| exact.is_none_or(|exact| exact.0 == bound.0));
+            assert!(
+                meant.any(|bound| expected(bound) == [nearest.below, nearest.above]),
                 "{self:?}"
             );
         }

@@ -1,15 +1,18 @@
 //! `solve --annotate`: the user's own table, with a column of what was chosen.
 
+mod choices;
 mod workbook;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::Path;
 
+use choices::{copies, headings, text};
+
 use super::failure::{Failure, Outcome};
 use super::output::{self, Destination};
 use super::report::Solved;
-use crate::formats::{CHOSEN, Kind, Place, Shown};
+use crate::formats::{Kind, Place, Shown};
 
 pub struct AnnotatedFile {
     destination: Destination,
@@ -34,31 +37,6 @@ impl AnnotatedFile {
             true => out.write_all(&workbook::bytes(solved).map_err(io::Error::other)?),
             false => write_csv(solved, out),
         })
-    }
-}
-
-/// The headings of the columns that are added: one for each selection.
-fn headings(solved: &Solved<'_>) -> Vec<String> {
-    match solved.outcome.selections().len() {
-        1 => vec![CHOSEN.into()],
-        count => (1..=count).map(|rank| format!("{CHOSEN} {rank}")).collect(),
-    }
-}
-
-/// The copies of an item that each selection takes.
-fn copies<'s>(solved: &'s Solved<'_>, item: usize) -> impl Iterator<Item = u64> + 's {
-    let selections = solved.outcome.selections().iter();
-    selections.map(move |it| it.selected().binary_search(&item).map_or(0, |at| it.counts()[at]))
-}
-
-/// A cell's text. A column of earlier choices gives up its heading, so that `check` reads the new one.
-fn text<'t>(cell: &Shown<'t>, place: Place) -> Cow<'t, str> {
-    let rest = cell.text.to_lowercase().strip_prefix(CHOSEN).map(|rest| rest.trim().to_owned());
-    match place == Place::Header
-        && rest.is_some_and(|rank| rank.bytes().all(|it| it.is_ascii_digit()))
-    {
-        true => format!("{} before", cell.text).into(),
-        false => cell.text.into(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use rust_xlsxwriter::{Color, ExcelDateTime, Format, Workbook, Worksheet, XlsxError};
 
-use super::{copies, headings, text};
+use super::choices::{copies, headings, text};
 use crate::Decimal;
 use crate::cli::report::Solved;
 use crate::cli::summary;

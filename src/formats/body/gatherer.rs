@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::amounts::Amounts;
-use super::doubt::{Doubt, Reason};
+use super::doubt::{Doubt, Reason, Suspect};
 use super::places::Places;
-use super::sift::Suspect;
 use crate::formats::column::{Scale, Texts};
 use crate::formats::fault::{Fault, Parsed, Placed, fault, quoted};
 use crate::formats::labels::Labelled;

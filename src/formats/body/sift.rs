@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::doubt::Suspect;
 use super::gatherer::Body;
 use crate::formats::vocabulary::Word;
 
@@ -10,24 +11,6 @@ use crate::formats::vocabulary::Word;
 const EDGE_ROWS: usize = 6;
 /// Below this, whole numbers and halves agree by chance too often to tell anything.
 const LEAST_TELLING: f64 = 10.0;
-
-/// A row that was read as an item, with something about it that an ordinary one lacks.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Suspect {
-    pub item: u32,
-    pub word: Option<Word>,
-    /// Whether its label is only such words, as "Grand total" is and "Total Recall" is not.
-    pub is_pure: bool,
-    /// Whether its label is also an everyday name, or else starts with such a word as a title may.
-    pub may_be_name: bool,
-    /// Whether it lacks a cell that most rows have.
-    pub has_gap: bool,
-    /// Whether it has one number where an item has several.
-    pub is_lone_number: bool,
-    /// Whether its line ends before the last column.
-    pub is_cut_short: bool,
-    pub is_after_blank: bool,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verdict {

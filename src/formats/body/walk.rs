@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow::Continue;
 
-use super::doubt::Reason;
+use super::doubt::{Reason, Suspect};
 use super::gatherer::{Body, Gatherer};
-use super::sift::{Suspect, Verdict};
+use super::sift::Verdict;
 use crate::formats::fault::{Fault, Lines, Parsed, fault, quoted};
 use crate::formats::header::SAMPLED_ROWS;
 use crate::formats::headings::Heading;
@@ -319,11 +319,10 @@ impl Walk<'_, '_> {
             )
         {
             self.mention("totals left out", row);
-        } else if table.is_past_items(&labelled) {
-            self.gatherer.add_all(labelled);
-        } else if !labelled.is_empty()
+        } else if (!labelled.is_empty()
             && (is_apart || !has_number)
-            && (is_short || labelled.iter().any(is_limit))
+            && (is_short || labelled.iter().any(is_limit)))
+            || table.is_past_items(&labelled)
         {
             self.gatherer.add_all(labelled);
         } else if is_like_headings(row) && row.marks.is_after_blank && body.items > 0 {

@@ -1,0 +1,31 @@
+//! The columns that are added to a table.
+
+use std::borrow::Cow;
+
+use crate::cli::report::Solved;
+use crate::formats::{CHOSEN, Place, Shown};
+
+/// The headings of the columns that are added: one for each selection.
+pub fn headings(solved: &Solved<'_>) -> Vec<String> {
+    match solved.outcome.selections().len() {
+        1 => vec![CHOSEN.into()],
+        count => (1..=count).map(|rank| format!("{CHOSEN} {rank}")).collect(),
+    }
+}
+
+/// The copies of an item that each selection takes.
+pub fn copies<'s>(solved: &'s Solved<'_>, item: usize) -> impl Iterator<Item = u64> + 's {
+    let selections = solved.outcome.selections().iter();
+    selections.map(move |it| it.selected().binary_search(&item).map_or(0, |at| it.counts()[at]))
+}
+
+/// A cell's text. A column of earlier choices gives up its heading, so that `check` reads the new one.
+pub fn text<'t>(cell: &Shown<'t>, place: Place) -> Cow<'t, str> {
+    let rest = cell.text.to_lowercase().strip_prefix(CHOSEN).map(|rest| rest.trim().to_owned());
+    match place == Place::Header
+        && rest.is_some_and(|rank| rank.bytes().all(|it| it.is_ascii_digit()))
+    {
+        true => format!("{} before", cell.text).into(),
+        false => cell.text.into(),
+    }
+}
