@@ -134,8 +134,9 @@ fn walk(start: i32, stop: i32) {
     let own_interior = params[slot].job.own_interior;
     // No offer reaches further than one line for each item, and none comes from below the row.
     var x = start - FUSED * stride;
-    while place(x, WIDTH - 1) < params[slot].job.window.origin && x < start {
-        x += stride;
+    // Every invocation takes as many turns, since SwiftShader gets a loop that ends early wrong here.
+    for (var line = 0; line < FUSED; line++) {
+        x += select(0, stride, place(x, WIDTH - 1) < params[slot].job.window.origin);
     }
     if x >= lower_interior.x {
         x = walk_interior(x, lower_interior.y, LOWER, false);

@@ -285,7 +285,7 @@ impl Case {
                 ];
                 sides.map(|it| Some(self.decimal(at, it?)))
             };
-            let mut meant = bounds.filter(|bound| exact.is_none_or(|exact| exact.0 == bound.0));
+            let mut meant = bounds.filter(|bound| exact.is_none() || bound.3);
             assert!(
                 meant.any(|bound| expected(bound) == [nearest.below, nearest.above]),
                 "{self:?}"

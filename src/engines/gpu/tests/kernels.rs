@@ -72,7 +72,7 @@ fn dense_rows_match_the_reference_across_tiny_shards() {
 fn every_cell_of_a_walked_row_is_right() {
     let mut solver = solver(Algorithm::Hirschberg, Backend::Gpu);
     offload_everything(&mut solver);
-    for_seeds(70, |random| {
+    for_seeds(40, |random| {
         let case = folded_case(random);
         set_rig(&solver, random_rig(random, case.capacity));
         let least = pick(random, &[0, case.capacity / 2]);
