@@ -46,6 +46,7 @@ impl Part {
         Self::HardSums,
     ];
     /// The methods for hard sums, which [`Self::HardSums`] switches off together.
+    #[cfg(feature = "generate")]
     pub const SUMS: [Self; 9] = [
         Self::Slices,
         Self::FewKinds,

@@ -150,8 +150,8 @@ def _is_planned() -> bool:
 
 def _keep_order_of_planned_kernels() -> None:
     """Inductor fuses whatever reads the same tensor, even in different layers, and all that lies
-    between then stays alive, which can raise the peak by more than half. So in a planned backward pass,
-    nothing is fused across a call to a library.
+    between then stays alive, which can raise the peak by more than half. So in a planned backward
+    pass, nothing is fused across a call to a library.
     """
     can_fuse = choices.InductorChoices.can_fuse
     calls: weakref.WeakKeyDictionary[Any, list[int]] = weakref.WeakKeyDictionary()
