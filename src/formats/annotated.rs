@@ -130,7 +130,10 @@ impl Instance {
             let tables = reader.clone().with_header_at(heading).parse(file, bytes.clone(), Ok)?;
             let column =
                 |table: &Table| table.headings().position(|it| it.eq_ignore_ascii_case(heading));
-            found = found.or(tables.into_iter().find_map(|table| Some((column(&table)?, table))));
+            found = tables.into_iter().find_map(|table| Some((column(&table)?, table)));
+            if found.is_some() {
+                break;
+            }
         }
         let missing =
             || fault(0, format!("found no column called {CHOSEN}, as solve --annotate writes it"));

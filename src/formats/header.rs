@@ -7,7 +7,6 @@ use super::numbers::holds_number;
 use super::rows::{Cell, KeptRow, Row};
 use super::settings::Settings;
 use super::units::{Unit, strip_currency};
-use super::vocabulary::is_also_a_name;
 
 /// Rows that may stand above the header.
 pub(super) const MOST_PREAMBLE_ROWS: usize = 100;
@@ -68,9 +67,8 @@ fn is_of_years(row: &Row<'_>) -> bool {
 }
 
 fn states_capacity(row: &Row<'_>) -> bool {
-    labelled_numbers(row).iter().any(|Labelled { label, .. }| {
-        let is_limit = label.side().is_some() && label.subject().next().is_none();
-        label.is_capacity() || (is_limit && !is_also_a_name(&label.text))
+    labelled_numbers(row).iter().any(|it| {
+        it.label.is_capacity() || (it.is_surely_limit() && it.label.subject().next().is_none())
     })
 }
 
@@ -148,12 +146,14 @@ pub(super) fn find(
     };
 
     let above = &rows[..header.unwrap_or(skipped)];
-    let mut labelled = Vec::from_iter(above.iter().flat_map(labelled_numbers));
-    let mut titles = Lines::default();
-    above
-        .iter()
-        .filter(|row| labelled_numbers(row).is_empty())
-        .for_each(|row| titles.add(row.line));
+    let (mut labelled, mut titles) = (Vec::new(), Lines::default());
+    for row in above {
+        let found = labelled_numbers(row);
+        if found.is_empty() {
+            titles.add(row.line);
+        }
+        labelled.extend(found);
+    }
     notes.extend(titles.say(|lines| format!("{lines} passed over")));
     let Some(header) = header.map(|at| &rows[at]) else {
         let first = &rows[skipped];
@@ -170,11 +170,7 @@ pub(super) fn find(
         labelled_numbers(&Row { spans: row.spans.get(at..).unwrap_or_default(), ..*row })
     };
     let starts_side = |&at: &usize| {
-        let is_limit = |row| {
-            beside(row, at)
-                .iter()
-                .any(|it| it.label.side().is_some() && !is_also_a_name(&it.label.text))
-        };
+        let is_limit = |row| beside(row, at).iter().any(Labelled::is_surely_limit);
         let is_gap = body.iter().all(|row| row.is_empty_at(at)) && !header.is_empty_at(at - 1);
         // More of the table's own columns would have several headings, and no number among them.
         let is_apart = header.cells().skip(at).filter(|it| !it.is_empty()).count() < 2

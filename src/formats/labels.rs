@@ -5,6 +5,7 @@ use super::headings::Heading;
 use super::numbers::{holds_number, is_measure};
 use super::rows::{Cell, Kind, Row};
 use super::units::Unit;
+use super::vocabulary::is_also_a_name;
 
 /// A number that is no part of an item.
 #[derive(Clone, Debug)]
@@ -24,6 +25,11 @@ impl Labelled {
         let label = label.trim_start_matches(['#', ' ']).trim_end_matches([':', '=', ' ']);
         let (label, text) = (Heading::new(label), text.chars().take(200).collect());
         Self { label, text, kind, line, column: None, is_placed: false }
+    }
+
+    /// Whether its label is a limit's, and could not be an item's name, as `Max` could.
+    pub fn is_surely_limit(&self) -> bool {
+        self.label.side().is_some() && !is_also_a_name(&self.label.text)
     }
 
     /// Forgets its column, which is none of the table's.

@@ -17,7 +17,6 @@ use super::settings::{
 };
 use super::stated::Rules;
 use super::table::Table;
-use super::vocabulary::is_also_a_name;
 use super::{assembly, load, sources};
 use crate::Result;
 
@@ -297,9 +296,13 @@ fn limits_of(sheet: &Table) -> Vec<Labelled> {
     let numbered = Vec::from_iter(
         rows.iter().map(|kept| labelled_numbers(&kept.row())).filter(|it| !it.is_empty()),
     );
-    let is_limit = |it: &Labelled| it.label.side().is_some() && !is_also_a_name(&it.label.text);
     let mut limits = Vec::from_iter(
-        numbered.iter().filter(|it| it.len() == 1).flatten().filter(|it| is_limit(it)).cloned(),
+        numbered
+            .iter()
+            .filter(|it| it.len() == 1)
+            .flatten()
+            .filter(|it| it.is_surely_limit())
+            .cloned(),
     );
     limits.iter_mut().for_each(Labelled::unplace);
     if 2 * limits.len() >= numbered.len() { limits } else { Vec::new() }

@@ -21,10 +21,13 @@ pub fn copies<'s>(solved: &'s Solved<'_>, item: usize) -> impl Iterator<Item = u
 
 /// A cell's text. A column of earlier choices gives up its heading, so that `check` reads the new one.
 pub fn text<'t>(cell: &Shown<'t>, place: Place) -> Cow<'t, str> {
-    let rest = cell.text.to_lowercase().strip_prefix(CHOSEN).map(|rest| rest.trim().to_owned());
-    match place == Place::Header
-        && rest.is_some_and(|rank| rank.bytes().all(|it| it.is_ascii_digit()))
-    {
+    let is_of_choices = || {
+        let heading = cell.text.to_lowercase();
+        heading
+            .strip_prefix(CHOSEN)
+            .is_some_and(|rank| rank.trim().bytes().all(|it| it.is_ascii_digit()))
+    };
+    match place == Place::Header && is_of_choices() {
         true => format!("{} before", cell.text).into(),
         false => cell.text.into(),
     }

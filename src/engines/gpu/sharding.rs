@@ -83,8 +83,10 @@ impl Sharding {
         let is_short = level_bytes <= most_shard_bytes.min(MOST_PAIRED_BYTES);
         let paired = (splits && is_short).then(|| cut(level_bytes, most_shard_bytes, 1));
         let packed = |plain: Self| {
-            let rises = Rises::new(root, plain.shards, plain.shard_bytes, most_binding_bytes)
-                .filter(|_| splits && plain.shards > 1)?;
+            if !splits || plain.shards < 2 {
+                return None;
+            }
+            let rises = Rises::new(root, plain.shards, plain.shard_bytes, most_binding_bytes)?;
             let most_buffers = limit.checked_sub(rises.bytes())? / plain.shard_bytes;
             let is_smaller = rises.bytes() <= row_bytes / 4 * 3;
             (is_smaller && most_buffers >= LEAST_BUFFERS).then_some(Self {
