@@ -1,11 +1,11 @@
-//! Puts the reader's advice in terms of flags.
+//! Words the fix that a reading error suggests as command-line flags.
 
 use std::ffi::OsString;
 use std::sync::OnceLock;
 
 use crate::formats::{Advisor, Setting};
 
-/// The words after the command's own name.
+/// The command's arguments, kept so that an error can show the corrected command line.
 static TYPED: OnceLock<Vec<String>> = OnceLock::new();
 
 pub fn remember(arguments: &[OsString]) {

@@ -1,9 +1,8 @@
-//! The last line of defence for the memory limit.
+//! A global allocator that enforces the memory limit on allocations that no lease covers.
 //!
-//! Our own large lists are leased before they are allocated, so that running short is an error or a
-//! smaller plan. Whatever else allocates, in a library or in a small way, passes through here. If
-//! it would take the process past its limit, or the system refuses it, Rust could only abort. The
-//! command then ends as it does for any other lack of memory.
+//! Our large vectors lease their memory first, so a shortage gives an error or a smaller plan.
+//! Other allocations cannot fail gracefully: Rust aborts. If one would pass the limit, or the
+//! system refuses it, this prints an error and exits with the out-of-memory code.
 
 #![allow(unsafe_code, reason = "an allocator is unsafe to implement")]
 
@@ -17,12 +16,12 @@ use super::failure::NO_RESOURCES;
 use crate::base::Bytes;
 use crate::platform::memory::{is_refusable, system};
 
-/// The process is measured each time that this much has been asked for. Only Linux tells quickly.
+/// Bytes allocated between checks of resident memory. The check is cheap only on Linux.
 const MEASURED_EVERY: usize = if cfg!(target_os = "linux") { 256 << 10 } else { 4 << 20 };
 const REFUSED: &str =
     "error: the system refused more memory; raise ulimit -v or -d, or set a lower memory limit\n";
 
-/// The memory limit, and its message, which cannot be allocated once it is needed.
+/// The memory limit and its error message, built early since memory is short when it is needed.
 type Limit = Option<(u64, String)>;
 
 static GUARD: OnceLock<Limit> = OnceLock::new();
@@ -46,7 +45,7 @@ fn fits(more: usize, limit: u64) -> bool {
     thread_local! {
         static IS_MEASURING: Cell<bool> = const { Cell::new(false) };
     }
-    // A refusable list has been leased, and measuring allocates too.
+    // Skip fallible allocations, which are already leased, and those made by the check itself.
     if UNMEASURED.fetch_add(more, Relaxed).saturating_add(more) < MEASURED_EVERY
         || is_refusable()
         || IS_MEASURING.replace(true)
@@ -63,7 +62,6 @@ fn refuse(message: &str) -> *mut u8 {
     if is_refusable() {
         return std::ptr::null_mut();
     }
-    // If standard error is gone, there is nobody left to tell.
     let _ = std::io::stderr().write_all(message.as_bytes());
     std::process::exit(NO_RESOURCES.into())
 }

@@ -49,7 +49,7 @@ pub struct SolverArgs {
     /// How to solve [default: auto]
     #[arg(long, value_parser = one_of::<Algorithm>(Algorithm::NAMES))]
     algorithm: Option<Algorithm>,
-    /// Where to compute rows [default: auto]
+    /// Where to run the dynamic programme [default: auto]
     #[arg(long, value_parser = one_of::<Backend>(Backend::NAMES))]
     backend: Option<Backend>,
     /// The GPU adapter, as `haversack devices` lists it
@@ -61,10 +61,10 @@ pub struct SolverArgs {
     /// The most memory for the whole process, such as 8GiB [default: what is available]
     #[arg(long, value_name = "BYTES", value_parser = parse_amount)]
     pub memory_limit: Option<u64>,
-    /// The most GPU memory for rows; the rest is parked on the host
+    /// The most GPU memory for the dynamic programme; what does not fit is kept in host memory
     #[arg(long, value_name = "BYTES", value_parser = parse_amount)]
     device_memory_limit: Option<u64>,
-    /// Stop after this long, with the best solution found and a true upper bound
+    /// Stop after this long, with the best selection found and a proved bound on the optimum
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     time_limit: Option<Duration>,
     /// Say what the solver chooses and why, and give its method, device and cost
@@ -73,7 +73,7 @@ pub struct SolverArgs {
 }
 
 impl SolverArgs {
-    /// Whether the user cares how the answer was found.
+    /// Whether to print the method, device and cost: with `--verbose`, or if a flag chose one.
     pub fn is_curious(&self) -> bool {
         self.verbose || self.algorithm.is_some() || self.backend.is_some() || self.adapter.is_some()
     }
@@ -94,7 +94,7 @@ impl SolverArgs {
 
 #[derive(Args)]
 pub struct CapacityArg {
-    /// The budget, such as 1000, 1.5e9, 8GiB, 20kg or 40% (of the total weight) [default: the file's]
+    /// The weight limit, such as 1000, 1.5e9, 8GiB, 20kg or 40% of the total [default: the file's]
     #[arg(short, long, allow_hyphen_values = true)]
     pub capacity: Option<Measure>,
 }

@@ -16,16 +16,16 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(0, 0, 0),
     RGBColor(140, 140, 140),
 ];
-/// The legend is as wide as its longest name needs, at about this many pixels for each letter.
+/// The approximate width of a letter in pixels, for sizing the legend.
 const LETTER_WIDTH: u32 = 8;
 const TIMED_OUT: &str = "over the time cap";
-/// A series with more points than this gets no markers.
+/// The most points that a series may have and still get markers. More would hide the line.
 const MOST_MARKED: usize = 30;
 
 pub struct Series {
     pub name: String,
     pub points: Vec<(f64, f64)>,
-    /// Runs that were stopped here, which get a cross and are not part of the line.
+    /// Runs that timed out, which get a cross and are not part of the line.
     pub timed_out: Vec<(f64, f64)>,
 }
 

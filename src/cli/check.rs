@@ -28,10 +28,10 @@ breaks a rule or is not worth what it claims.")]
 pub struct CheckArgs {
     #[command(flatten)]
     input: InputArgs,
-    /// The selection: indices, a 0 or 1 for each item, names, what solve wrote, or an annotated table
+    /// The selection: indices, a 0 or 1 for each item, names, solve's output, or an annotated table
     #[arg(help_heading = None)]
     solution: PathBuf,
-    /// How the selection is written [default: told from the file]
+    /// How the selection is written [default: detected from the file]
     #[arg(long, help_heading = None)]
     notation: Option<Notation>,
     /// Print one JSON object

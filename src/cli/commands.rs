@@ -49,7 +49,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// The limit on this process. That of `bench` is on its runs.
+    /// The memory limit on this process. `bench` has none: its limit applies to each run.
     pub fn memory_limit(&self) -> Option<u64> {
         let solver = match self {
             Self::Solve(args) => &args.solver,

@@ -1,4 +1,4 @@
-//! How the command ends when it has no answer.
+//! The command's errors and their exit codes.
 
 use super::terminal;
 use crate::Error;
@@ -15,7 +15,7 @@ pub enum Failure {
     Infeasible(String),
     NoResources(String),
     Other(String),
-    /// Whoever was reading has seen enough, as `head` does.
+    /// The reader closed the pipe, as `head` does. This counts as success.
     ClosedPipe,
 }
 

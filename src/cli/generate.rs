@@ -25,7 +25,7 @@ pub struct GenerateArgs {
     /// The number of items
     #[arg(short = 'n', long, default_value = "100", value_parser = parse_amount)]
     items: u64,
-    /// The capacity, or for Pisinger's classes a share such as 25% [default: 1e6 for activations, 1e8 for jooken, else 50%]
+    /// The capacity, or a share such as 25% [default: activations 1e6, jooken 1e8, others 50%]
     #[arg(short, long)]
     capacity: Option<Capacity>,
     /// The same seed gives the same instance

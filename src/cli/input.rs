@@ -23,19 +23,19 @@ pub struct InputArgs {
     /// The file's layout
     #[arg(long, default_value = "auto", value_parser = one_of::<Format>(Format::NAMES))]
     format: Format,
-    /// The values' column: its name, or its number from 1
+    /// The column of values: its heading, or its number from 1
     #[arg(long, value_name = "COLUMN")]
     value_column: Option<String>,
-    /// The weights' column: its name, or its number from 1
+    /// The column of weights: its heading, or its number from 1
     #[arg(long, value_name = "COLUMN")]
     weight_column: Option<String>,
-    /// The names' column: its name, its number from 1, or none
+    /// The column of item names: its heading, its number from 1, or none
     #[arg(long, value_name = "COLUMN")]
     name_column: Option<String>,
-    /// The column of the most copies of each item: its name, its number from 1, or none
+    /// The column of copies available of each item: its heading, its number from 1, or none
     #[arg(long, value_name = "COLUMN")]
     quantity_column: Option<String>,
-    /// The text's encoding, such as utf-16le or windows-1251 [default: told from the file]
+    /// The text's encoding, such as utf-16le or windows-1251 [default: detected from the file]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
     /// The decimal mark, where 1,234 or 1.234 could be read two ways
@@ -53,7 +53,7 @@ pub struct InputArgs {
     /// Which sections hold items, in a table that has several
     #[arg(long, value_parser = one_of::<Sections>(Sections::NAMES))]
     sections: Option<Sections>,
-    /// A column, a labelled number or a JSON key that is no rule
+    /// A column, a labelled number or a JSON key that is not a rule, and needs no warning
     #[arg(long, value_name = "NAME")]
     ignore: Vec<String>,
     /// Refuse the file, with exit code 2, if something in it looks like a rule and is not used
@@ -88,7 +88,7 @@ impl InputArgs {
         self.totals.into_iter().fold(reader, Reader::totals)
     }
 
-    /// The one that `--instance` names, or all. With `only_one`, several are refused.
+    /// The instance that `--instance` names, or else all. With `only_one`, several are an error.
     fn chosen(&self, mut all: Vec<Instance>, only_one: bool) -> Outcome<Vec<Instance>> {
         let (file, count) = (self.name(), all.len());
         let Some(wanted) = &self.instance else {
@@ -107,7 +107,7 @@ impl InputArgs {
         }
     }
 
-    /// Says what was not used or, if strict, refuses it. `name` tells one instance of several.
+    /// Prints the warnings, as errors under `--strict`. `name` is the instance's, if it has others.
     fn warn(&self, warnings: &[String], name: Option<&str>) -> Outcome {
         let name = name.map(|name| format!("{name}: ")).unwrap_or_default();
         let level = if self.strict { "error" } else { "warning" };
@@ -121,7 +121,7 @@ impl InputArgs {
         Ok(())
     }
 
-    /// The instances to be solved. They may yet lack a capacity.
+    /// Reads the instances to be solved. It does not check that they have a capacity.
     pub fn read(&self, reader: &Reader, rules: &Rules, only_one: bool) -> Outcome<Vec<Instance>> {
         let all = reader.instances(&self.name(), load(reader, &self.file)?, rules)?;
         let all = self.chosen(all, only_one)?;
@@ -132,7 +132,7 @@ impl InputArgs {
     }
 }
 
-/// A reader that no flag about the problem's file applies to.
+/// A reader with only the memory limit set, and none of the flags that describe the problem's file.
 pub fn bare_reader(solver: &SolverArgs) -> Reader {
     solver
         .memory_limit
@@ -147,7 +147,7 @@ pub fn load(reader: &Reader, path: &Path) -> crate::Result<Vec<u8>> {
     }
 }
 
-/// What the JSON of every command says of the reading.
+/// The JSON fields that say how the file was read.
 #[derive(Serialize)]
 pub struct Account<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -160,7 +160,7 @@ pub struct Account<'a> {
 }
 
 impl<'a> Account<'a> {
-    /// `later` warnings join the instance's own.
+    /// `later` holds the solver's warnings, which follow the instance's own.
     pub fn new(instance: &'a Instance, later: &'a [String]) -> Self {
         Self {
             value_unit: instance.value_unit(),

@@ -1,4 +1,4 @@
-//! JSON as the command writes it: exact numbers, and nothing that a terminal obeys.
+//! JSON output, with exact numbers and with terminal control characters escaped.
 
 use std::io::{self, Write};
 
@@ -42,7 +42,7 @@ pub fn print(value: &impl Serialize) -> Outcome {
     output::to_stdout(|out| write(value, out))
 }
 
-/// An array of what a function yields, which is never held whole.
+/// Serialises the iterator that `F` returns as an array, without collecting it.
 pub struct Each<F>(pub F);
 
 impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Each<F> {

@@ -1,5 +1,5 @@
-//! The entries of a file that lists a selection. They are visited, never gathered, so a long file
-//! takes no more memory than its text.
+//! Parses a file that lists a selection. Entries are streamed, so a long file takes no more memory
+//! than its text.
 
 use std::borrow::Cow;
 
@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use crate::Decimal;
 use crate::formats::{MOST_CELL_BYTES, json_elements};
 
-/// What is wrong, and on which line.
+/// A parse error: its line, if known, and its message.
 pub type Complaint = (Option<u64>, String);
 
 pub struct Entry<'a> {
@@ -66,7 +66,7 @@ fn headed(text: &str) -> Option<Layout<'static>> {
 }
 
 impl<'a> Listing<'a> {
-    /// With `of_names`, a line of numbers is one entry.
+    /// With `of_names`, the entries are known to be names, so a line of numbers is not split.
     pub fn new(text: &'a str, of_names: bool) -> Result<Self, Complaint> {
         if text.trim_start().starts_with('{') {
             let object: Object<'_> = serde_json::from_str(text).map_err(|error| {

@@ -34,7 +34,7 @@ pub fn print(text: impl Display) -> Outcome {
     to_stdout(|out| writeln!(out, "{text}"))
 }
 
-/// A file that appears whole or not at all.
+/// An output path. A regular file is written under a temporary name and then renamed.
 pub struct Destination(PathBuf);
 
 impl Destination {
@@ -44,7 +44,7 @@ impl Destination {
         let refuse = |why: &dyn Display| {
             Err(Failure::Usage(format!("cannot write {}: {why}", path.display())))
         };
-        // Standard input may be that very file.
+        // Standard input may be redirected from the output file.
         let input = input
             .map(|input| if is_standard_stream(input) { Path::new("/dev/stdin") } else { input });
         let input = input.and_then(|input| input.canonicalize().ok());
@@ -137,7 +137,6 @@ pub fn csv_error(error: csv::Error) -> io::Error {
     }
 }
 
-/// A path's extension in lower case.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }

@@ -4,7 +4,7 @@ use super::text::{self, counted};
 use crate::base::Bytes;
 use crate::{Backend, Decimal, Stats, Status};
 
-/// Items that a summary lists.
+/// The most items that a summary names, to keep it to a few lines.
 const MOST_LISTED: usize = 30;
 
 pub fn reading(file: &str, instance: Option<&str>, items: usize, how: &str) -> String {
@@ -12,12 +12,12 @@ pub fn reading(file: &str, instance: Option<&str>, items: usize, how: &str) -> S
     format!("{file}{name}: {} ({how})", counted(items, "item"))
 }
 
-/// What to add to a claim that rests on rounded values.
+/// " to within X" if values were rounded, and otherwise empty.
 pub fn within(tolerance: Decimal) -> String {
     if tolerance.is_zero() { String::new() } else { format!(" to within {tolerance}") }
 }
 
-/// Why a solve has no proof.
+/// Why a solve stopped without proving optimality.
 pub fn shortfall(status: Status) -> String {
     match status {
         Status::Heuristic => "greedy",

@@ -14,7 +14,7 @@ use crate::{Decimal, Evaluation, Outcome, Selection, Sense, Status};
 
 type Number = Option<Box<RawValue>>;
 
-/// What any selection comes to under the rules.
+/// A selection's value, its column totals, and its total and slack under each rule.
 #[derive(Serialize)]
 pub struct Totals<'a> {
     value: Number,
@@ -120,9 +120,9 @@ impl<'a> Totals<'a> {
 pub struct Solved<'a> {
     pub instance: &'a Instance,
     pub outcome: Outcome,
-    /// Whether a list was asked for, even of one.
+    /// Whether `--top` was given, even as 1.
     pub is_ranked: bool,
-    /// Whether to say how it was found.
+    /// Whether the summary gives the method, device and cost.
     pub is_detailed: bool,
     pub peak_bytes: u64,
 }
@@ -132,7 +132,7 @@ pub fn picks(selection: &Selection) -> impl Iterator<Item = (usize, u64)> + Clon
 }
 
 impl Solved<'_> {
-    /// One for each selection, or one that says why there is none.
+    /// A JSON report for each selection, or one that says why there is none.
     pub fn reports(&self) -> impl Iterator<Item = impl Serialize> {
         (0..self.outcome.selections().len().max(1)).map(|at| self.report(at))
     }
@@ -192,8 +192,8 @@ impl Solved<'_> {
         }
     }
 
-    /// A row for each item of each selection, with the columns that the rules use. A plain knapsack's
-    /// are called by their roles.
+    /// Writes a row for each item of each selection, with the columns that the rules use. For a
+    /// plain knapsack those are headed `value` and `weight`.
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
         let (instance, model) = (self.instance, self.instance.model());
         let (mut numbers, labels) =
@@ -212,7 +212,7 @@ impl Solved<'_> {
                 .chain(instance.has_quantities().then_some(quantity));
             writer.write_record(cells).map_err(output::csv_error)
         };
-        // Our own headings must stay ours, for `check` to read them.
+        // Rename a user's column that clashes with one of ours, so that `check` reads ours.
         let heading = |name: &str| match ["rank", "index", "name", "quantity", COUNT]
             .iter()
             .any(|ours| name.eq_ignore_ascii_case(ours))

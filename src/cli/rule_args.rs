@@ -7,7 +7,7 @@ use clap::Args;
 use super::failure::{Failure, Outcome};
 use crate::formats::{Measure, Rules};
 
-/// A column, and what is asked of it.
+/// The two sides of `COLUMN=N`.
 type Pair = (String, String);
 
 fn parse_pair(text: &str) -> Result<Pair, String> {
@@ -24,13 +24,13 @@ fn parse_pair(text: &str) -> Result<Pair, String> {
 #[derive(Args)]
 #[command(next_help_heading = "Rules")]
 pub struct RuleArgs {
-    /// The column whose total should be greatest [default: the value column, if there is one]
+    /// Maximise this column's total [default: the value column, if there is one]
     #[arg(long, value_name = "COLUMN", conflicts_with = "minimize")]
     maximize: Option<String>,
-    /// The column whose total should be least
+    /// Minimise this column's total
     #[arg(long, value_name = "COLUMN")]
     minimize: Option<String>,
-    /// An upper limit on a column's total, such as cost=1.5m, size=40% or count=11 (the number of items)
+    /// An upper limit on a column's total, such as cost=1.5m, size=40% or count=11 (11 items)
     #[arg(long, value_name = "COLUMN=N", value_parser = parse_pair)]
     at_most: Vec<Pair>,
     /// A lower limit on a column's total, such as protein=40
@@ -39,10 +39,10 @@ pub struct RuleArgs {
     /// A column's total must equal N, as in amount=1840.25
     #[arg(long, value_name = "COLUMN=N", value_parser = parse_pair)]
     exactly: Vec<Pair>,
-    /// How many items from each group, as in layer=1 or team=0..2, or from one, as in position:QB=1
+    /// Items to take from each group, as in layer=1 or team=0..2, or from one, as in position:QB=1
     #[arg(long, value_name = "COLUMN=N", value_parser = parse_pair)]
     per: Vec<Pair>,
-    /// A column of groups whose cells may list several, as in "sport, art"; or none
+    /// A --per column whose cells list several groups, as in "sport, art"; none keeps cells whole
     #[arg(long, value_name = "COLUMN")]
     tags: Vec<String>,
     /// An item that must be taken
@@ -81,7 +81,7 @@ impl RuleArgs {
     }
 }
 
-/// The same flags for a command that only says why it takes none.
+/// The rule flags, hidden, so that a command that takes no rules can explain why it refuses them.
 #[derive(Args)]
 #[command(mut_args = |flag| if flag.get_help_heading() == Some("Rules") { flag.hide(true) } else { flag })]
 pub struct NoRules {

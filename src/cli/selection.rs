@@ -1,4 +1,4 @@
-//! Tells which items another solver's selection means.
+//! Works out which items a selection file refers to.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -13,9 +13,9 @@ use crate::formats::{CHOSEN, Instance, Reader};
 use crate::platform::memory::Memory;
 use crate::{Decimal, Error, Result};
 
-/// An item's count, its place among the picks, and what evaluating them takes.
+/// Memory needed for each item: its count, its entry in `picks`, and its share of the evaluation.
 const BYTES_PER_ITEM: u64 = 56;
-/// Its slot in a table that is half empty.
+/// Memory needed for each name: its entry in a hash map that may be half empty.
 const BYTES_PER_NAME: u64 = 96;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -30,10 +30,9 @@ pub enum Notation {
     Names,
 }
 
-/// Each item's name, if the items have any.
 type NameOf<'a> = &'a dyn Fn(usize) -> Option<&'a str>;
 
-/// What a file says that a selection is.
+/// A selection read from a file, and the value that the file claims for it, if any.
 pub struct Claim {
     pub picks: Vec<(usize, u64)>,
     value: Option<Decimal>,
@@ -42,14 +41,14 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// `error` as the file's fault.
+    /// Turns `error` into an input error that names the selection's file.
     pub fn blame(&self, error: &Error) -> Error {
         Error::Input { file: self.file.clone(), line: None, message: error.to_string() }
     }
 
-    /// What is wrong, if the file gives another value than the true one.
+    /// A message if the file claims a value other than the true one.
     pub fn fault_of_value(&self, value: Decimal) -> Option<String> {
-        // A claimed decimal was probably added up in floats.
+        // A fractional value was probably summed in floats, so allow a relative error of 1e-9.
         let differs = |claimed: &Decimal| {
             *claimed != value
                 && (([*claimed, value]
@@ -148,7 +147,7 @@ fn detect(listing: &Listing<'_>, count: usize) -> Result<Notation, Complaint> {
     }
 }
 
-/// Each name as `solve` would write it, and its item. `None` marks one that several items have.
+/// Maps each name, as `solve` writes it, to its item, or to `None` if several items share it.
 fn names(name_of: NameOf<'_>) -> HashMap<Cow<'_, str>, Option<usize>> {
     let mut names = HashMap::new();
     for (index, name) in (0..).map_while(|index| Some((index, name_of(index)?))) {

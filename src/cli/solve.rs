@@ -99,7 +99,7 @@ pub fn run(args: &SolveArgs) -> Outcome {
         unanswered.map_or(Ok(()), Err)
     };
     let outcome = solve_all();
-    // An older file must not be taken for this run's answer.
+    // Say when nothing was written, so that an older file is not mistaken for this run's answer.
     let is_telling = |path: &&&PathBuf| {
         path.is_file() || matches!(outcome, Err(Failure::Infeasible(_) | Failure::Other(_)))
     };
@@ -121,7 +121,7 @@ pub fn run(args: &SolveArgs) -> Outcome {
     outcome
 }
 
-/// Writes the files and prints the answer. `gap` comes before a summary.
+/// Writes the files and prints the answer. `gap` is a separator to print before the summary.
 fn deliver(
     args: &SolveArgs,
     solved: &Solved<'_>,
@@ -144,7 +144,7 @@ fn deliver(
     written
 }
 
-/// How the command ends if there is no selection.
+/// The error to exit with if there is no selection.
 fn failure(solved: &Solved<'_>) -> Option<Failure> {
     match (solved.outcome.status(), solved.outcome.stopped_by()) {
         (Status::Infeasible, _) => Some(Failure::Infeasible(solved.failure())),

@@ -1,4 +1,4 @@
-//! An outcome for people to read.
+//! The text summary of a solve.
 
 use super::report::{Solved, picks};
 use super::{phrases, table, text};

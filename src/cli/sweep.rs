@@ -20,7 +20,7 @@ use crate::formats::{Capacity, Instance, Measure, Rules};
 use crate::platform::memory::Memory;
 use crate::{Decimal, Sweep};
 
-/// A chart is a few hundred pixels wide, so more points than this add only bytes.
+/// The most points drawn. A chart is 640 pixels wide, so more would only enlarge the file.
 const MOST_DRAWN: usize = 4000;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -61,7 +61,7 @@ pub struct SweepArgs {
     /// The largest budget [default: the total weight; the file's own capacity is added too]
     #[arg(short, long)]
     capacity: Option<Measure>,
-    /// What to write [default: from the output's extension, or a table]
+    /// The output format [default: from the output's extension, or a table]
     #[arg(long = "as", value_name = "SHAPE", group = "shapes")]
     shape: Option<Shape>,
     /// The same as --as json
@@ -100,7 +100,7 @@ struct Report<'a, List> {
     account: Account<'a>,
 }
 
-/// The budgets that were asked for. For all points, that is only the largest.
+/// The budgets to solve for, ascending. With `--points all`, only the largest.
 fn budgets(args: &SweepArgs, instance: &Instance) -> Outcome<Vec<Decimal>> {
     let total = instance.total_weight();
     // Unlimited items have no total weight to take shares of.
@@ -114,7 +114,7 @@ fn budgets(args: &SweepArgs, instance: &Instance) -> Outcome<Vec<Decimal>> {
     if budgets.is_empty() {
         let most = amount(args.capacity.as_ref())?;
         let Points::Evenly(points) = args.points else { return Ok(vec![most]) };
-        // Steps are cut to the digits that the weights have, since finer ones buy nothing.
+        // Round the steps down to the weights' precision, since finer ones give the same values.
         let place =
             total.written_place().min(most.written_place()).min(0).max(most.place_above() - 30);
         let units = most.units(place, Round::Down).unwrap_or(0);
@@ -195,7 +195,7 @@ fn report<'a>(sweep: &'a Sweep<Decimal>, instance: &'a Instance) -> impl Seriali
     }
 }
 
-/// A whole curve is drawn as the staircase that it is, up to its `end`.
+/// With `end`, the sweep has every breakpoint, and is drawn as a step function up to `end`.
 fn chart(sweep: &Sweep<Decimal>, name: &str, end: Option<Decimal>) -> Chart {
     let drawn = points(sweep).rev().step_by(sweep.budgets().len().div_ceil(MOST_DRAWN));
     let mut points: Vec<_> =

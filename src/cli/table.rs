@@ -4,11 +4,10 @@ use console::{Alignment, measure_text_width, pad_str};
 
 use super::text::printable;
 
-/// One very long cell should not push all the others out of sight.
+/// The most characters that a column is padded to, so that one long cell does not hide the rest.
 const MOST_WIDTH: usize = 200;
 
-/// The lines of `rows`, which are gone through twice. The first `text_columns` are flush left, and
-/// the others flush right.
+/// Formats `rows` in two passes. The first `text_columns` are aligned left, and the others right.
 pub fn lines<R: AsRef<[String]>>(
     rows: impl Iterator<Item = R> + Clone,
     text_columns: usize,

@@ -10,11 +10,11 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use super::text::{duration, printable};
 use crate::{CancelToken, Control, Progress};
 
-/// Shorter work gets no progress bar.
+/// The delay before a progress bar appears, so that a quick solve shows none.
 const QUIET_FOR: Duration = Duration::from_millis(500);
 
 pub static INTERRUPT: LazyLock<CancelToken> = LazyLock::new(CancelToken::new);
-/// Whether what is running will notice [`INTERRUPT`] soon, or must not be cut short.
+/// While true, Ctrl-C only sets [`INTERRUPT`]: the work either polls that or must finish.
 static WINDS_DOWN: AtomicBool = AtomicBool::new(false);
 
 pub fn catch_interrupts() {
@@ -37,15 +37,15 @@ pub fn winding_down<T>(work: impl FnOnce() -> T) -> T {
 }
 
 pub fn note(line: &str) {
-    // If standard error is gone, there is nobody left to tell.
+    // A failure to write to standard error cannot be reported.
     let _ = writeln!(std::io::stderr(), "{}", printable(line));
 }
 
-/// Runs a solve with Ctrl-C, warnings, a progress bar where standard error is a terminal, and a log if asked.
+/// Runs a solve with Ctrl-C handling, warnings, a progress bar on a terminal, and a log if asked.
 pub fn watched<T>(verbose: bool, work: impl FnOnce(&Control<'_>) -> T) -> T {
     let bar = ProgressBar::with_draw_target(Some(1000), ProgressDrawTarget::hidden());
     let mut control = Control::new().cancel_token(&INTERRUPT);
-    // At once, since one may say that a long wait is avoidable.
+    // Print warnings at once, since one may tell the user how to avoid a long wait.
     control.warning =
         Some(Box::new(|warning| bar.suspend(|| note(&format!("warning: {warning}")))));
     if std::io::stderr().is_terminal() {

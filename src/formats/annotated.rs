@@ -1,4 +1,4 @@
-//! A user's table on its way out again, and the plan that comes back in a column of it.
+//! Writes the user's table back with a `chosen` column, and reads a selection from such a table.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::ControlFlow::{Break, Continue};
@@ -13,7 +13,7 @@ use super::settings::DecimalMark;
 use super::table::{Origin, Table};
 use crate::{Decimal, Result};
 
-/// The heading of the copies taken. Under several ranks, each one's number follows it.
+/// The heading of the column of copies taken. Several selections get `chosen 1`, `chosen 2`, ...
 pub(crate) const CHOSEN: &str = "chosen";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +28,7 @@ pub(crate) enum Place {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Shown<'a> {
     pub text: &'a str,
-    /// Its number, its currency, and the word after it. It is text if there is none.
+    /// The number, its currency and the word after it, or `None` for a text cell.
     pub number: Option<(Decimal, &'static str, &'a str)>,
     pub kind: Kind,
 }
@@ -53,7 +53,7 @@ impl Instance {
     fn shown<'c>(&self, index: usize, cell: Cell<'c>, place: Place) -> Shown<'c> {
         let (table, text) = (self.kept_table(), cell.text);
         let sample = table.samples().get(index);
-        // In a text file nothing marks a number as one, and a code such as 007 is none.
+        // A text file does not mark its numbers, so guess. A code such as 007 stays text.
         let is_code =
             text.len() > 1 && text.starts_with('0') && text.as_bytes()[1].is_ascii_digit();
         let is_typed_number = (!matches!(table.origin, Origin::Sheet | Origin::Json)
@@ -72,7 +72,7 @@ impl Instance {
         Shown { text, number, kind: cell.kind }
     }
 
-    /// Goes through the table's rows with what each is.
+    /// Calls `visit` with each row and its role, until it returns false.
     fn visit_rows(&self, visit: &mut dyn FnMut(Place, &Row<'_>) -> bool) -> Parsed<()> {
         let (table, mut seen, mut item) = (self.kept_table(), 0usize, 0);
         table.rows.visit(&mut |row| {
@@ -86,7 +86,7 @@ impl Instance {
         })
     }
 
-    /// Gives `write` every row of the table, all as wide as the widest, and a header if it has none.
+    /// Gives `write` every row, padded to the widest, and a header if the table has none.
     pub(crate) fn write_rows<E>(
         &self,
         mut write: impl FnMut(Place, &[Shown<'_>]) -> std::result::Result<(), E>,
@@ -94,7 +94,7 @@ impl Instance {
         let (table, mut outcome) = (self.kept_table(), Ok(()));
         let (mut width, mut has_header) =
             (table.header.headings.len(), table.header.skipped > 0 && table.header.line > 0);
-        // The rows were read whole once, so no fault is left in them.
+        // The rows have already been read without error, so this cannot fail.
         _ = self.visit_rows(&mut |_, row| {
             width = width
                 .max((0..row.spans.len()).rfind(|&at| !row.is_empty_at(at)).map_or(0, |at| at + 1));
@@ -116,8 +116,8 @@ impl Instance {
         outcome
     }
 
-    /// The copies that a table like this one's gives for each item, in its column of choices. Rows are
-    /// matched by what they hold, so they may have been sorted, or some deleted.
+    /// Reads each item's copies from the `chosen` column of an annotated copy of this table. Rows
+    /// are matched by content, so they may have been sorted, or some deleted.
     pub(crate) fn read_plan(
         &self,
         reader: &Reader,
@@ -200,7 +200,7 @@ impl Instance {
     }
 }
 
-/// What is left of a cell however a spreadsheet saves it: a number's amount, or a text's letters.
+/// A key for matching a cell that survives re-saving: a number to 15 digits, or normalised text.
 fn essence(cell: Cell<'_>, mark: Option<DecimalMark>) -> String {
     match read_marked(
         cell.text,

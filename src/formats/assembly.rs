@@ -1,4 +1,4 @@
-//! Makes an instance of a table: reads the columns that rules and limits speak of, and states those.
+//! Builds an instance from a table: reads the columns that are needed, then states the rules.
 
 use std::sync::Arc;
 
@@ -17,12 +17,12 @@ use super::unused;
 use crate::model::{COUNT, Relation};
 use crate::{Decimal, Model, ModelBuilder, Rule, Sense};
 
-/// A table's columns, read, on their way into a model.
+/// The columns that were read from a table, while its model is being built.
 struct Assembly<'t> {
     table: &'t Table,
-    /// The index of each of the body's columns of numbers, and its name in the model.
+    /// For each of `body.numbers`: its column in the table, and its name in the model.
     numbers: Vec<(usize, String)>,
-    /// The index of each of its columns of texts.
+    /// For each of `body.texts`: its column in the table.
     texts: Vec<usize>,
     body: Body,
 }
@@ -117,7 +117,7 @@ fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
         lack = lack.or(Some((0, assembly.no_capacity())));
     }
 
-    // A weight that nothing limits beside other limits is as unused as any column.
+    // If only other columns are limited, the weight column counts as unused.
     let mut used = Vec::from_iter(numbers.iter().chain(&texts).copied().chain(roles.quantity));
     used.retain(|&index| Some(index) == aim || Some(index) != weight || !is_idle || lack.is_some());
     let weight = if is_idle && lack.is_none() && limited.len() == 1 {
@@ -134,7 +134,7 @@ fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
         None => builder,
     };
     let builder = stated.into_iter().fold(builder, ModelBuilder::rule);
-    // Under rules that name their columns, which one is the weight is not worth a mention.
+    // The summary names the weight column only for a plain knapsack or where there is a capacity.
     let is_told = is_plain || flagged.is_some() || limits.iter().any(|limit| limit.is_capacity);
     let told = roles.describe(table, weight.filter(|_| is_told));
     let mut instance = assembly.finish(builder, told, weight, &used, &limits)?;
@@ -157,7 +157,7 @@ impl<'t> Assembly<'t> {
         let titles = Vec::from_iter(numbers.iter().map(title));
         let wanted = Wanted {
             numbers: numbers.iter().copied().zip(titles.iter().map(String::as_str)).collect(),
-            // The objective comes first, and only there is a blank no zero.
+            // Only the objective, which comes first, must be filled. Other blanks are read as 0.
             required: if table.origin == Origin::Layout {
                 numbers.len()
             } else {
@@ -231,7 +231,7 @@ impl<'t> Assembly<'t> {
         }
     }
 
-    /// The rule for one of the file's limits, unless an earlier one of `all` says the same.
+    /// The rule for a limit in the file, or `None` if it repeats an earlier one of `all`.
     fn file_bound(&mut self, limit: &Limit, all: &[&Limit]) -> Placed<Option<Rule>> {
         let mut amount_of = |limit: &Limit| {
             let (labelled, measure) = self.body.labelled[limit.labelled].clone();
@@ -281,7 +281,7 @@ impl<'t> Assembly<'t> {
         format!("it states no capacity{others}; give one to {setting}, such as 100 or 40%")
     }
 
-    /// The model's rules for one that was stated. The columns of labels that they need join `builder`.
+    /// The model's rules for one stated rule. Adds any group columns that they need to `builder`.
     fn rule(
         &mut self,
         resolved: &Resolved<'_>,

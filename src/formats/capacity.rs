@@ -1,4 +1,4 @@
-//! A capacity as it is typed, and the column that it is held against.
+//! A capacity as it is typed, and the column that it limits.
 
 use std::str::FromStr;
 
@@ -13,7 +13,7 @@ use crate::{Decimal, Error, Result};
 /// An amount such as `1.5e9`, `8GiB` or `500MB`, or a share of the total weight such as `40%`.
 ///
 /// `KiB` to `EiB` are powers of 1024, and `kB` to `EB` (or just `k` to `P`) powers of 1000. They
-/// only multiply the number. To have a unit converted to a table's, use a [`Measure`](super::Measure).
+/// only multiply the number. To convert a unit to a table's, use a [`Measure`](super::Measure).
 ///
 /// ```
 /// use haversack::formats::Capacity;
@@ -96,7 +96,7 @@ impl Measured<'_> {
             .map(move |item| (number(item), self.quantities.get(item).copied().unwrap_or(1)))
     }
 
-    /// That of every copy of every item.
+    /// The column's sum over every copy of every item.
     pub fn total(&self) -> Decimal {
         let totals = self.rows().map(|(number, copies)| number.times(copies.into(), Round::Up));
         totals.fold(Decimal::ZERO, |sum, total| sum.plus(total, Round::Up))
@@ -117,7 +117,7 @@ impl Measured<'_> {
         self.rows().map(|(number, _)| number.last_place()).min().unwrap_or(0)
     }
 
-    /// Whether a limit in percent may be meant as an amount of it, as of full-time staff.
+    /// Whether `50%` may mean the amount 0.5, as in a column of FTEs, rather than half the total.
     pub fn may_hold_shares(&self, is_capacity: bool) -> bool {
         let are_fractions =
             || self.rows().all(|(number, _)| number <= 1.into()) && self.last_place() < 0;

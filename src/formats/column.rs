@@ -6,7 +6,7 @@ use super::units::Unit;
 use crate::platform::memory::Lease;
 use crate::{Decimal, Error, Result, problem};
 
-/// Texts in one string, since ten million strings would take far more.
+/// Strings packed into one buffer, which takes far less memory than a `String` for each.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Texts {
     text: Vec<u8>,
@@ -39,17 +39,17 @@ impl Texts {
     }
 }
 
-/// What a column's numbers are counted in.
+/// A column's unit, and how its cells were written.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scale {
     pub unit: Option<Unit>,
-    /// What a number with no unit is in, if that differs.
+    /// The unit of a number written without one, if that differs from `unit`.
     pub bare: Option<Unit>,
-    /// Whether the cells leave it open what such a number is in.
+    /// Whether a limit with no unit is ambiguous, because the cells mix units or are times.
     pub is_bare_doubtful: bool,
-    /// The cells had a `k` or an `M` of their own, in steps of this size.
+    /// What `k` stands for, 1000 or 1024, if the cells have suffixes such as `k` or `M`.
     pub step: Option<u64>,
-    /// The seconds that the last part of such as `3:45` counts, if the cells are written so.
+    /// The seconds per unit of the `45` in `3:45` (60 or 1), if the cells are written so.
     pub clock: Option<u64>,
     /// Whether a point groups thousands in the table.
     pub has_decimal_comma: bool,
@@ -122,7 +122,7 @@ impl Scale {
         has_decimal_comma: false,
     };
 
-    /// Most columns have no unit, and a file may hold millions of them.
+    /// Wraps it in an `Arc`. Unitless columns share one, since a file may hold millions of tables.
     pub fn shared(self) -> Arc<Self> {
         static PLAIN: LazyLock<Arc<Scale>> = LazyLock::new(Arc::default);
         if self.unit.is_none() && !self.has_decimal_comma { PLAIN.clone() } else { Arc::new(self) }

@@ -1,4 +1,4 @@
-//! What is wrong with a file, and the pieces that messages are made of.
+//! Reading errors, and helpers for their messages.
 
 use crate::Error;
 
@@ -11,7 +11,7 @@ pub(super) enum Fault {
 
 pub(super) type Parsed<T> = std::result::Result<T, Fault>;
 
-/// Something, or the line and the message of a fault that matters only if it is needed.
+/// A result whose error, a line and a message, is raised only if the value is needed later.
 pub(super) type Placed<T> = std::result::Result<T, (u64, String)>;
 
 pub(super) fn fault<T>(line: u64, message: impl Into<String>) -> Parsed<T> {
@@ -73,7 +73,7 @@ impl Lines {
         }
     }
 
-    /// `describe` of such words as "lines 4, 7 and 12 more", if there are any.
+    /// Calls `describe` with a phrase such as "lines 4, 7 and 12 more". `None` if there are none.
     pub fn say(&self, describe: impl FnOnce(String) -> String) -> Option<String> {
         let first = Vec::from_iter(self.first.iter().map(u64::to_string)).join(", ");
         Some(describe(match (self.count, self.count - self.first.len()) {

@@ -8,9 +8,9 @@ use super::rows::{Cell, KeptRow, Row};
 use super::settings::Settings;
 use super::units::{Unit, strip_currency};
 
-/// Rows that may stand above the header.
+/// The most rows above the header: room for titles and notes, without searching a whole file.
 pub(super) const MOST_PREAMBLE_ROWS: usize = 100;
-/// Those, and enough to tell the table's shape by.
+/// The rows sampled to find the header and column types: the preamble, and as many again.
 pub(super) const SAMPLED_ROWS: usize = 2 * MOST_PREAMBLE_ROWS;
 
 /// Where a table starts.
@@ -20,12 +20,12 @@ pub(super) struct Header {
     pub headings: Vec<Heading>,
     /// The header's line, or 0.
     pub line: u64,
-    /// How many rows come before the first item.
+    /// How many non-empty rows come before the first item.
     pub skipped: usize,
     pub labelled: Vec<Labelled>,
-    /// The first column of what stands beside the table.
+    /// The column at which the table ends, if limits stand to its right.
     pub side: Option<usize>,
-    /// Why the first row may be no item, to follow its name.
+    /// Why the first row may not be an item, as a phrase such as "could be a header of years".
     pub first_row_doubt: Option<&'static str>,
 }
 
@@ -37,7 +37,7 @@ fn has_number(row: &Row<'_>) -> bool {
     row.filled().any(holds_number)
 }
 
-/// The first row that names a value and a weight. Column numbers name nothing.
+/// The first row with the expected headings. `None` if the user gave both columns by number.
 pub(super) fn named_header(rows: &[KeptRow], settings: &Settings) -> Option<usize> {
     let is_header = |kept: &KeptRow| {
         let (row, [value, weight]) = (kept.row(), settings.main_columns());
@@ -51,13 +51,13 @@ pub(super) fn named_header(rows: &[KeptRow], settings: &Settings) -> Option<usiz
     found.filter(|_| numbered_columns(rows, settings).is_none())
 }
 
-/// A number beyond the widest row is a heading, such as a year.
+/// The value and weight columns, if given by number. One beyond the widest row is a heading.
 fn numbered_columns(rows: &[KeptRow], settings: &Settings) -> Option<[usize; 2]> {
     let is_within = |index: &usize| rows.iter().any(|kept| *index < kept.row().spans.len());
     settings.numbered_columns().filter(|columns| columns.iter().all(is_within))
 }
 
-/// Whether the row's only numbers are several years in a row.
+/// Whether the row's only numbers are two or more consecutive years.
 fn is_of_years(row: &Row<'_>) -> bool {
     let year =
         |cell: Cell<'_>| cell.text.parse::<u32>().ok().filter(|year| (1990..2100).contains(year));
@@ -91,7 +91,7 @@ fn heads(row: &Row<'_>, item: &Row<'_>) -> bool {
         && !states_capacity(row)
 }
 
-/// Where no heading is known: the header, if the table's shape shows one, and the first item.
+/// Finds the header, if any, and the first item from the rows' shape, when no heading is known.
 fn by_shape(rows: &[Row<'_>], numbered: Option<[usize; 2]>) -> Option<(Option<usize>, usize)> {
     let items = || (0..rows.len()).filter(|&at| is_item(&rows[at], numbered));
     let is_headed = |&at: &usize| {
@@ -107,7 +107,7 @@ fn by_shape(rows: &[Row<'_>], numbered: Option<[usize; 2]>) -> Option<(Option<us
     let headed = items().find(|at| is_headed(at) || !is_labelled(*at)).filter(is_headed);
     Some(match (headed, first.checked_sub(1).map(|above| &rows[above])) {
         (Some(at), _) => (Some(at - 1), at),
-        // With as many cells as the items have, the row above is one of them, and its fault is named.
+        // A row above with as many cells is a mistyped item. Include it, so its error is reported.
         (None, Some(above))
             if above.filled().count() == rows[first].filled().count()
                 && !states_capacity(above) =>
@@ -164,7 +164,7 @@ pub(super) fn find(
     };
     notes.push(format!("header on line {}", header.line));
     let mut headings = headings_of(header);
-    // Limits may stand beside the table: past an empty column, or with their label in the header's row.
+    // Limits may stand beside the table: past an empty column, or labelled in the header's row.
     let body = &rows[skipped.saturating_sub(1)..];
     let beside = |row: &Row<'_>, at: usize| {
         labelled_numbers(&Row { spans: row.spans.get(at..).unwrap_or_default(), ..*row })

@@ -16,7 +16,7 @@ pub(super) const MONEY: &[&str] = &[
     "cost", "price", "budget", "value", "profit", "revenue", "npv", "amount", "spend", "spending", "salary", "fee",
     "capex", "investment", "fund", "funding", "money", "cash", "benefit",
 ];
-/// Words that leave what a heading names as it is.
+/// Words that do not change what a heading names, as in `Net weight`.
 const QUALIFIERS: &[&str] = &[
     "item",
     "unit",
@@ -30,9 +30,9 @@ const QUALIFIERS: &[&str] = &[
     "estimated",
     "expected",
 ];
-/// The same for a quantity alone.
+/// More such words, for the quantity column only, as in `Qty in stock`.
 const STOCK: &[&str] = &["max", "maximum", "available", "in", "stock", "on", "hand"];
-/// The last word of a heading over numbers that tell rows apart and measure nothing.
+/// Last words of headings whose numbers are identifiers, not amounts, as in `Invoice no`.
 const REFERENCES: &[&str] = &[
     "id",
     "no",
@@ -54,7 +54,7 @@ pub(super) enum Fit {
     Exact,
     /// The word and a unit, as in `weight_kg`.
     WithUnit,
-    /// The word and one that changes nothing, as in `Item value`.
+    /// The word and a qualifier, as in `Item value`.
     Qualified,
     /// The word among others, as in `Team size`.
     Among,
@@ -152,12 +152,12 @@ impl Heading {
         &self.words[..self.stem]
     }
 
-    /// The word that tells most of what kind of label this is.
+    /// The label's strongest keyword, such as "total" or "max".
     pub fn word(&self) -> Option<Word> {
         Word::strongest(self.words.iter().filter_map(|word| Word::of(word.as_bytes())))
     }
 
-    /// The side from which a label limits something, if it does.
+    /// Whether a label states an upper or a lower limit, if either.
     pub fn side(&self) -> Option<Relation> {
         match self.word()? {
             Word::Most | Word::Limit => Some(Relation::AtMost),
@@ -171,7 +171,7 @@ impl Heading {
         self.stem().iter().map(String::as_str).filter(|word| is_subject(word))
     }
 
-    /// How many telling words a label shares with `heading`, if either has all of the other's.
+    /// How many meaningful words a label shares with `heading`; 0 unless one has all the other's.
     pub fn likeness(&self, heading: &Self) -> usize {
         let has = |it: &Self, word: &str| it.has_word(&[word, word.trim_end_matches('s')]);
         let theirs = if heading.stem == 0 { &heading.words[..] } else { heading.stem() };
@@ -193,13 +193,13 @@ impl Heading {
         }
     }
 
-    /// Whether it is such as `Invoice no`, by which people know a row.
+    /// Whether it heads an identifier that can name a row, such as `Invoice no`.
     pub fn is_reference(&self) -> bool {
         self.words.last().is_some_and(|last| REFERENCES.contains(&&**last))
             || (self.text.len() > 1 && self.text.ends_with('#'))
     }
 
-    /// The same, or such as `index`, which only numbers the rows.
+    /// Whether it heads an identifier or a row number, such as `index`.
     pub fn is_serial(&self) -> bool {
         self.is_reference()
             || self.text == "#"
@@ -241,7 +241,7 @@ pub(super) fn named(headings: &[Heading], wanted: &str) -> Vec<usize> {
     tests.into_iter().map(matches).find(|found| !found.is_empty()).unwrap_or_default()
 }
 
-/// Whether these have a value and a weight, under our words or the user's, or else all that rules name.
+/// Whether the headings include a value and a weight column, or every column that the rules name.
 pub(super) fn has_roles(headings: &[Heading], settings: &Settings) -> bool {
     let ([value, weight], ruled) = (settings.main_columns(), &settings.ruled_columns);
     if !ruled.is_empty() && ruled.iter().all(|wanted| !named(headings, wanted).is_empty()) {

@@ -1,4 +1,4 @@
-//! A model as a file and some rules state it, with an account of how the file was read.
+//! A model read from a file, with a record of how the file was read.
 
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ pub struct Instance {
     pub(super) scales: Vec<Arc<Scale>>,
     /// The column that a capacity limits.
     pub(super) weight: Option<String>,
-    /// Why there is no capacity where one is needed, and on which line.
+    /// The line and message of the error to raise if a needed capacity is never supplied.
     pub(super) lack: Option<(u64, String)>,
     pub(super) doubts: Vec<Doubt>,
     pub(super) places: Places,
@@ -47,7 +47,7 @@ pub struct Instance {
     pub(super) reading: String,
     pub(super) warnings: Vec<String>,
     pub(super) ignored: Vec<String>,
-    /// Only for a caller that will write the table out again.
+    /// The source table, kept only for a caller that will write it out again.
     pub(super) table: Option<Arc<Table>>,
     /// The table's columns that the model was made from.
     pub(super) used: Vec<usize>,
@@ -122,12 +122,12 @@ impl Instance {
         self.weights().map_or(Decimal::ZERO, |weights| weights.total())
     }
 
-    /// How the file was read, for people: its format, columns and encoding, and each row that is no item.
+    /// Describes the file's format, columns and encoding, and each row that is not an item.
     pub fn reading(&self) -> String {
         self.reading.clone()
     }
 
-    /// What the file holds that looks like a rule and was not used, for people.
+    /// A warning for each unused part of the file that looks like a rule.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -170,7 +170,7 @@ impl Instance {
         )
     }
 
-    /// A capacity with a unit, in the weights' own. One with none is in theirs already.
+    /// Converts a capacity to the weights' unit. One with no unit is taken to be in it already.
     ///
     /// # Errors
     /// The units cannot be converted, or the capacity can be read in two ways.
@@ -215,7 +215,7 @@ impl Instance {
         model.problem(value, weights.name, capacity).ok_or_else(|| self.not_plain())?.map_err(blame)
     }
 
-    /// An error of a solve, with the place in the file that caused it.
+    /// Adds the file and line to a solver error that the input caused.
     #[cfg(feature = "cli")]
     pub(crate) fn blame(&self, error: Error) -> Error {
         match error {
@@ -236,7 +236,7 @@ impl Instance {
         Err(doubt.fault(&self.settings, line, name, consequence).in_file(&self.file))
     }
 
-    /// Refuses a selection that takes a row which may be no item. The indices ascend.
+    /// Refuses a selection that takes a row which may not be an item. `selected` must be sorted.
     pub(crate) fn confirm_selection(&self, selected: &[usize]) -> Result<()> {
         let taken = self.doubts.iter().find(|doubt| selected.binary_search(&doubt.item).is_ok());
         self.refuse_doubt(taken, ", and the answer would take it")
@@ -248,7 +248,7 @@ impl Instance {
     /// # Errors
     /// [`Error::Input`] names the row, and the settings that settle it.
     pub fn confirm(&self, outcome: &Outcome) -> Result<()> {
-        // Leaving an item out can make rules easier to keep only if a whole group goes with it.
+        // A doubtful row causes infeasibility only by adding a group that needs an item.
         let is_of_groups = |&rule: &usize| {
             matches!(self.model.rules()[rule].demand(), Demand::Per { group: None, least: 1.., .. })
         };

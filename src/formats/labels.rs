@@ -7,7 +7,7 @@ use super::rows::{Cell, Kind, Row};
 use super::units::Unit;
 use super::vocabulary::is_also_a_name;
 
-/// A number that is no part of an item.
+/// A number outside the items, with its label.
 #[derive(Clone, Debug)]
 pub(super) struct Labelled {
     pub label: Heading,
@@ -32,7 +32,7 @@ impl Labelled {
         self.label.side().is_some() && !is_also_a_name(&self.label.text)
     }
 
-    /// Forgets its column, which is none of the table's.
+    /// Clears its column, for a number that stands outside the table's grid.
     pub fn unplace(&mut self) {
         (self.column, self.is_placed) = (None, false);
     }
@@ -54,7 +54,7 @@ pub(super) fn labelled_numbers(row: &Row<'_>) -> Vec<Labelled> {
     let is_limit = |text: &str| Heading::new(text).side().is_some();
     let limit = row.filled().find(|cell| !is_amount(*cell) && is_limit(cell.text));
     let mut found: Vec<Labelled> = Vec::new();
-    // The label in hand, its column, and where its numbers start in `found`.
+    // The current label, its column, and where its numbers start in `found`.
     let mut label = limit.map(|cell| (cell.text.to_owned(), usize::MAX, 0));
     for (column, cell) in row.cells().enumerate().filter(|(_, cell)| !cell.is_blank()) {
         let inline = cell.text.split_once([':', '=']);

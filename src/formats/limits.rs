@@ -1,4 +1,4 @@
-//! Finds the column and the side of each limit that a file states.
+//! Decides which column each limit in a file applies to, and whether it is upper or lower.
 
 use super::fault::{Parsed, Placed, fault};
 use super::headings::{Heading, MONEY, WEIGHT};
@@ -15,7 +15,7 @@ const COUNTED: &[&str] = &["item", "count", "number", "pick", "selection"];
 const LOAD: &[&str] = &["load", "payload", "mass"];
 
 pub(super) struct Limit {
-    /// Its place among the labelled numbers.
+    /// Its index among the labelled numbers.
     pub labelled: usize,
     pub column: Totalled,
     pub relation: Relation,
@@ -57,7 +57,7 @@ impl Finder<'_> {
         })
     }
 
-    /// `Err` if it is not clear what is limited, or, with a column, from which side.
+    /// `Err(None)` if the column is unclear; `Err(Some(column))` if only upper or lower is unclear.
     fn limit(&self, place: usize, labelled: &Labelled) -> Result<Option<Limit>, Option<usize>> {
         let (table, label) = (self.table, &labelled.label);
         if table.settings.ignores(&label.text) {
@@ -70,7 +70,7 @@ impl Finder<'_> {
             return limit(Some(*weight), Relation::AtMost, true);
         }
         let mut amounts = table.amounts();
-        // A column that holds the capacity is not what that limits.
+        // A capacity read from a column of its own does not limit that column.
         amounts.retain(|&it| {
             labelled.is_placed
                 || labelled.column != Some(it)
@@ -80,7 +80,7 @@ impl Finder<'_> {
         let placed = under.filter(|_| labelled.is_placed);
         let named = self.named(label, &amounts);
         let Some(relation) = label.side() else {
-            // It is a statistic or a remark, unless it is set against a column that could be limited.
+            // With no limit keyword it is a remark, unless it points at a column with no bound yet.
             let is_bounded =
                 |&index: &usize| self.given.iter().any(|rule| rule.totalled() == Some(Some(index)));
             let column = named.or(placed).filter(|&index| Some(index) != self.objective);
@@ -90,7 +90,7 @@ impl Finder<'_> {
         };
         let is_under_objective = placed.is_some() && placed == self.objective;
         let is_zero = read_alone(&labelled.text).is_some_and(|(number, _)| number.is_zero());
-        // Such a number is the row's own serial number.
+        // Under an ID column, the number is the row's ID and not a limit.
         let is_serial = labelled.column.is_some_and(|index| table.is_serial(index));
         let is_counted = |word: &str| {
             let names = table.header.headings.iter().enumerate();
@@ -119,8 +119,7 @@ impl Finder<'_> {
         }
     }
 
-    /// The one column that shares the most words with the label, and has no word that it lacks or
-    /// lacks none that it has.
+    /// The column whose heading is most like the label, unless several tie.
     fn named(&self, label: &Heading, amounts: &[usize]) -> Option<usize> {
         let merit = |&index: &usize| label.likeness(&self.table.header.headings[index]);
         let best = amounts.iter().map(merit).max().filter(|&best| best > 0)?;

@@ -11,12 +11,13 @@ use super::fault::{Parsed, fault, quoted};
 use super::settings::{Settings, lease_for_reading};
 use crate::base::Bytes;
 
+/// The largest input, unpacked. It is held in memory whole, and line numbers must fit 32 bits.
 pub(super) const MOST_BYTES: u64 = 2 << 30;
 const MOST_LINE_BYTES: usize = 1 << 20;
-/// A line that covers one of these whole is too long in any encoding.
+/// The size of each read. With no line break in it, a line is too long even in UTF-16.
 const CHUNK_BYTES: usize = 4 * MOST_LINE_BYTES;
 const FIRST_BYTES: usize = 64 << 10;
-/// The detector is slow, and has seen enough after this much of what is not plain ASCII.
+/// Bytes given to the slow encoding detector, counted from the first that is not ASCII.
 const DETECTED_BYTES: usize = 1 << 20;
 
 pub(super) fn too_large<T>() -> Parsed<T> {
@@ -48,24 +49,24 @@ pub(super) fn is_compound(bytes: &[u8]) -> bool {
     bytes.starts_with(b"\xd0\xcf\x11\xe0")
 }
 
-/// A solution, as the common layout may end with, is as long as the items are many.
+/// Whether a line is a 0/1 solution vector, as may end the common layout. It has no length limit.
 fn is_solution_line(bytes: &[u8]) -> bool {
     bytes.iter().all(|byte| b"01 \t\r\0".contains(byte))
         && bytes.contains(&b' ')
         && bytes.contains(&b'0')
 }
 
-/// Reads all of `source`, which is expected to hold `size` bytes. What is plainly not a problem
-/// is refused before the rest is read.
+/// Reads all of `source`, which is expected to hold `size` bytes. An oversized file or line is
+/// refused as soon as it is seen.
 pub(super) fn bytes(mut source: impl Read, size: u64, settings: &Settings) -> Parsed<Vec<u8>> {
     let (mut bytes, memory) = (Vec::new(), settings.memory());
     let mut lease = lease_for_reading(&memory);
     loop {
         let start = bytes.len();
-        // The first piece is small, and grows as it is read.
+        // The first read is small, so that a small file needs no large buffer.
         let wanted = if start == 0 { FIRST_BYTES } else { CHUNK_BYTES };
         if start > 0 {
-            // A piece is enough to refuse most of what is no problem, so the rest waits for it.
+            // Reserve the whole file only after one full chunk has passed the checks below.
             let left = (size as usize).checked_sub(start).map(|left| left + 1);
             let more = if start == FIRST_BYTES {
                 left.map_or(wanted, |left| left.min(wanted))
@@ -115,7 +116,7 @@ fn line_at(bytes: &[u8], at: usize) -> u64 {
     1 + memchr::memchr_iter(b'\n', &bytes[..at]).count() as u64
 }
 
-/// Names what is no text, by its first bytes.
+/// Refuses common binary formats by their magic bytes.
 fn refuse_other_kinds(bytes: &[u8]) -> Parsed<()> {
     const KINDS: [(&[u8], &str); 3] = [
         (
@@ -130,7 +131,7 @@ fn refuse_other_kinds(bytes: &[u8]) -> Parsed<()> {
 }
 
 fn detect(bytes: &[u8]) -> &'static Encoding {
-    // A stray byte makes the detector rule UTF-8 out, which would garble all the sound characters.
+    // One stray byte makes the detector reject UTF-8, so keep UTF-8 if most characters are valid.
     let tally = |(sound, stray), chunk: std::str::Utf8Chunk<'_>| {
         let leads = chunk.valid().bytes().filter(|&byte| byte >= 0xc0).count();
         (sound + leads, stray + usize::from(!chunk.invalid().is_empty()))
@@ -207,7 +208,7 @@ pub(super) fn decode(
         );
         return fault(line_at(text.as_bytes(), at), message);
     }
-    // DOS marks the end of a file.
+    // DOS ends a file with Ctrl-Z.
     text.truncate(text.trim_end_matches('\x1a').len());
     Ok(with_line_feeds(text))
 }

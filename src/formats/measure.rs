@@ -1,4 +1,4 @@
-//! A capacity with a unit, and what it comes to in a table's.
+//! A capacity or bound with a unit, and its conversion to a column's unit.
 
 use std::str::FromStr;
 
@@ -13,10 +13,10 @@ use crate::base::Round;
 use crate::model::Relation;
 use crate::{Decimal, Error, Result};
 
-/// Something, or why it cannot be had.
+/// A result whose error is a message for the user.
 type Refused<T> = std::result::Result<T, String>;
 
-/// A converted amount keeps at least this many decimals.
+/// A converted amount is cut at 10^-6, or at the column's last digit if that is finer.
 const COARSEST_PLACE: i32 = -6;
 
 /// A capacity that keeps its unit, such as `4.7GB`, `20 kg`, `$1.5m` or `8:30`, until an
@@ -47,7 +47,7 @@ pub struct Measure {
 pub struct Converted {
     /// In the weights' unit, or a share of their total.
     pub capacity: Capacity,
-    /// What had to be assumed, for people.
+    /// A note for the user, if the conversion rests on a guess.
     pub warning: Option<String>,
 }
 
@@ -65,7 +65,7 @@ impl FromStr for Measure {
 }
 
 impl Measure {
-    /// A rule's bound.
+    /// Parses a rule's bound, which unlike a capacity may be negative.
     pub(super) fn signed(text: &str) -> Result<Self> {
         match read_alone(text) {
             Some((amount, Dress { currency, word })) => Ok(Self {
@@ -122,7 +122,7 @@ impl Measure {
             self.currency.is_none()
                 && Unit::unknown(&unit.name).dimension == Unit::unknown(&self.word).dimension
         });
-        // With nothing to go by, `8g` is eight thousand million, as it is for a `Capacity`.
+        // If the column has no unit, a typed `8g` is 8e9 and not grams, as it is for a `Capacity`.
         let expected = column.map_or(&Dimension::Bytes, |unit| &unit.dimension);
         let expected = Some(expected).filter(|_| column.is_some() || !self.is_in_file);
         let known = || Unit::known(self.currency, &self.word, expected);
@@ -141,7 +141,7 @@ impl Measure {
         }
     }
 
-    /// This in the column's unit, cut at `10^place`, and whether that rests on a guess.
+    /// The amount in the column's unit, cut at `10^place` or finer, and whether that is a guess.
     fn amount(&self, column: &Measured<'_>, place: impl Fn() -> i32) -> Refused<(Decimal, bool)> {
         let scale = column.scale;
         let (times, over, is_guess) = match (self.bare(), &scale.unit) {
@@ -182,7 +182,7 @@ impl Measure {
         format!("{} is in {ours}, but {} {theirs}", self.title(), quoted(column.name))
     }
 
-    /// Why this may mean something other than `amount` of the column, and how to say which.
+    /// An error message with advice, if the user may have meant something other than `amount`.
     fn doubt(&self, column: &Measured<'_>, amount: Decimal, is_guess: bool) -> Option<String> {
         let (scale, title, name) = (column.scale, self.title(), quoted(column.name));
         if scale.has_decimal_comma && !self.is_in_file && reads_two_ways(&self.text) {
@@ -204,7 +204,7 @@ impl Measure {
         if is_guess && !(mean..total).contains(&size) {
             return Some(format!("{}; give it in that column's own unit", self.clash(column)));
         }
-        // A limit under which everything fits, or nothing, is doubtful if another reading leaves a choice.
+        // If all items fit, or none, and another unit would give a real choice, suspect the unit.
         let factors: &[f64] =
             match (self.bare(), own.map(|unit| (&unit.dimension, unit.size.to_f64()))) {
                 _ if (least..total).contains(&size) => &[],
@@ -232,7 +232,7 @@ impl Measure {
         })
     }
 
-    /// This in the column's unit, or why it cannot be. What `is_accepted` is never in doubt.
+    /// Converts to the column's unit. An ambiguous amount is an error unless `is_accepted`.
     pub(super) fn convert(&self, column: &Measured<'_>, is_accepted: bool) -> Refused<Converted> {
         let is_of_shares =
             column.scale.unit.as_ref().is_some_and(|it| it.dimension == Dimension::Share);

@@ -11,13 +11,13 @@
 //! ```
 //!
 //! A file becomes [`Table`]s of named [`Column`]s with units. An [`Instance`] is the model that a
-//! table and some [`Rules`] state, with an account of all that was not used.
+//! table and some [`Rules`] state, with a list of all that was not used.
 
-// The way of a file:
+// How a file is read:
 // 1. `reader` has `load` decode it, and `sources` makes `rows` of cells from any format.
 // 2. `header` finds the `headings`, which gives a `table`.
 // 3. `roles` and `rules` pick columns, and `body` reads each into a `column`.
-// 4. `limits` finds what the `labels` outside the items bound.
+// 4. `labels` finds numbers outside the items, and `limits` the column that each one bounds.
 // 5. `assembly` makes an `instance` of those, and `unused` lists what is left.
 // `numbers`, `units` and `measure` say what a cell's text means.
 #[cfg(feature = "cli")]

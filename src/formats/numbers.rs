@@ -1,4 +1,4 @@
-//! Numbers as people write them. What `1,234` means is decided by the whole file, never by a guess.
+//! Parses numbers as people write them. The whole file decides what `1,234` means, never a guess.
 
 use super::fault::{Parsed, fault, quoted};
 use super::rows::{Cell, Kind};
@@ -15,7 +15,7 @@ impl DecimalMark {
 
 const RECALCULATE: &str = "open the workbook in a spreadsheet, recalculate it, and save it";
 
-/// A number and where it stands, kept for a message.
+/// The line and text of an example cell, kept for a message.
 type Witness = Option<(u64, String)>;
 
 #[derive(Default)]
@@ -23,21 +23,20 @@ pub(super) struct Numbers {
     mark: Option<DecimalMark>,
     /// Whether the file is of a kind in which a point may well group thousands.
     doubts_points: bool,
-    /// The first number that can only be read with a point, and with a comma.
+    /// The first number that is valid only with a decimal point, and the first only with a comma.
     shown: [Witness; 2],
-    /// The first number that reads either way and holds a point, and a comma.
+    /// The first ambiguous number like `1.234`, and the first like `1,234`.
     doubtful: [Witness; 2],
 }
 
-/// What is written round a number's digits.
+/// The currency and the suffix around a number's digits.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Dress<'a> {
     pub currency: Option<&'static str>,
-    /// The word after the digits.
     pub word: &'a str,
 }
 
-/// A number's digits, whether it is negative, and its dress.
+/// Splits a number into its digits, whether it is negative, and its currency and suffix.
 fn undress(text: &str) -> (&str, bool, Dress<'_>) {
     let (mut text, mut negative, mut dress) =
         (text.trim().trim_start_matches('\''), false, Dress::default());
@@ -81,7 +80,7 @@ fn read_with(text: &str, negative: bool, mark: DecimalMark) -> Option<Decimal> {
     let groups: Vec<&str> =
         whole.split([comma, ' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’', '_']).collect();
     if let [first, middle @ .., last] = &groups[..] {
-        // Threes, or twos and a last three as in India.
+        // Groups have three digits, or two and a last three as in India.
         let all_are = |length: usize| middle.iter().all(|group| group.len() == length);
         let is_grouped = (1..=3).contains(&first.len())
             && !first.starts_with('0')
@@ -98,7 +97,7 @@ fn read_with(text: &str, negative: bool, mark: DecimalMark) -> Option<Decimal> {
     format!("{}{digits}.{fraction}{exponent}", if negative { "-" } else { "" }).parse().ok()
 }
 
-/// A time such as `3:45` or `1:03:45`, counted in its last part.
+/// Parses `3:45` or `1:03:45` into a count of its last unit, so `3:45` is 225.
 fn clock_time(text: &str) -> Option<(u64, &'static str)> {
     let (first, rest) = text.split_once(':')?;
     let add = |time: u64, part: &str| {
@@ -140,7 +139,7 @@ pub(super) fn is_measure(text: &str) -> bool {
     readings(text).0 != [None, None]
 }
 
-/// A number that stands alone, with no file to settle it: a point is decimal.
+/// Parses a number with no file for context. A point is decimal; an ambiguous comma gives `None`.
 pub(super) fn read_alone(text: &str) -> Option<(Decimal, Dress<'_>)> {
     let ([with_point, with_comma], dress) = readings(text);
     let is_doubtful = text.contains(',') && with_comma.is_some();
@@ -161,7 +160,7 @@ pub(super) fn read_marked(text: &str, mark: Option<DecimalMark>) -> Option<(Deci
     }
 }
 
-/// Whether it is another number where a point groups thousands.
+/// Whether the text is valid with either decimal mark and differs in value, as `1.234` does.
 pub(super) fn reads_two_ways(text: &str) -> bool {
     matches!(readings(text).0, [Some(with_point), Some(with_comma)] if with_point != with_comma)
 }
@@ -171,8 +170,8 @@ impl Numbers {
         Self { mark, doubts_points, ..Self::default() }
     }
 
-    /// The mark that the numbers so far have shown. It is an error if they show both, or, when they
-    /// are `all` of the table's, if they show neither and it matters.
+    /// The decimal mark that the numbers so far imply. It is an error if they imply both, or if
+    /// `all` have been read and an ambiguous one is still not settled.
     pub fn settled_mark(&self, all: bool, settings: &Settings) -> Parsed<Option<DecimalMark>> {
         match (&self.shown, &self.doubtful) {
             _ if self.mark.is_some() => Ok(self.mark),
@@ -205,12 +204,12 @@ impl Numbers {
         }
     }
 
-    /// Whether some number was read with a point, where `mark` says otherwise.
+    /// Whether an ambiguous number was read with a decimal point, but `mark` is a comma.
     pub fn misread(&self, mark: Option<DecimalMark>) -> bool {
         mark == Some(DecimalMark::Comma) && self.doubtful.iter().any(Option::is_some)
     }
 
-    /// Reads `cell` as the `what` of something.
+    /// Parses `cell`. `what` names it in messages.
     #[inline]
     pub fn read<'a>(&mut self, cell: Cell<'a>, what: &str) -> Parsed<(Decimal, Dress<'a>)> {
         match cell.text.parse::<u64>() {
@@ -227,7 +226,7 @@ impl Numbers {
     fn read_dressed<'a>(&mut self, cell: Cell<'a>, what: &str) -> Parsed<(Decimal, Dress<'a>)> {
         let Cell { text, kind, line } = cell;
         let mark = if kind == Kind::Typed { self.mark } else { Some(DecimalMark::Point) };
-        // Once points are established, plain decimals need none of the rest.
+        // Fast path: once the mark is known to be a point, a plain decimal needs no more checks.
         if (mark == Some(DecimalMark::Point) || (mark.is_none() && self.shown[0].is_some()))
             && let Some(number) = Decimal::parse(text)
         {

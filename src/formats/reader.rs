@@ -1,4 +1,4 @@
-//! The reader, and the way from a file's bytes to its tables and instances.
+//! The reader, which turns a file's bytes into tables and instances.
 
 use std::io::Read;
 use std::path::Path;
@@ -20,7 +20,7 @@ use super::table::Table;
 use super::{assembly, load, sources};
 use crate::Result;
 
-/// What a small table or instance takes beside its place in the list.
+/// Estimated heap memory of a small table or instance, leased since a file may hold millions.
 const BYTES_PER_TABLE: u64 = 512;
 
 /// Reads files. Its settings are needed only where a file is ambiguous; the error then says which.
@@ -29,7 +29,7 @@ const BYTES_PER_TABLE: u64 = 512;
 pub struct Reader(Settings);
 
 impl Reader {
-    /// A reader that tells everything from the file.
+    /// A reader that detects everything from the file.
     pub fn new() -> Self {
         Self::default()
     }
@@ -54,13 +54,13 @@ impl Reader {
         Self(Settings { name_column: Some(column.into()), ..self.0 })
     }
 
-    /// The column (or JSON key) of the most copies of each item: its name, its number from 1, or `none`.
+    /// The column (or JSON key) of copies available: its name, its number from 1, or `none`.
     pub fn quantity_column(self, column: impl Into<String>) -> Self {
         Self(Settings { quantity_column: Some(column.into()), ..self.0 })
     }
 
-    /// The text's encoding, by any of its [labels](https://encoding.spec.whatwg.org/#names-and-labels),
-    /// such as `utf-16le` or `windows-1251`.
+    /// The text's encoding, such as `utf-16le` or `windows-1251`, by any of its
+    /// [labels](https://encoding.spec.whatwg.org/#names-and-labels).
     pub fn encoding(self, label: impl Into<String>) -> Self {
         Self(Settings { encoding: Some(label.into()), ..self.0 })
     }
@@ -90,14 +90,14 @@ impl Reader {
         Self(Settings { sections: Some(sections), ..self.0 })
     }
 
-    /// Settles that a column, a labelled number or a JSON key is no rule. It may be given several times.
+    /// Marks a column, a labelled number or a JSON key as not a rule. It may be called repeatedly.
     pub fn ignore(mut self, name: impl Into<String>) -> Self {
         self.0.ignore.push(name.into());
         self
     }
 
-    /// Reads a row that may be no item, such as a hidden one, as an item in place of refusing it. Each
-    /// answer must then be given to [`Instance::confirm`], which refuses it only if such a row matters.
+    /// Reads a doubtful row, such as a hidden one, as an item instead of refusing the file. Pass
+    /// each outcome to [`Instance::confirm`], which refuses it only if such a row matters.
     pub fn defer_doubts(self) -> Self {
         Self(Settings { defers_doubts: true, ..self.0 })
     }
@@ -129,7 +129,7 @@ impl Reader {
         Self(Settings { keeps_tables, ..self.0 })
     }
 
-    /// The instances in the file at `path`: at least one. Look at their [warnings](Instance::warnings).
+    /// Reads the instances at `path`: at least one. Check their [warnings](Instance::warnings).
     ///
     /// # Errors
     /// [`Error::Input`](crate::Error::Input) names the line and what was found there; or memory is
@@ -150,8 +150,8 @@ impl Reader {
         self.instances(name, self.load_from(name, source)?, &Rules::new())
     }
 
-    /// The models that `rules`, and any that the file at `path` states, make of its tables: at least
-    /// one. A table needs only the columns that they name.
+    /// Reads the file at `path` as models under `rules` and the file's own rules: at least one. A
+    /// table needs only the columns that the rules name.
     ///
     /// # Errors
     /// As [`Self::read`], or a rule does not fit the table.
@@ -176,15 +176,15 @@ impl Reader {
         limited(self.instances(name, self.load_from(name, source)?, rules)?)
     }
 
-    /// Not part of the library's promise: it is public only for the Python package. What `is_accepted`
-    /// was stored as a model once, and is not doubted again.
+    /// Unstable, and public only for the Python package. Words advice as Python arguments.
+    /// `is_accepted` skips the ambiguity checks, for a model that passed them before it was stored.
     #[cfg(feature = "cli")]
     #[doc(hidden)]
     pub fn for_python(self, is_accepted: bool) -> Self {
         Self(Settings { is_accepted, ..self.0 }).advisor(super::settings::InPython)
     }
 
-    /// Not part of the library's promise: it is public only for the Python package.
+    /// Unstable, and public only for the Python package.
     #[cfg(feature = "cli")]
     #[doc(hidden)]
     pub fn model_of_frame(&self, frame: sources::Frame, rules: &Rules) -> Result<Instance> {
@@ -208,7 +208,7 @@ impl Reader {
         self.parse(name, self.load_from(name, source)?, Ok)
     }
 
-    /// Text in the same encodings as a problem.
+    /// Decodes text, detecting its encoding as for a problem file.
     #[cfg(feature = "cli")]
     pub(crate) fn text(&self, name: &str, bytes: Vec<u8>) -> Result<String> {
         load::decode(bytes, &self.0, &mut Vec::new()).map_err(|fault| fault.in_file(name))
@@ -223,7 +223,7 @@ impl Reader {
         load::bytes(source, 0, &self.0).map_err(|fault| fault.in_file(name))
     }
 
-    /// What `convert` makes of each table.
+    /// Finds the file's tables, and maps each through `convert`.
     pub(super) fn parse<T>(
         &self,
         name: &str,
@@ -234,7 +234,7 @@ impl Reader {
         let mut lease = lease_for_reading(&memory);
         let mut each = |mut table: Table| {
             table.file = file.clone();
-            // The first is measured as it is read.
+            // The first table's memory was counted while the file was read.
             if !all.is_empty() {
                 lease.grow(BYTES_PER_TABLE)?;
                 lease.reserve(&mut all, 1)?;
@@ -246,7 +246,7 @@ impl Reader {
         read.map(|()| all).map_err(|fault| fault.in_file(name))
     }
 
-    /// Instances that may yet lack a capacity.
+    /// Parses instances, without checking that they have a capacity.
     pub(crate) fn instances(
         &self,
         name: &str,
@@ -269,13 +269,13 @@ fn limited(instances: Vec<Instance>) -> Result<Vec<Instance>> {
     instances.iter().try_for_each(Instance::require_limit).map(|()| instances)
 }
 
-/// A sheet of notes, or an empty form, is no fault if another holds the items.
+/// Picks the sheets that hold items. Others, such as notes or an empty form, are not an error.
 fn sheets_of_items(sheets: Vec<Table>) -> Vec<Table> {
     let cells = |sheet: &Table| sheet.samples().iter().map(|sample| sample.filled).sum::<usize>();
     let is_named =
         |sheet: &Table| has_roles(&sheet.header.headings, &sheet.settings) && cells(sheet) > 0;
     let (mut chosen, mut others): (Vec<_>, Vec<_>) = sheets.into_iter().partition(is_named);
-    // Otherwise the fullest is the likeliest, to be read as a lone column or to be advised on.
+    // If no sheet has known headings, take the fullest, to read it or to give advice on it.
     let fullest =
         (0..others.len()).rev().filter(|_| chosen.is_empty()).max_by_key(|&at| cells(&others[at]));
     chosen.extend(fullest.map(|at| others.remove(at)));

@@ -6,9 +6,11 @@ use super::fault::{Parsed, fault};
 use super::units::strip_currency;
 use crate::base::Bytes;
 
+/// The most items in an instance, so that a bad count is refused and indices fit 32 bits.
 pub(super) const MOST_ITEMS: u64 = 50_000_000;
-/// For a cell, and for a record of text.
+/// The longest cell or CSV record, so that an unclosed quote cannot swallow the file.
 pub(crate) const MOST_CELL_BYTES: usize = 1 << 20;
+/// The most cells in a row, and labelled numbers in a table. It bounds memory on malformed input.
 pub(super) const MOST_CELLS: usize = 100_000;
 
 pub(super) fn too_long<T>(line: u64, what: &str) -> Parsed<T> {
@@ -23,13 +25,13 @@ pub(crate) enum Kind {
     Typed,
     /// A number that the file stores as one, so its point is decimal. A unit may follow it.
     Stored,
-    /// The same, for a workbook's time.
+    /// A workbook's time or duration, written as `90 min` or `45 s`.
     Duration,
     /// A workbook's `true` or `false`.
     Truth,
     /// A workbook's date, as `2024-03-31` and perhaps a time.
     Date,
-    /// A formula whose result is 0, as all on its sheet are, in a workbook that asks to be calculated.
+    /// An uncalculated formula: all on its sheet are 0, and the workbook asks to be recalculated.
     Uncalculated,
     /// A formula with no saved result.
     Unsaved,
@@ -58,7 +60,7 @@ impl Cell<'_> {
     }
 }
 
-/// A cell as a part of its row's text, so that one list serves for every row.
+/// A cell as a range of its row's text, so that one vector can be reused for every row.
 #[derive(Clone, Default)]
 pub(super) struct Span {
     pub range: Range<usize>,
@@ -88,15 +90,15 @@ impl Span {
 pub(super) struct Marks {
     pub is_after_blank: bool,
     pub is_hidden: bool,
-    /// The first and the last line of its own column that one of its formulas is computed from, or 0.
+    /// The first and last line that a formula in this row reads in its own column, or zeros.
     pub operands: [u32; 2],
     /// Whether that formula is a sum of them and nothing else.
     pub is_sum: bool,
 }
 
 impl Marks {
-    /// Whether a formula on `line` is computed from the rows above it or right under it, in the table
-    /// whose header is on line `header`.
+    /// Whether a formula on `line` is computed from the rows above it or right under it, in the
+    /// table whose header is on line `header`.
     #[inline]
     pub fn sums_up(&self, line: u64, header: u64) -> bool {
         let [first, last] = self.operands.map(u64::from);
@@ -104,7 +106,6 @@ impl Marks {
     }
 }
 
-/// A row with something in it.
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
     pub text: &'a str,
@@ -124,7 +125,7 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// A cell's text, or nothing if there is more to the cell than that.
+    /// A cell's bytes if it is text or a stored number. Empty for dates, errors and other kinds.
     #[inline]
     pub fn plain_bytes(&self, index: usize) -> &'a [u8] {
         let span =
@@ -192,6 +193,6 @@ pub(super) fn first_rows(rows: &dyn Rows, skipped: usize, count: usize) -> Parse
         let is_enough = kept.len() == count || (kept.len() > 1 && cells > MOST_CELLS);
         Ok(if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     });
-    // A later fault is met again, in its turn, when the rows are read in earnest.
+    // An error after the first row is dropped here, since the full read will report it.
     if kept.is_empty() { outcome.map(|()| kept) } else { Ok(kept) }
 }

@@ -10,7 +10,7 @@ use super::table::{Extent, Sample, Table};
 use super::units::Unit;
 use super::vocabulary::Word;
 
-/// Headings of what no rule is about, though it may be written in digits.
+/// Headings of columns that rules are not about, though they may hold digits.
 #[rustfmt::skip]
 const ASIDES: &[&str] = &[
     "note", "comment", "remark", "description", "date", "year", "start", "end", "created", "updated", "modified",
@@ -36,7 +36,7 @@ fn is_date(text: &str) -> bool {
 impl Table {
     pub(super) fn samples(&self) -> &[Sample] {
         self.samples.get_or_init(|| {
-            // A fault is met again, in its turn, when the rows are read in earnest.
+            // An error is dropped here, since the full read will report it.
             let rows =
                 first_rows(&*self.rows, self.header.skipped, SAMPLED_ROWS).unwrap_or_default();
             let sample = |index: usize| {
@@ -74,7 +74,7 @@ impl Table {
             || ((is_index || heading.is_serial()) && sample.distinct == sample.filled)
     }
 
-    /// The columns of numbers that measure something.
+    /// The numeric columns, other than identifiers.
     pub(super) fn amounts(&self) -> Vec<usize> {
         let all = 0..self.header.headings.len();
         all.filter(|&index| self.samples()[index].is_numeric && !self.is_serial(index)).collect()
@@ -87,7 +87,7 @@ impl Table {
         self.settings.ignore.iter().any(is_named) || self.settings.ignores(&(index + 1).to_string())
     }
 
-    /// Whether a column is plainly no rule.
+    /// Whether a column can go unused without a warning: notes, dates, identifiers, or ignored.
     pub(super) fn is_aside(&self, index: usize) -> bool {
         let is_called_so = self.header.headings.get(index).is_some_and(|heading| {
             heading.text.to_lowercase().starts_with("chosen")
@@ -123,7 +123,7 @@ impl Table {
         })
     }
 
-    /// It takes a pass over the whole table, so only a row that is in doubt asks for it.
+    /// The range of the items. It costs a pass over the table, so it is computed only on demand.
     fn extent(&self) -> &Extent {
         self.extent.get_or_init(|| {
             let (mut ranges, mut last_line) =
@@ -173,8 +173,8 @@ impl Table {
             || number(&labelled.text).is_none_or(|it| it <= most)
     }
 
-    /// Whether a row labelled as maximums or minimums could be statistics of the items, and no limits.
-    /// If its label `is_weak`, it could also be one of them.
+    /// Whether a row labelled as maximums or minimums could be the items' statistics, not limits.
+    /// With `is_weak` (a label such as "Max"), it could also be an item.
     pub(super) fn may_describe_items(&self, labelled: &[Labelled], is_weak: bool) -> bool {
         labelled.iter().all(|it| {
             let word = it.label.word().filter(|_| it.label.subject().next().is_none());

@@ -10,7 +10,7 @@ use crate::platform::memory::{Lease, Memory};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
-    /// Told from the contents.
+    /// Detected from the contents.
     #[default]
     Auto,
     /// `n capacity`, then `value weight` lines.
@@ -112,10 +112,10 @@ pub enum Sections {
 
 named_choices!("choice", Sections { First = "first", All = "all" });
 
-/// A call of one of the reader's methods, as advice.
+/// A setting that an error message suggests: a method of `Reader` or `Rules`, and its argument.
 pub(crate) struct Setting {
     pub method: &'static str,
-    /// The argument as one word.
+    /// The argument as it is typed on the command line.
     #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only flags are spelled with it"))]
     pub word: String,
     /// The argument in Rust.
@@ -132,7 +132,7 @@ impl Setting {
         Self { method, word: format!("{column}={amount}"), code: format!("{column:?}, {amount:?}") }
     }
 
-    /// Whether it is one of the rules, which add up, and not of the reader's settings.
+    /// Whether it is a method of `Rules`, where calls accumulate, rather than of `Reader`.
     pub fn is_rule(&self) -> bool {
         ["at_most", "at_least", "require_column", "tags"].contains(&self.method)
     }
@@ -149,25 +149,25 @@ impl Display for Setting {
     }
 }
 
-/// Puts advice in the terms of whoever reads the messages.
+/// Words suggested settings for the caller: as Rust calls, Python arguments or command-line flags.
 pub(crate) trait Advisor: Debug + Send + Sync {
-    /// These settings, to be added to those in use.
+    /// The text of these settings alone.
     fn spell(&self, settings: &[Setting]) -> String {
         settings.iter().map(Setting::to_string).collect()
     }
 
-    /// All that it takes to try again with these settings.
+    /// The whole call or command line that tries again with these settings.
     fn retry(&self, settings: &[Setting]) -> String {
         let receiver = if settings.iter().all(Setting::is_rule) { "rules" } else { "reader" };
         format!("{receiver}{}", self.spell(settings))
     }
 
-    /// Where a capacity is given.
+    /// The name of the setting that gives a capacity.
     fn capacity_setting(&self) -> &'static str {
         "Instance::problem"
     }
 
-    /// What takes a file that states rules.
+    /// The name of the method or command that accepts a file with rules.
     fn rules_reader(&self) -> &'static str {
         "Instance::model"
     }
@@ -217,12 +217,12 @@ pub(super) struct Settings {
     pub hidden: Option<Hidden>,
     pub blanks: Option<Blanks>,
     pub sections: Option<Sections>,
-    /// The headings, labels and keys that are known to mean nothing.
+    /// The headings, labels and keys that the user said to ignore.
     pub ignore: Vec<String>,
     pub process_memory_limit: Option<u64>,
     pub defers_doubts: bool,
     pub keeps_tables: bool,
-    /// Whether the table was accepted once already, so that no doubt may refuse it now.
+    /// Whether to skip the ambiguity checks, for a stored model that passed them before.
     pub is_accepted: bool,
     /// The capacity that the rules give.
     pub capacity: Option<String>,
@@ -263,7 +263,7 @@ impl Settings {
         self.advisor().spell(&[Setting::choice(method, choice)])
     }
 
-    /// What is left for the next step of reading, measured now.
+    /// The memory available for the next step of reading, measured now.
     pub fn memory(&self) -> Memory {
         Memory::new(self.process_memory_limit, true)
     }

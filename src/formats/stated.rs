@@ -1,4 +1,4 @@
-//! Rules as flags and files state them, before they meet a table.
+//! Rules as flags and files state them, before their columns are looked up in a table.
 
 use crate::Sense;
 use crate::model::Relation;
@@ -12,10 +12,10 @@ pub(super) enum Stated {
     RequireColumn(String),
 }
 
-/// An objective and rules in a table's own words, for [`Reader::read_models`](super::Reader::read_models).
+/// An objective and rules by column heading, for [`read_models`](super::Reader::read_models).
 ///
-/// A column is a heading, a number from 1, or `count`. An amount may be negative, and may have a unit
-/// or be a share of the column's total, such as `40%`.
+/// A column is a heading, a number from 1, or `count`. An amount may be negative, and may have a
+/// unit or be a share of the column's total, such as `40%`.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Rules {
@@ -26,7 +26,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// None beyond the file's own.
+    /// No rules beyond the file's own.
     pub fn new() -> Self {
         Self::default()
     }
@@ -60,29 +60,29 @@ impl Rules {
         self.with(Stated::Total { column: column.into(), relation, amount: amount.into() })
     }
 
-    /// A bound on a column's total. It replaces the file's own on that column from the same side.
+    /// An upper limit on a column's total. It replaces the file's own upper limit on that column.
     pub fn at_most(self, column: impl Into<String>, amount: impl Into<String>) -> Self {
         self.total(column, Relation::AtMost, amount)
     }
 
-    /// As [`Self::at_most`].
+    /// A lower limit on a column's total. It replaces the file's own lower limit on that column.
     pub fn at_least(self, column: impl Into<String>, amount: impl Into<String>) -> Self {
         self.total(column, Relation::AtLeast, amount)
     }
 
-    /// As [`Self::at_most`].
+    /// A column's total must equal `amount`. It replaces the file's own limits on that column.
     pub fn exactly(self, column: impl Into<String>, amount: impl Into<String>) -> Self {
         self.total(column, Relation::Exactly, amount)
     }
 
-    /// How many items to take from each group of a column, or with `position:QB` from one: `1`, `0..2`
-    /// or `1..`.
+    /// How many items to take (`1`, `0..2` or `1..`) from each group of a column, or from one
+    /// group, as with `position:QB`.
     pub fn per(self, groups: impl Into<String>, copies: impl Into<String>) -> Self {
         self.with(Stated::Per { groups: groups.into(), copies: copies.into() })
     }
 
-    /// A column of groups whose cells may list several, as `sport, art` does. With `none`, every cell
-    /// is one group, whatever it holds.
+    /// A column of groups whose cells may list several, as `sport, art` does. With `none`, every
+    /// cell is one group, whatever it holds.
     pub fn tags(mut self, column: impl Into<String>) -> Self {
         self.tags.push(column.into());
         self
@@ -98,17 +98,17 @@ impl Rules {
         self.with(Stated::Forbid(item.into()))
     }
 
-    /// A column that marks the items that must be taken, with such as `yes`, `x` or `1`.
+    /// A column that marks the items that must be taken, with `yes`, `x`, `1` or the like.
     pub fn require_column(self, column: impl Into<String>) -> Self {
         self.with(Stated::RequireColumn(column.into()))
     }
 
-    /// Whether they say no more than a capacity does.
+    /// Whether there is nothing here but, perhaps, a capacity.
     pub(crate) fn is_plain(&self) -> bool {
         self.objective.is_none() && self.stated.is_empty() && self.tags.is_empty()
     }
 
-    /// The headings by which the table's header can be told.
+    /// The headings that the rules name, which help to find the table's header row.
     pub(super) fn headings(&self) -> Vec<String> {
         let columns = self.stated.iter().filter_map(|stated| match stated {
             Stated::Total { column, .. } | Stated::RequireColumn(column) => Some(&**column),

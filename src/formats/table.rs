@@ -10,16 +10,16 @@ use super::rows::{Rows, first_rows};
 use super::settings::{Setting, Settings};
 use super::stated::Rules;
 
-/// Who or what laid the rows out, which says how far to trust them.
+/// Where the rows came from, which decides whether some may not be items.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
     /// Text with this delimiter. It may hold anything, and a stray delimiter moves cells sideways.
     Delimited(u8),
     Sheet,
     Json,
-    /// A research layout: every row is an item, and no other column means anything.
+    /// A benchmark format: every row is an item, and unused columns need no warning.
     Layout,
-    /// A program's own columns: every row is an item, and it knows which columns there are.
+    /// A data frame: every row is an item, and the caller knows its columns.
     #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only Python has them"))]
     Frame,
 }
@@ -32,13 +32,13 @@ pub(super) struct Sample {
     /// Whether all but a few rows fill it.
     pub is_usual: bool,
     pub is_numeric: bool,
-    /// Most are numbers, if any word may follow them.
+    /// Whether most cells are numbers, allowing any word after them, as in `3 crates`.
     pub is_measured: bool,
     pub is_date: bool,
     pub is_of_units: bool,
 }
 
-/// How far the rows reach that are plainly items.
+/// The range of values and the last line of the rows that are clearly items.
 pub(super) struct Extent {
     /// The least and the greatest of each column.
     pub ranges: Vec<[f64; 2]>,
@@ -66,7 +66,7 @@ pub struct Table {
     pub(super) rows: Box<dyn Rows>,
     /// JSON's keys that are neither columns nor numbers.
     pub(super) other_keys: Vec<String>,
-    /// Those that the file states.
+    /// The rules that the file states.
     pub(super) rules: Option<Box<Rules>>,
     /// How it was read, starting with its format.
     pub(super) notes: Vec<String>,
@@ -169,7 +169,7 @@ impl Table {
         listed(Vec::from_iter(indices).into_iter().map(|index| self.title(index)))
     }
 
-    /// The column that `wanted` names, as the `what` of something.
+    /// The column that `wanted` names. `what` describes it in messages.
     pub(super) fn column_named(&self, wanted: &str, what: &str) -> Parsed<usize> {
         let (line, all) = (self.header.line, &self.header.headings);
         match headings::named(all, wanted)[..] {
@@ -195,7 +195,7 @@ impl Table {
         }
     }
 
-    /// A column's name in a model, which no other of the table's has.
+    /// A column's unique name in a model: its heading, or `column N` if that is empty or clashes.
     pub(super) fn model_name(&self, index: usize) -> String {
         let is_unique = |text: &&str| {
             self.headings().filter(|other| other == text).count() == 1
@@ -206,7 +206,7 @@ impl Table {
             .map_or_else(|| format!("column {}", index + 1), Into::into)
     }
 
-    /// Whether a person may have put anything among its rows.
+    /// Whether a person may have edited it, so that it can hold titles, totals or notes.
     pub(super) fn is_by_hand(&self) -> bool {
         matches!(self.origin, Origin::Delimited(_) | Origin::Sheet)
     }

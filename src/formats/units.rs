@@ -12,7 +12,7 @@ const CURRENCIES: [(&str, &str); 29] = [
     ("₦", "₦"), ("฿", "฿"), ("¢", "¢"), ("¤", "¤"),
 ];
 const PREFIXES: &str = "kmgtpe";
-/// What stands for the unit of `3:45`, which counts minutes or seconds, and of `1:03:45`.
+/// Placeholder suffixes for times written as `3:45` and as `1:03:45`.
 pub(super) const SHORT_CLOCK: &str = "h:mm";
 pub(super) const LONG_CLOCK: &str = "h:mm:ss";
 
@@ -97,7 +97,7 @@ fn measure(word: &str) -> Option<(Dimension, Decimal)> {
     Some((dimension, Decimal::scaled(digits, exponent)))
 }
 
-/// How many thousands a word multiplies by.
+/// The power of 1000 that a word such as `k` or `millions` stands for.
 fn thousands(word: &str, is_money: bool) -> Option<u32> {
     match word {
         "thousand" | "thousands" | "000" | "000s" | "'000" | "'000s" => Some(1),
@@ -114,9 +114,8 @@ impl Unit {
         Self { dimension, size: size.into(), name: name.into() }
     }
 
-    /// The unit that a currency and a word make, if it is known. Some letters have two meanings, and
-    /// then the dimension that is `expected` decides: `g` is giga or grams, `m` mega or minutes, and
-    /// `B` billions or bytes.
+    /// The unit that a currency and a word make, if it is known. Where a letter has two meanings,
+    /// `expected` decides: `g` is giga or grams, `m` mega or minutes, and `B` billions or bytes.
     pub fn known(
         currency: Option<&'static str>,
         word: &str,
@@ -188,7 +187,7 @@ impl Unit {
         Self::new(Dimension::Bytes, base.pow(steps as u32), &format!("{prefix}{ending}"))
     }
 
-    /// How many of `other` this is, if that has a short decimal.
+    /// How many of `other` this is, if that is exact in 12 decimal places.
     pub fn ratio_to(&self, other: &Self) -> Option<Decimal> {
         let ratio = self.size.divided_by(other.size, -12);
         (ratio.times(other.size, Round::Down) == self.size).then_some(ratio)

@@ -72,12 +72,12 @@ pub(super) fn account(
     (ignored, warnings)
 }
 
-/// Whether most of `cells` list the names of items. A column that merely repeats them does not count.
+/// Whether most of `cells` list items' names. A mere copy of the name column does not count.
 fn names_items(cells: &[String], names: &Texts) -> bool {
     let first_part =
         |cell: &'_ String| cell.split([',', ';']).next().unwrap_or("").trim().to_owned();
     let wanted = HashSet::<String>::from_iter(cells.iter().map(first_part));
-    // Looking through millions of names would slow the reading.
+    // Search only the first names, since millions would slow the reading.
     let names = || names.iter().take(100_000);
     let found = HashSet::<&str>::from_iter(names().filter(|name| wanted.contains(*name)));
     2 * found.len() > wanted.len() && !names().take(GLIMPSED_CELLS).eq(cells)

@@ -1,5 +1,5 @@
-//! The words by which a label may mark its row as no item. A label is never enough by itself: the
-//! row's place, shape and numbers decide.
+//! Keywords, such as "total" and "max", that suggest a row is not an item. A label is never enough
+//! by itself: the row's position, shape and numbers decide.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Word {
@@ -19,7 +19,7 @@ const FILLERS: [&str; 22] = [
 ];
 
 impl Word {
-    /// For a word in lower case.
+    /// The keyword that a lower-case word is, if any.
     #[inline]
     pub fn of(word: &[u8]) -> Option<Self> {
         Some(match word.strip_suffix(b"s").unwrap_or(word) {
@@ -35,7 +35,7 @@ impl Word {
         })
     }
 
-    /// The one that tells most among the words of `text`. Every item's name passes through here.
+    /// The strongest keyword in `text`. It runs on every item's name, so it does not allocate.
     #[inline]
     pub fn find(text: &str) -> Option<Self> {
         let mut lower = [0; 12];
@@ -52,7 +52,7 @@ impl Word {
         !matches!(self, Self::Total | Self::Mean)
     }
 
-    /// "Total budget" is a limit, and "Lowest allowed" a lower one.
+    /// The keyword that prevails: "Total budget" is a limit, and "Lowest allowed" a lower one.
     pub fn strongest(words: impl Iterator<Item = Self>) -> Option<Self> {
         words.min_by_key(|word| match word {
             Self::Most | Self::Least => 0,

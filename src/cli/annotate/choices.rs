@@ -19,7 +19,7 @@ pub fn copies<'s>(solved: &'s Solved<'_>, item: usize) -> impl Iterator<Item = u
     selections.map(move |it| it.selected().binary_search(&item).map_or(0, |at| it.counts()[at]))
 }
 
-/// A cell's text. A column of earlier choices gives up its heading, so that `check` reads the new one.
+/// A cell's text. An old `chosen` heading becomes `chosen before`, so `check` reads the new one.
 pub fn text<'t>(cell: &Shown<'t>, place: Place) -> Cow<'t, str> {
     let is_of_choices = || {
         let heading = cell.text.to_lowercase();

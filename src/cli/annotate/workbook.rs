@@ -1,4 +1,4 @@
-//! An annotated table as a workbook, with a second sheet for the aim and the rules.
+//! An annotated table as a workbook, with a second sheet for the objective and the rules.
 
 use rust_xlsxwriter::{Color, ExcelDateTime, Format, Workbook, Worksheet, XlsxError};
 
@@ -9,9 +9,9 @@ use crate::cli::summary;
 use crate::formats::{Kind, Place, Shown};
 
 const PALE_GREEN: Color = Color::RGB(0xd9_ead3);
-/// In pixels. A column of long notes should not push the others out of sight.
+/// The widest column in pixels, so that long notes do not push the others out of sight.
 const MOST_WIDTH: u32 = 400;
-/// A spreadsheet keeps no more of a number.
+/// The significant digits that a spreadsheet keeps of a number.
 const MOST_DIGITS: i32 = 15;
 
 type Written = Result<(), XlsxError>;
@@ -90,7 +90,7 @@ fn write_cell(
     }
     let date =
         (cell.kind == Kind::Date).then(|| ExcelDateTime::parse_from_str(cell.text).ok()).flatten();
-    // A long decimal is as a float was printed, but a long whole number may be an account's.
+    // Over 15 digits, a fraction is float noise, but an integer may be an ID and stays text.
     let number = cell.number.filter(|(number, ..)| is_short(*number) || !number.is_whole());
     let (number, code) =
         match (number.map(|(number, currency, word)| (number.to_f64(), currency, word)), date) {

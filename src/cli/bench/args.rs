@@ -32,10 +32,10 @@ pub struct BenchArgs {
     /// The scaling suite's capacities, separated by commas [default: from 1e5 until memory is full]
     #[arg(short, long, value_name = "W", value_delimiter = ',', value_parser = parse_amount, conflicts_with = "files")]
     pub capacity: Vec<u64>,
-    /// Our algorithms, separated by commas [default: the suite's; auto for files]
+    /// Haversack's algorithms, separated by commas [default: the suite's; auto for files]
     #[arg(long, value_delimiter = ',', value_parser = one_of::<Algorithm>(Algorithm::NAMES))]
     pub algorithm: Vec<Algorithm>,
-    /// Our back ends, separated by commas [default: cpu, and for scaling every adapter]
+    /// Haversack's back ends, separated by commas [default: cpu, and for scaling every adapter]
     #[arg(long, value_delimiter = ',', value_parser = one_of::<Backend>(Backend::NAMES))]
     pub backend: Vec<Backend>,
     /// Only this GPU adapter
@@ -50,7 +50,7 @@ pub struct BenchArgs {
     /// The cap on each run's time
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_seconds)]
     pub time_limit: Duration,
-    /// The time for all the runs together [default: 300 while capacities grow; otherwise no limit]
+    /// The cap on all runs together [default: 300 for scaling without --capacity; otherwise none]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub total_time: Option<Duration>,
     /// The cap on each run's resident memory [default: half of what is available]

@@ -1,4 +1,4 @@
-//! A benchmark's charts.
+//! A benchmark's charts: time, memory and gap against size, and a performance profile.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,7 @@ use super::report::{Report, Row};
 use super::suite::Growth;
 use crate::cli::chart::{Chart, Series};
 
-/// A GPU's series is named for its device too, since a chart travels without its report.
+/// A series' label. It names the GPU too, since a chart may be shared without its report.
 fn legend(contestant: &Contestant) -> String {
     match contestant.adapter() {
         Some(adapter) => format!("{}: {}", contestant.name, adapter.name),

@@ -1,4 +1,4 @@
-//! The solvers in a benchmark, ours and others', and one's measurement on one instance.
+//! The solvers in a benchmark, ours and others', and how one is measured on one instance.
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use crate::cli::terminal;
 use crate::platform::DeviceTimes;
 use crate::{Adapter, AdapterKind, Algorithm, Backend, Decimal, Solver};
 
-/// What a run may take beyond the cap to start: an interpreter's imports, or a device's opening.
+/// Start-up time allowed beyond the cap: for a peer's imports, and for us to open a GPU.
 const PEER_GRACE: Duration = Duration::from_secs(3);
 const OWN_GRACE: Duration = Duration::from_secs(30);
 
@@ -44,7 +44,7 @@ impl Settings {
 pub struct Contestant {
     pub name: String,
     pub settings: Option<Settings>,
-    /// Whether its proved values are the ones that the others are checked against.
+    /// Whether it is the reference solver, whose optimum the others are checked against.
     pub is_arbiter: bool,
     command: Vec<OsString>,
 }
@@ -53,13 +53,13 @@ pub struct Contestant {
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Optimal,
-    /// It finished, but there is no proved optimum to hold it against.
+    /// It finished, but there is no proved optimum to compare it with.
     #[default]
     Unchecked,
     BelowOptimum,
-    /// Above the optimum, or one of ours that claims another optimum.
+    /// Its value is above the optimum, or it is one of our exact solvers and is below it.
     Wrong,
-    /// It was to run on a GPU, and ended with no row computed there, so it is not rated.
+    /// A GPU run that computed nothing on the GPU. It is left out of the comparisons.
     NotOnDevice,
     OverTime,
     OverMemory,
@@ -166,7 +166,7 @@ pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Outcome<Vec<Contestant>>
         };
         contestants.extend(setups.into_iter().map(|settings| Contestant::ours(settings, relaunch)));
     }
-    // A card's lead over the CPU's dense rows misleads unless the default search stands beside it.
+    // A GPU's lead over the CPU's dynamic programme misleads unless `auto` is shown beside it.
     let has = |test: fn(&Contestant) -> bool| contestants.iter().any(test);
     if has(|it| it.adapter().is_some()) && !has(|it| it.is_arbiter) {
         contestants.push(Contestant::arbiter(relaunch));
@@ -189,7 +189,7 @@ pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Outcome<Vec<Contestant>>
     Ok(contestants)
 }
 
-/// Every adapter that this job was given, or the one that the solver would take for `wanted`.
+/// The adapter that `wanted` selects or, without it, every adapter that this process may use.
 fn adapters(wanted: Option<&str>) -> Outcome<Vec<Adapter>> {
     let builder = Solver::builder().backend(Backend::Gpu);
     let solver = wanted.into_iter().fold(builder, crate::SolverBuilder::adapter).build()?;
@@ -205,7 +205,7 @@ fn adapters(wanted: Option<&str>) -> Outcome<Vec<Adapter>> {
 }
 
 impl Contestant {
-    /// `auto` on the CPU.
+    /// The reference solver: `auto` on the CPU.
     pub fn arbiter(relaunch: &[OsString]) -> Self {
         Self::ours(
             Settings {

@@ -29,9 +29,10 @@ use super::{devices, json, terminal};
 use crate::platform::memory::system;
 use crate::{AdapterKind, Decimal};
 
+/// The default `--total-time` of the scaling suite, whose capacities grow until memory is full.
 const SCALING_TIME: Duration = Duration::from_secs(300);
 
-/// Says before the wait that a card which the user may expect will not be measured.
+/// Warns, before the runs start, if there is no GPU or one will be skipped.
 fn note_missing_cards() {
     let adapters = crate::adapters();
     if adapters.iter().all(|adapter| adapter.kind == AdapterKind::Software) {
@@ -116,7 +117,7 @@ pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Outcome {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// Open the device and compile its kernels first, and time that apart
+    /// Open the device and compile its kernels first, and time that separately
     #[arg(long)]
     warm: bool,
     /// Solve this many times, and print a line for each
@@ -131,7 +132,7 @@ pub struct RunArgs {
     input: InputArgs,
 }
 
-/// Solves one file, and prints what a peer would and more.
+/// `bench-run`: solves one file, and prints the JSON that a peer would, plus our own counters.
 pub fn run_one(args: &RunArgs) -> Outcome {
     let problem: crate::Problem<Decimal> =
         args.input.read(&args.input.reader(&args.solver), &Default::default(), true)?[0]
@@ -139,7 +140,7 @@ pub fn run_one(args: &RunArgs) -> Outcome {
     let (mut solver, started) = (args.solver.builder().build()?, Instant::now());
     solver.setup.options.is_timed = true;
     let plan = args.warm.then(|| solver.plan(&problem)).transpose()?;
-    // The first solve allocates its rows, as a user's does.
+    // Free the buffers, so that the first solve pays for allocating them, as a user's does.
     solver.release_memory();
     let variants = if args.every_variant { solver.variant_names()? } else { Vec::new() };
     for index in 0..variants.len().max(1) {

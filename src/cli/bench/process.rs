@@ -12,7 +12,7 @@ use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::cli::terminal::INTERRUPT;
 
-/// Only the end of a command's output is of interest.
+/// How much of the output is searched for its last line, which may list a whole selection.
 const TAIL_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Copy)]
@@ -30,14 +30,14 @@ pub enum Ending {
 pub struct Finished {
     pub ending: Ending,
     pub seconds: f64,
-    /// The most that was seen, so a very short run may show none.
+    /// The largest resident size sampled. It may be 0 for a very short run.
     pub peak_bytes: u64,
     pub last_output: String,
     pub last_error: String,
 }
 
-/// Listing every process takes milliseconds, which a timed run should seldom lose. A young
-/// process is listed sooner, at twice its age each time.
+/// The longest interval between scans for descendants. A scan takes milliseconds, so it must be
+/// rare. The interval starts at an eighth of this and doubles.
 const LISTING_PERIOD: Duration = Duration::from_millis(200);
 
 /// A process and its descendants.
@@ -85,7 +85,7 @@ impl Family {
 fn kill(child: &mut Child) -> io::Result<()> {
     #[cfg(unix)]
     #[allow(unsafe_code, reason = "the standard library cannot signal a process group")]
-    // SAFETY: `killpg` takes no pointers, and the group is the child's own, which is not yet reaped.
+    // SAFETY: `killpg` takes no pointers, and the group is that of the child, not yet reaped.
     unsafe {
         libc::killpg(child.id() as libc::pid_t, libc::SIGKILL);
     }
@@ -123,7 +123,7 @@ pub fn run(
             break Ending::Exited(status.code());
         }
         let elapsed = started.elapsed();
-        // The first look waits until the child is no longer a copy of this process.
+        // Wait 2 ms for `exec`, before which the child shows this process's memory.
         if elapsed > Duration::from_millis(2) {
             peak_bytes = family.resident_bytes().max(peak_bytes);
         }
@@ -134,7 +134,7 @@ pub fn run(
             kill(&mut child)?;
             break if peak_bytes > caps.memory { Ending::OverMemory } else { Ending::OverTime };
         }
-        // Often enough to time a short run to a few percent, and seldom enough not to slow a long one.
+        // Poll often enough to time a short run to a few percent, but not so as to slow a long one.
         std::thread::sleep(
             (elapsed / 30).clamp(Duration::from_micros(200), Duration::from_millis(20)),
         );

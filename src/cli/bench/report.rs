@@ -23,7 +23,6 @@ pub struct Row {
     pub items: usize,
     pub capacity: f64,
     pub solver: String,
-    /// The GPU adapter's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     device: Option<String>,
     #[serde(skip)]
@@ -63,7 +62,7 @@ impl Row {
             optimum.minus(value).to_f64() / optimum.to_f64().max(f64::MIN_POSITIVE)
         });
         if let Some(((value, optimum), gap)) = compared.zip(gap) {
-            // A peer adds decimals in floats.
+            // A peer may add fractional values in floats, so allow for rounding error.
             let is_close = !is_exact && optimum.to_u64().is_none() && gap.abs() < 1e-9;
             verdict = match value.cmp(&optimum) {
                 order if order.is_eq() || is_close => Verdict::Optimal,
@@ -128,7 +127,7 @@ impl Row {
         )
     }
 
-    /// Whether its time says anything of its solver.
+    /// Whether the run counts in comparisons. A GPU run that never used the GPU does not.
     pub fn is_rated(&self) -> bool {
         self.verdict != Verdict::NotOnDevice
     }
@@ -148,7 +147,7 @@ struct Comparison<'a> {
     solved: usize,
     /// Here and in the ratio, a case that was not solved counts as the time cap.
     total_seconds: f64,
-    /// The updates of the solved cases. Back ends differ in these for the same problem.
+    /// Cell updates in the solved cases. Back ends differ in these for the same problem.
     cells: u64,
     cells_per_second: f64,
     geometric_mean_ratio: f64,
@@ -192,7 +191,7 @@ impl<'a> Report<'a> {
             .find(|other| (&other.case, &other.group) == (&row.case, &row.group))
     }
 
-    /// The solver that the others are held against: the first whose runs are all rated, if any is.
+    /// The solver that the others are compared with: the first whose runs are all rated, if any is.
     fn baseline(&self) -> &Contestant {
         let is_unrated = |contestant: &&Contestant| {
             self.rows.iter().any(|row| row.solver == contestant.name && !row.is_rated())

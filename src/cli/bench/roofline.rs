@@ -1,4 +1,4 @@
-//! Each back end's dense rate against its memory, and each kernel variant's rate.
+//! Each back end's cell updates per second against its memory bandwidth, and each kernel's rate.
 
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ use crate::cli::table::table;
 use crate::cli::text::count;
 use crate::{AdapterKind, Algorithm, Backend, Calibration};
 
-/// What an update of a 32-bit cell in place moves through the CPU's memory: a read and a write.
+/// Memory traffic for one cell update on the CPU: a 4-byte read and a 4-byte write.
 const CPU_BYTES_PER_CELL: f64 = 8.0;
 
 #[derive(Serialize)]
@@ -34,7 +34,7 @@ pub struct Roofline<'a> {
     copy_bytes_per_second: f64,
     bytes_per_cell: f64,
     share_of_roofline: f64,
-    /// On a GPU, the same for the traffic that no cache can spare its memory.
+    /// On a GPU, the two figures above if a perfect cache let each cell be read once per pass.
     least_bytes_per_cell: Option<f64>,
     least_share_of_roofline: Option<f64>,
     peak_bytes: u64,
@@ -42,12 +42,12 @@ pub struct Roofline<'a> {
     round_trips: u64,
     time_split: Option<TimeSplit>,
     startup_seconds: f64,
-    /// The least capacity from which it beats the CPU: once open, and counting its start-up.
+    /// The least capacity from which it beats the CPU: without its start-up time, and with it.
     overtakes_cpu_at: Option<f64>,
     overtakes_cpu_cold_at: Option<f64>,
 }
 
-/// The contestant that computes dense rows on the CPU.
+/// The contestant that runs Hirschberg's algorithm on the CPU.
 pub fn dense_cpu<'a>(report: &Report<'a>) -> Option<&'a Contestant> {
     let is_dense_cpu = |settings: &Settings| {
         (settings.algorithm, settings.backend) == (Algorithm::Hirschberg, Backend::Cpu)
@@ -55,7 +55,7 @@ pub fn dense_cpu<'a>(report: &Report<'a>) -> Option<&'a Contestant> {
     report.contestants.iter().find(|it| it.settings.as_ref().is_some_and(is_dense_cpu))
 }
 
-/// Along the first series in which the capacity grows.
+/// The capacity from which `gpu` stays ahead of the CPU, in the first series of growing capacities.
 pub fn overtakes_at(report: &Report<'_>, gpu: &Contestant, is_cold: bool) -> Option<f64> {
     let cpu = dense_cpu(report)?;
     let is_ahead = |row: &&Row| {
@@ -77,7 +77,7 @@ fn roofline<'a>(
     calibration: &'a Calibration,
 ) -> Option<Roofline<'a>> {
     let adapter = contestant.adapter();
-    // A run that parked rows measures the bus.
+    // Prefer a run that fit on the GPU. One that spilled to the host measures the bus instead.
     let finished = report.rows_of(contestant).filter(|row| row.seconds.is_some());
     let row = finished.max_by_key(|row| (row.counts.parked_bytes == 0, row.counts.cells))?;
     let (counts, seconds) = (row.counts, row.seconds?);
@@ -155,7 +155,7 @@ fn column(found: &Roofline<'_>) -> [(&'static str, String); 15] {
     ]
 }
 
-/// The text to follow the comparisons; none unless dense rows were run.
+/// The roofline and kernel tables. Empty unless Hirschberg's algorithm was run.
 pub fn tables(report: &Report<'_>) -> String {
     let rooflines = all(report);
     let columns: Vec<_> = rooflines.iter().map(column).collect();

@@ -11,7 +11,7 @@ use super::suite::Case;
 use crate::cli::failure::Outcome;
 use crate::cli::terminal::{self, INTERRUPT};
 
-/// One run that fails to finish may be bad luck. This many in a row mean that larger ones would too.
+/// A solver leaves a series after this many unfinished runs in a row. One alone may be bad luck.
 const MOST_MISSES: u32 = 2;
 
 pub struct Runner<'a> {
@@ -22,11 +22,11 @@ pub struct Runner<'a> {
     pub deadline: Option<Instant>,
 }
 
-/// How a contestant stands along one series.
+/// A contestant's record in one series, which decides whether it gets the next larger case.
 #[derive(Clone, Copy, Default)]
 struct Standing {
     misses: u32,
-    /// Its memory, or its card's, was filled.
+    /// Its last run passed the memory cap or did not fit on the GPU.
     is_full: bool,
 }
 
@@ -48,7 +48,7 @@ impl Runner<'_> {
     pub fn run(&self, cases: &[Case], report: &mut Report<'_>) -> Outcome {
         let groups: Vec<&[Case]> = cases.chunk_by(|a, b| a.group == b.group).collect();
         for (done, group) in groups.iter().enumerate() {
-            // Each gets an equal share of what the earlier ones left.
+            // Each group gets an equal share of the time that the earlier ones left.
             let (now, to_come) = (Instant::now(), (groups.len() - done) as u32);
             let deadline =
                 self.deadline.map(|end| now + end.saturating_duration_since(now) / to_come);
@@ -87,7 +87,7 @@ impl Runner<'_> {
             if INTERRUPT.is_cancelled() {
                 return Ok(());
             }
-            // A run that had less than its cap says nothing by failing to finish.
+            // A run cut short by the total time is not counted as a time-out.
             if time < caps.time && measurement.verdict == Verdict::OverTime {
                 report.unrun += 1;
                 break;

@@ -14,9 +14,9 @@ use crate::{Algorithm, Number, Problem};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Suite {
-    /// Dense rows on strongly correlated items, as the capacity and the items grow
+    /// Hirschberg's algorithm on strongly correlated items, as the capacity and the items grow
     Scaling,
-    /// Every algorithm on activations, as the items grow with 100,000 cells for each
+    /// Four algorithms on the activations class, with 10 to 2,000 items and a capacity of 1e5 n
     Paper,
     /// Pisinger's classes, from 50 to 10,000 items and ranges from 1e3 to 1e7
     Pisinger,
@@ -41,7 +41,7 @@ pub struct Case {
     source: Source,
 }
 
-/// A case on disk.
+/// A case on disk: its own file, and a copy in the common layout.
 pub struct Files {
     pub original: PathBuf,
     pub common: PathBuf,
@@ -49,7 +49,7 @@ pub struct Files {
     pub capacity: f64,
 }
 
-/// The sizes that the user set.
+/// The values of `--items` and `--capacity`.
 #[derive(Clone, Copy)]
 pub struct Sizes<'a> {
     pub items: &'a [u64],
@@ -76,7 +76,7 @@ fn ladder(first: u64, steps: u32) -> Vec<u64> {
     (0..steps).map(|step| first * 10u64.pow(step / 2) * if step % 2 == 1 { 3 } else { 1 }).collect()
 }
 
-/// Strongly correlated rows rise at nearly every cell, so no list of steps could stand in for them.
+/// Strongly correlated items gain at nearly every capacity, so sparse states would save nothing.
 fn scaling(sizes: Sizes<'_>) -> Vec<Case> {
     let ascending = |sizes: &[u64]| Vec::from_iter(BTreeSet::from_iter(sizes.iter().copied()));
     let by_capacity = |items: u64, capacities: &[u64]| -> Vec<Case> {
@@ -91,7 +91,7 @@ fn scaling(sizes: Sizes<'_>) -> Vec<Case> {
         };
         items.iter().map(case).collect()
     };
-    // No card holds the last of these, so the series ends when its own is full.
+    // 1e5 to 3e11. No GPU holds the last, so a series ends when the GPU is full.
     let all_capacities = ladder(100_000, 14);
     match (&ascending(sizes.items)[..], &ascending(sizes.capacities)[..]) {
         ([], []) => [

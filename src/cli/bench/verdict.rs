@@ -1,4 +1,4 @@
-//! What a benchmark found about this machine's cards, in plain sentences.
+//! What a benchmark found about this machine's GPUs, in plain sentences.
 
 use super::contestant::Contestant;
 use super::report::{Report, Row, time};
@@ -6,7 +6,7 @@ use super::roofline::{dense_cpu, overtakes_at};
 use crate::cli::text::count;
 use crate::{AdapterKind, Algorithm};
 
-/// The times of the cases that both finished, with `ours`'s run.
+/// For each case that both solved: the run of `ours`, its seconds, and those of `other`.
 fn pairs<'r>(
     report: &'r Report<'_>,
     ours: &'r Contestant,
@@ -54,7 +54,7 @@ fn about_card(report: &Report<'_>, card: &Contestant, name: &str) -> Vec<String>
     sentences
 }
 
-/// The text that ends the report; none unless dense rows were run.
+/// The text that ends the report. Empty unless Hirschberg's algorithm was run.
 pub fn sentences(report: &Report<'_>) -> String {
     let is_dense = |contestant: &&Contestant| {
         contestant.settings.as_ref().is_some_and(|it| it.algorithm == Algorithm::Hirschberg)

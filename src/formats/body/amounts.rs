@@ -1,7 +1,7 @@
 //! Brings a column's cells to one unit.
 //!
-//! Which unit that is depends on all the cells. So a first reading notes each way in which a number
-//! is dressed, and only if some need converting are the rows read again.
+//! The unit depends on all the cells. A first pass notes each notation (currency and suffix), and
+//! the rows are read again only if some need converting.
 
 use crate::Decimal;
 use crate::base::Round;
@@ -12,11 +12,11 @@ use crate::formats::numbers::{Dress, Numbers, not_a_number};
 use crate::formats::rows::{Cell, Kind};
 use crate::formats::units::{Dimension, LONG_CLOCK, SHORT_CLOCK, Unit};
 
-/// `du -h` writes no bare number as large as this.
+/// The factor between the suffixes of `du -h`, whose numbers without a suffix are all below it.
 const DU_STEP: u64 = 1024;
 const SECONDS_PER_DAY: u64 = 86_400;
 
-/// One way in which the column's numbers are dressed.
+/// One notation (currency and suffix) that the column's numbers use.
 #[derive(Clone)]
 struct Outfit {
     currency: Option<&'static str>,
@@ -25,7 +25,7 @@ struct Outfit {
     unit: Option<Unit>,
     /// The first such cell, and its line.
     witness: (String, u64),
-    /// What turns its numbers into the column's unit, unless that is 1.
+    /// The factor that converts its numbers to the column's unit, or `None` if that is 1.
     factor: Option<Decimal>,
 }
 
@@ -35,10 +35,10 @@ pub(super) struct Amounts<'a> {
     /// What a message calls the column.
     what: &'a str,
     outfits: Vec<Outfit>,
-    /// Whether a bare number other than 0 was seen, and if so, whether it needs no converting.
+    /// Whether a non-zero number with no unit was seen, and such numbers need no converting.
     bare_is_plain: bool,
     has_large_bare: bool,
-    /// Whether a bare number is more than 1, and so no fraction.
+    /// Whether a number with no unit exceeds 1, and so is not a fraction of a whole.
     has_whole_bare: bool,
     has_durations: bool,
 }
@@ -56,7 +56,7 @@ impl<'a> Amounts<'a> {
         }
     }
 
-    /// The cell's number if it is whole and needs no converting, as most do.
+    /// The fast path: the cell's number if it is only digits and needs no converting.
     #[inline]
     pub fn read_plain(&mut self, text: &[u8]) -> Option<u64> {
         const MOST_DIGITS: usize = 19;
@@ -126,7 +126,7 @@ impl<'a> Amounts<'a> {
         Ok(())
     }
 
-    /// What all the cells measure, if anything says.
+    /// The dimension that the heading or the cells state. Two that conflict are an error.
     fn dimension(&self) -> Parsed<Option<Dimension>> {
         let headed = self
             .heading
@@ -188,8 +188,8 @@ impl<'a> Amounts<'a> {
             && prefixes().all(|outfit| ["K", "M", "G", "T", "P"].contains(&&*outfit.word))
     }
 
-    /// The seconds that the last part of such as `3:45` counts. That is hours and minutes, as in a
-    /// spreadsheet, unless the heading or a longer time shows it to be minutes and seconds.
+    /// The seconds per unit of the `45` in `3:45`, if such times occur: 60 as in a spreadsheet, or
+    /// 1 if the heading or an `h:mm:ss` cell shows that they are minutes and seconds.
     fn clock(&self) -> Option<u64> {
         let has = |word| self.outfits.iter().any(|outfit| outfit.word == word);
         let text = self.heading.text.to_lowercase();
@@ -202,7 +202,7 @@ impl<'a> Amounts<'a> {
         has(SHORT_CLOCK).then_some(if is_headed || has(LONG_CLOCK) { 1 } else { 60 })
     }
 
-    /// Each outfit's unit, once the whole column is known.
+    /// The unit of each notation, once the whole column has been seen.
     fn units(&self, dimension: &Dimension, is_like_du: bool) -> Parsed<Vec<Unit>> {
         let one = Unit::new(dimension.clone(), 1, "").base();
         let headed =
@@ -291,8 +291,8 @@ impl<'a> Amounts<'a> {
     }
 }
 
-/// The heading's unit, if every cell is a short decimal in it. Otherwise the largest of the cells'
-/// that adds no digits to the others.
+/// The heading's unit if all cells convert to it exactly. Otherwise the largest unit among the
+/// cells that each converts to by an integer or a power of ten, or else the base unit.
 fn common_unit(headed: Option<&Unit>, units: &[Unit], dimension: &Dimension) -> Unit {
     let holds_all = |candidate: &&Unit| units.iter().all(|unit| unit.ratio_to(candidate).is_some());
     let is_tidy = |ratio: Decimal| {

@@ -1,17 +1,17 @@
-//! Rows that were read as items, and may be none.
+//! Rows that were read as items but may be totals, statistics or limits.
 
 use crate::formats::fault::{Fault, quoted};
 use crate::formats::settings::{Hidden, Settings, Totals};
 use crate::formats::vocabulary::Word;
 
-/// A row that was read as an item, with something about it that an ordinary one lacks.
+/// An item's row that has a keyword, a missing cell or a blank line above it. `sift` judges it.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Suspect {
     pub item: u32,
     pub word: Option<Word>,
-    /// Whether its label is only such words, as "Grand total" is and "Total Recall" is not.
+    /// Whether its label has only keywords and headings' words: "Grand total", not "Total Recall".
     pub is_pure: bool,
-    /// Whether its label is also an everyday name, or else starts with such a word as a title may.
+    /// Whether its label could be an item's name, such as "Max" or "Total Recall".
     pub may_be_name: bool,
     /// Whether it lacks a cell that most rows have.
     pub has_gap: bool,
@@ -25,7 +25,7 @@ pub(super) struct Suspect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::formats) enum Reason {
     Hidden,
-    /// What makes it look like a row of totals or the like, to follow its name.
+    /// Why it may not be an item, as a phrase such as "is labelled as a total".
     Looks(&'static str),
 }
 
@@ -36,7 +36,7 @@ pub(in crate::formats) struct Doubt {
 }
 
 impl Doubt {
-    /// `consequence` says why it matters.
+    /// The error for this row. `consequence` is a clause that says why the doubt matters.
     pub fn fault(
         self,
         settings: &Settings,

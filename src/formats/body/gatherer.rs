@@ -16,22 +16,22 @@ use crate::formats::table::{Origin, Table};
 use crate::platform::memory::{Lease, Memory};
 use crate::{Decimal, problem};
 
-/// This many of a column's cells show what kind of thing it holds.
+/// The cells kept from each column: enough to tell what an unused column holds, for a warning.
 pub(in crate::formats) const GLIMPSED_CELLS: usize = 50;
 const UNLIMITED: [&str; 5] = ["inf", "infinity", "infinite", "unlimited", "∞"];
 
 /// The columns to read.
 #[derive(Default)]
 pub(in crate::formats) struct Wanted<'a> {
-    /// Each with what a message calls it.
+    /// The numeric columns, each with its name in messages.
     pub numbers: Vec<(usize, &'a str)>,
     /// How many of those, from the first, may not be blank.
     pub required: usize,
     pub texts: Vec<usize>,
-    /// The first of those, if it names the rows.
+    /// The column of item names, if any. It must be first in `texts`.
     pub name: Option<usize>,
     pub quantity: Option<usize>,
-    /// One that may hold the capacity, once or in every row.
+    /// A column that may hold the capacity, once or in every row.
     pub capacity: Option<usize>,
 }
 
@@ -43,13 +43,13 @@ pub(in crate::formats) struct Body {
     pub numbers: Vec<(problem::Column, Scale)>,
     pub texts: Vec<Texts>,
     pub has_names: bool,
-    /// Empty until an item has one. `u64::MAX` is unlimited.
+    /// Each item's copies, or empty if the file gives none. `u64::MAX` is unlimited.
     pub quantities: Vec<u64>,
-    /// The numbers that are no part of an item, and what each comes to.
+    /// The labelled numbers outside the items, each with its parsed amount or its error.
     pub labelled: Vec<(Labelled, Placed<Measure>)>,
-    /// Whether the capacity's column holds several numbers, and so is no such thing.
+    /// Whether the capacity column holds different numbers, and so is not a capacity after all.
     pub capacity_varies: bool,
-    /// The first cells that the items fill in each column.
+    /// The first [`GLIMPSED_CELLS`] non-blank cells of each column.
     pub glimpses: BTreeMap<usize, Vec<String>>,
     pub(super) suspects: Vec<Suspect>,
     pub doubts: Vec<Doubt>,
@@ -62,13 +62,13 @@ pub(super) struct Gatherer<'g, 'a> {
     table: &'g Table,
     pub wanted: &'g Wanted<'g>,
     pub body: Body,
-    /// The numbers of the row in hand.
+    /// The current row's numbers.
     row: Vec<Decimal>,
-    /// The first of those that is blank and may not be.
+    /// The position in `row` of the first required number that is blank.
     pub lacking: Option<usize>,
-    /// For each of those, the column that holds its unit.
+    /// For each numeric column, the column that holds its unit, if any.
     unit_columns: Vec<Option<usize>>,
-    /// The columns of which more is to be glimpsed.
+    /// The columns that have fewer than [`GLIMPSED_CELLS`] cells kept so far.
     unseen: Vec<usize>,
     /// The first number in the capacity's column.
     column_capacity: Option<Labelled>,
@@ -118,7 +118,7 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         }
     }
 
-    /// Takes the row's numbers in hand, with 0 for a blank, and counts the blanks.
+    /// Reads the row's numbers into `self.row`, with 0 for a blank, and returns how many are blank.
     #[inline]
     pub fn read_numbers(&mut self, row: &Row<'_>) -> Parsed<usize> {
         let mut blanks = 0;
@@ -155,12 +155,12 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         Ok(blanks)
     }
 
-    /// Drops the row in hand, which is no item.
+    /// Forgets the units first seen in `row`, which turned out not to be an item.
     pub fn forget(&mut self, row: &Row<'_>) {
         self.amounts.iter_mut().for_each(|amounts| amounts.forget(row.line));
     }
 
-    /// The refusal of a row that lacks the number at this place.
+    /// The error for a row whose required number at `place` is blank.
     pub fn blank_fault(&self, place: usize, row: &Row<'_>) -> Fault {
         let what = self.wanted.numbers.get(place).map_or("table", |column| column.1);
         let [zero, skip] =
@@ -247,7 +247,7 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         });
     }
 
-    /// Notes that the next item may be none.
+    /// Records that the next row to be pushed may not be an item.
     pub fn doubt(&mut self, reason: Reason) -> Parsed<()> {
         self.lease.reserve(&mut self.body.doubts, 1)?;
         self.body.doubts.push(Doubt { item: self.body.items, reason });
@@ -264,7 +264,7 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         for labelled in
             all.into_iter().take((MOST_CELLS + 1).saturating_sub(self.body.labelled.len()))
         {
-            // What is no limit has no say in the file's decimal mark.
+            // Only limits count as evidence of the file's decimal mark.
             let mut apart = Numbers::default();
             let numbers =
                 if labelled.label.side().is_some() { &mut *self.numbers } else { &mut apart };

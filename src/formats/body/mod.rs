@@ -1,4 +1,4 @@
-//! Reads some of a table's columns, and accounts for each row that is no item.
+//! Reads the wanted columns of a table, and records which rows are not items.
 
 mod amounts;
 mod doubt;

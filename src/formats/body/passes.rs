@@ -1,4 +1,4 @@
-//! Goes through a table's rows as often as its numbers need.
+//! Reads a table's rows in up to four passes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::formats::settings::{DecimalMark, Totals};
 use crate::formats::table::{Origin, Table};
 
 /// Reads the rows once, and again if that showed decimal commas, units that need converting, or
-/// rows that may be no items.
+/// rows that may not be items.
 pub(in crate::formats) fn read(table: &Table, wanted: &Wanted<'_>) -> Parsed<Body> {
     let settings = &*table.settings;
     let new_numbers = |mark| Numbers::new(mark, table.origin == Origin::Delimited(b';'));
@@ -44,7 +44,7 @@ pub(in crate::formats) fn read(table: &Table, wanted: &Wanted<'_>) -> Parsed<Bod
         outcome = read_once(&mut numbers, &mut amounts, &BTreeMap::new());
     }
     let mut body = outcome?;
-    // A program that writes JSON may add a row of totals too, but labels it.
+    // JSON may have a row of totals too, but it is looked for only if some row is suspect.
     let is_sifted =
         table.is_by_hand() || (table.origin == Origin::Json && !body.suspects.is_empty());
     let verdicts = if is_sifted && settings.totals != Some(Totals::Keep) {
@@ -67,9 +67,9 @@ pub(in crate::formats) fn read(table: &Table, wanted: &Wanted<'_>) -> Parsed<Bod
 }
 
 impl Table {
-    /// Reads the columns with these headings, or numbers from 1, in one pass. One that holds mostly
-    /// numbers must hold one in every row. Rows of totals, comments and later sections are left out
-    /// as they are for an [`Instance`](crate::formats::Instance), and the notes on that come second.
+    /// Reads the columns with these headings, or numbers from 1, and returns them with notes on the
+    /// reading. A mostly numeric column must have a number in every row. Totals, comments and later
+    /// sections are left out, as for an [`Instance`](crate::formats::Instance).
     ///
     /// # Errors
     /// [`Error::Input`](crate::Error::Input) names the line and what was found there; or memory is

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::platform::memory::Lease;
 
-/// Runs of items on consecutive rows and lines, so that an ordinary table takes one entry.
+/// The first item, row and line of each run of consecutive items. An ordinary table is one run.
 #[derive(Clone, Debug, Default)]
 pub(in crate::formats) struct Places(Vec<[u32; 3]>);
 

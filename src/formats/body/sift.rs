@@ -1,5 +1,5 @@
-//! Tells totals, statistics and limits from the items whose shape they have, by their place, their
-//! numbers and their labels.
+//! Finds totals, statistics and limits among the rows that were read as items, by their position,
+//! numbers and labels.
 
 use std::collections::BTreeMap;
 
@@ -7,26 +7,26 @@ use super::doubt::Suspect;
 use super::gatherer::Body;
 use crate::formats::vocabulary::Word;
 
-/// Rows that a block of totals or limits at either end of a table may have.
+/// The most rows at either end of a table that are taken for a block of totals or limits.
 const EDGE_ROWS: usize = 6;
-/// Below this, whole numbers and halves agree by chance too often to tell anything.
+/// Below this, an integer or a half equals a sum by chance too often to count as evidence.
 const LEAST_TELLING: f64 = 10.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verdict {
     Totals,
     Limits,
-    /// It may be no item, which matters only if it is taken.
+    /// It may not be an item. That is an error only if the answer depends on it.
     Doubtful(&'static str),
-    /// It may state limits, which would matter whatever is taken.
+    /// It may state limits, which would affect any answer, so the user must decide.
     Unclear,
 }
 
-/// What the rows so far, or those since the last total, come to in each column.
+/// Running column sums, over all rows so far or over those since the last total.
 #[derive(Clone)]
 struct Statistics {
     rows: usize,
-    /// The sums, counting each row's copies and not.
+    /// Each column's plain sum, and its sum weighted by the quantities.
     sums: Vec<[f64; 2]>,
 }
 
@@ -43,7 +43,7 @@ impl Statistics {
         }
     }
 
-    /// In how many columns `numbers` are these sums, to within this share of them.
+    /// In how many columns `numbers` equal these sums, to a relative error of `share`.
     #[inline]
     fn matches(&self, numbers: &[f64], share: f64) -> usize {
         let is_sum = |sum: f64, number: f64| (sum - number).abs() < share * sum.abs();
@@ -66,15 +66,15 @@ impl Statistics {
         self.rows > 2 && self.sums.iter().zip(numbers).all(is_mean)
     }
 
-    /// A spreadsheet adds in floats.
+    /// Whether `numbers` equal the sums in every column, allowing for a spreadsheet's float error.
     #[inline]
     fn add_up_to(&self, numbers: &[f64]) -> bool {
         self.matches(numbers, 1e-12) == numbers.len()
     }
 }
 
-/// Whether one row's being the sum of `part` and another is more than chance. In one column it often
-/// is chance, and columns that are in proportion are as one.
+/// Whether a row that equals a sum is unlikely to do so by chance. Its numbers must not be small,
+/// and it must have two columns that are not proportional to those of `part`, one of the addends.
 fn is_telling(sum: &[f64], part: &[f64]) -> bool {
     let is_apart = |at: usize| (sum[at] * part[0] - part[at] * sum[0]).abs() > 1e-9 * sum[0].abs();
     sum.iter().all(|number| number.abs() >= LEAST_TELLING || (2.0 * number).fract() != 0.0)
@@ -86,7 +86,7 @@ struct Sifter<'b> {
     verdicts: BTreeMap<usize, Verdict>,
 }
 
-/// The verdict on each of the body's items that may be none.
+/// A verdict, by item index, on each row that may not be an item.
 pub(super) fn sift(body: &Body) -> BTreeMap<usize, Verdict> {
     let mut sifter = Sifter { body, verdicts: BTreeMap::new() };
     if !body.numbers.is_empty() {
@@ -114,7 +114,7 @@ impl Sifter<'_> {
         self.body.texts.first().filter(|_| self.body.has_names)?.get(item)
     }
 
-    /// Whether the rows right under `item` add up to it, to within this share.
+    /// How many rows right under `item` add up to it, to a relative error of `share`, if any do.
     fn heads(&self, item: usize, share: f64, most_rows: usize) -> Option<usize> {
         let (head, mut numbers) = (self.row(item), Vec::new());
         let mut under = Statistics::new(head.len());
@@ -183,7 +183,7 @@ impl Sifter<'_> {
                 }
             };
             if let Some(verdict) = verdict {
-                // Such as a tax, which comes between a total and a greater one.
+                // A single row between a total and a later total, such as a tax, is doubtful too.
                 let is_after_all = group.rows == 1 && rows > 1 && self.verdicts.len() == 1;
                 self.verdicts.extend(
                     is_after_all
@@ -196,7 +196,7 @@ impl Sifter<'_> {
                 group.add(&numbers, copies);
             }
         }
-        // One such sum is a coincidence, and a run of them is not.
+        // One unlabelled sum may be a coincidence, but several are suspicious.
         let sums = lone_sums.iter().filter(|_| lone_sums.len() > 1);
         self.verdicts
             .extend(sums.map(|&item| (item, Verdict::Doubtful("is the sum of the rows above"))));
@@ -216,7 +216,7 @@ impl Sifter<'_> {
         }
     }
 
-    /// For a row that is labelled as a total, and is the sum of this many `rows` above it.
+    /// Judges a row labelled as a total. It equals the sum of the `rows` rows above it (0 if none).
     fn judge_total(
         &self,
         suspect: &Suspect,
@@ -224,7 +224,7 @@ impl Sifter<'_> {
         rows: usize,
         above: [&Statistics; 2],
     ) -> Option<Verdict> {
-        // Totals that were typed in go stale, are rounded, or include a tax.
+        // A typed total may be stale, rounded or include a tax, so allow it to be 30% off.
         const NEAR: f64 = 0.3;
         let is_partly_sum = above.iter().any(|rows| rows.matches(numbers, 1e-12) > 0);
         let is_near =
@@ -236,7 +236,7 @@ impl Sifter<'_> {
         (is_near || !suspect.may_be_name).then_some(Verdict::Doubtful("is labelled as a total"))
     }
 
-    /// Statistics and limits stand before the items or after them.
+    /// Judges the rows at either end, where statistics and limits stand, and any labelled as such.
     fn judge_edges(&mut self) {
         let body = self.body;
         let is_odd = |it: &&Suspect| it.is_pure || it.has_gap || it.is_after_blank;

@@ -16,32 +16,32 @@ use crate::formats::settings::{Blanks, Hidden, Sections, Totals};
 use crate::formats::table::{Origin, Table};
 use crate::formats::vocabulary::{Word, is_also_a_name};
 
-/// A later section is searched for limits in this many rows.
+/// The most rows of a later section that are searched for limits, since the search is slow.
 const SEARCHED_ROWS: usize = 1000;
 
-/// What follows a title, or a gap and other headings.
+/// A later block of rows, which starts with a title, or with a blank line and new headings.
 struct Section {
     title: String,
     line: u64,
     rows: usize,
     has_own_headings: bool,
-    /// Whether its columns are the table's, as they are under headings that stand where the table's do.
+    /// Whether its columns are the table's: it has no headings of its own, or they match.
     is_aligned: bool,
-    /// What is wrong with its title, if the next row shows that to be an item with no numbers.
+    /// The error to give if the title turns out to be an item whose numbers are blank.
     fault: Option<Fault>,
 }
 
 struct Walk<'w, 'a> {
     table: &'w Table,
     gatherer: Gatherer<'w, 'a>,
-    /// What an earlier pass found of the rows that read as items, by their number among those.
+    /// The verdicts of `sift` on an earlier pass, by the index that `candidates` counts.
     verdicts: &'w BTreeMap<usize, Verdict>,
     candidates: usize,
-    /// The columns that most items fill, beside those that are read as numbers.
+    /// The columns that nearly all items fill, other than those that are read as numbers.
     usual: Vec<usize>,
     folders: HashSet<String>,
     section: Option<Section>,
-    /// The lines that the summary mentions, by what it says of them.
+    /// The lines to report, keyed by a phrase such as "totals left out".
     mentions: BTreeMap<&'static str, Lines>,
 }
 
@@ -149,7 +149,7 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// The row's label, if it has a word that an item's seldom has. An ordinary row's is its name.
+    /// The row's label and its keyword, such as "total", if it has one. The name is tried first.
     #[inline]
     fn label<'r>(&self, row: &Row<'r>, has_gap: bool) -> Option<(&'r str, Word)> {
         let labelled = |cell: Cell<'r>| Some((cell.text, Word::find(cell.text)?));
@@ -164,13 +164,13 @@ impl Walk<'_, '_> {
         }
     }
 
-    /// Whether a label speaks of nothing but the table's columns.
+    /// Whether a label has only keywords, fillers and words from the table's headings.
     fn is_pure(&self, label: &str) -> bool {
         let (label, headings) = (Heading::new(label), &self.table.header.headings);
         label.subject().all(|word| headings.iter().any(|heading| heading.has_word(&[word])))
     }
 
-    /// A row whose numbers were read, though they may yet show it to be no item.
+    /// Adds a row whose numbers were read, unless a formula or a verdict shows it is not an item.
     #[inline]
     fn take_item(&mut self, row: &Row<'_>, has_gap: bool, blanks: usize) -> Parsed<()> {
         let (settings, label) = (&*self.table.settings, self.label(row, has_gap));
@@ -236,7 +236,7 @@ impl Walk<'_, '_> {
         )
     }
 
-    /// Refuses cells that have slipped sideways.
+    /// Refuses a row of delimited text whose cells were shifted by a stray or missing delimiter.
     #[inline]
     fn check_width(&self, row: &Row<'_>) -> Parsed<()> {
         let header = &self.table.header;
@@ -275,7 +275,7 @@ impl Walk<'_, '_> {
             && columns.all(|at| !row.is_empty_at(at) && row.cell(at).text == headings[at].text)
     }
 
-    /// Takes a row that lacks something of an item's, if it is plainly something else.
+    /// Handles an incomplete row that is a header, comment, limit, total or title. True if it was.
     #[cold]
     fn take_other(&mut self, row: &Row<'_>, is_readable: bool) -> Parsed<bool> {
         let (table, settings, body) = (self.table, &*self.table.settings, &self.gatherer.body);
@@ -364,7 +364,7 @@ impl Walk<'_, '_> {
         section.rows += 1;
         let is_searched = section.rows <= SEARCHED_ROWS;
         let mut labelled = if is_searched { labelled_numbers(row) } else { Vec::new() };
-        // Under headings of its own, a number's place says nothing of our columns.
+        // Under different headings, a number's position does not tie it to a table column.
         labelled.iter_mut().filter(|_| !section.is_aligned).for_each(Labelled::unplace);
         labelled.retain(|it| match it.label.side() {
             Some(_) => self.is_pure(&it.label.text) || row.filled().count() <= 3,

@@ -10,7 +10,7 @@ use crate::formats::settings::Setting;
 use crate::formats::table::{Origin, Table};
 use crate::model::Relation;
 
-/// Best first: a table may well have both a name and an id.
+/// Headings of a name column, best first, since a table may have both a name and an id.
 const NAMES: [&str; 5] = ["name", "item", "label", "title", "id"];
 const MAIN_ROLES: [(&str, &str, &[&str]); 2] =
     [("value", "value_column", VALUE), ("weight", "weight_column", WEIGHT)];
@@ -18,20 +18,20 @@ const MAIN_ROLES: [(&str, &str, &[&str]); 2] =
 const LINE_TOTAL: &[&str] = &["amount", "total", "subtotal", "sum", "extended"];
 
 pub(in crate::formats) struct Roles {
-    /// Only where no objective is stated.
+    /// The value column. `None` if an objective is stated.
     pub value: Option<usize>,
-    /// Or why there is none, which matters only if one is needed.
+    /// The weight column, or the error to raise if one is needed.
     pub weight: Placed<usize>,
     pub name: Option<usize>,
     pub quantity: Option<usize>,
-    /// One that may hold the capacity, once or in every row.
+    /// A column that may hold the capacity, once or in every row.
     pub capacity: Option<usize>,
-    /// The columns of the value and the weight, where a heading only contains our word for it.
+    /// The value and weight columns, where the heading matches only loosely, as `Team size` does.
     guesses: [Option<usize>; 2],
     is_quantity_guessed: bool,
 }
 
-/// The columns whose headings say `names` best. Of several, only those of numbers count.
+/// The columns whose headings best match `names`. Loose matches and ties favour numeric columns.
 fn by_heading(
     table: &Table,
     names: &[&str],
@@ -53,7 +53,7 @@ fn given(table: &Table, setting: &Option<String>, what: &str) -> Parsed<Option<O
     setting.as_deref().map(column).transpose()
 }
 
-/// A table that `is_plain` has no `objective` and no `rules`, and so must have a value.
+/// Assigns the roles. `is_plain` means no objective and no rules, so a value column is required.
 pub(in crate::formats) fn choose(
     table: &Table,
     objective: Option<(Sense, Totalled)>,
@@ -82,7 +82,7 @@ pub(in crate::formats) fn choose(
             by_heading(table, MAIN_ROLES[role].2, |it| is_free(it) && !named.contains(&Some(it)))
         }
     });
-    // What is to be least may be the weight too, as a cost under a budget is.
+    // The objective may be the weight too, as when cost is minimised under a budget.
     if found[1].is_none() && objective.is_some() {
         found[1] = by_heading(table, WEIGHT, is_free);
     }
@@ -100,7 +100,7 @@ pub(in crate::formats) fn choose(
             .extend(named.iter().flatten().filter(|it| !amounts.contains(it)).collect::<Vec<_>>());
         amounts
     };
-    // A lone column of numbers is both, unless another holds amounts in words that we do not know.
+    // A lone numeric column is both value and weight, unless another has numbers in unknown units.
     let lone = || {
         let is_other = table.samples().iter().any(|it| it.is_measured && !it.is_numeric);
         let [lone] = amounts()[..] else { return None };
@@ -168,8 +168,8 @@ fn called_a_name(table: &Table, is_free: impl Fn(usize) -> bool) -> Option<usize
     NAMES.into_iter().find_map(called).map(|(_, found)| found[0])
 }
 
-/// A column that is called a name, or else the text that tells most rows apart, or else a reference
-/// number. Text before the numbers is preferred, since what follows is more often a note.
+/// Picks a column headed as a name, or else the most distinct text column, or else an identifier.
+/// Text before the numbers is preferred, since what follows is more often a note.
 fn guess_name(
     table: &Table,
     first_number: usize,
@@ -199,7 +199,7 @@ fn guess_name(
 }
 
 impl Roles {
-    /// Refuses a guess that has a rival, now that it is known which columns have limits of their own.
+    /// Refuses a guessed role that an unused column could also fill, or a doubtful quantity column.
     pub fn check(
         &self,
         table: &Table,

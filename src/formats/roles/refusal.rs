@@ -1,4 +1,4 @@
-//! What to say when the headings do not settle the value and the weight.
+//! The error message for headings that do not identify the value and the weight.
 
 use crate::Decimal;
 use crate::formats::headings::{VALUE, WEIGHT};
@@ -7,8 +7,9 @@ use crate::formats::rows::first_rows;
 use crate::formats::settings::Setting;
 use crate::formats::table::Table;
 
-/// Beyond this many ways to choose the columns, a message gives one with blanks.
+/// The most column choices that a message lists. With more, it gives one with placeholders.
 const MOST_SUGGESTIONS: usize = 6;
+/// The most rows summed to test a candidate weight column. It only affects the advice.
 const MOST_ADDED_ROWS: usize = 10_000;
 
 /// Names the headings, and each choice that would work with what it would mean. `candidates` are

@@ -20,7 +20,7 @@ pub(in crate::formats) struct Groups<'t> {
     is_tagged: bool,
     /// Each group as it is first spelled.
     groups: Vec<&'t str>,
-    /// Each group's place among those, by its [folded] form.
+    /// Each group's index in `groups`, by its [folded] name.
     places: HashMap<String, usize>,
 }
 
@@ -79,7 +79,7 @@ impl<'t> Groups<'t> {
         (empty > 0).then(|| format!("no {} for {empty} of the items", quoted(&self.name)))
     }
 
-    /// The rules that take this many items from `group`, or from each. Their labels join `builder`.
+    /// The rules that take `how_many` items from `group`, or from each. Adds labels to `builder`.
     pub fn rules(
         &self,
         group: Option<&str>,

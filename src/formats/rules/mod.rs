@@ -1,4 +1,4 @@
-//! What rules, as people type them, mean for a table.
+//! Applies rules, as people type them, to a table's columns, groups and items.
 
 mod groups;
 mod resolve;

@@ -1,4 +1,4 @@
-//! Finds the columns that rules speak of.
+//! Finds the columns that rules name.
 
 use std::collections::HashSet;
 use std::hash::Hash;
@@ -26,12 +26,12 @@ impl Resolved<'_> {
         if let Self::Total { column, .. } = self { Some(*column) } else { None }
     }
 
-    /// Whether it bounds this column from this side.
+    /// Whether it is an upper or lower bound, as `side` says, on `wanted`. An equality is both.
     pub fn bounds(&self, wanted: Totalled, side: Relation) -> bool {
         matches!(*self, Self::Total { column, relation, .. } if column == wanted && [side, Relation::Exactly].contains(&relation))
     }
 
-    /// What is left of it once the sides that are replaced are gone.
+    /// The rule without the bounds that the caller replaces. An equality may keep one of its two.
     pub fn without(self, is_replaced: &impl Fn(Totalled, Relation) -> bool) -> Option<Self> {
         let Self::Total { column, amount, .. } = self else { return Some(self) };
         let sides = [Relation::AtMost, Relation::AtLeast];
@@ -55,7 +55,7 @@ impl Resolved<'_> {
     }
 }
 
-/// Where numbers are headings, as years are, a number is not a column's place.
+/// Finds a column. If any heading is a number, such as a year, `wanted` is never a position.
 fn column_named(table: &Table, wanted: &str) -> Parsed<usize> {
     let is_number = |text: &str| text.parse::<usize>().is_ok();
     if !is_number(wanted) || !table.headings().any(is_number) {
@@ -140,7 +140,7 @@ pub(in crate::formats) fn of_file(table: &Table) -> Parsed<Vec<Resolved<'_>>> {
     table.rules.as_deref().map_or(Ok(Vec::new()), |rules| resolve(table, rules))
 }
 
-/// The first of each, in their order.
+/// Removes duplicates, keeping the order.
 pub(in crate::formats) fn distinct<T: Clone + Eq + Hash>(
     all: impl IntoIterator<Item = T>,
 ) -> Vec<T> {

@@ -11,7 +11,7 @@ const YES: [&str; 12] =
     ["yes", "y", "true", "1", "x", "✓", "✔", "ja", "oui", "must", "required", "mandatory"];
 const NO: [&str; 10] = ["", "no", "n", "false", "0", "-", "–", "nein", "non", "optional"];
 
-/// `2`, `0..2`, `..2` or `1..`.
+/// Parses a count or an inclusive range: `2`, `0..2`, `..2` or `1..`.
 pub(super) fn copies(text: &str) -> Parsed<RangeInclusive<u64>> {
     let number =
         |text: &str, open| if text.trim().is_empty() { open } else { text.trim().parse().ok() };
@@ -29,14 +29,13 @@ pub(super) fn copies(text: &str) -> Parsed<RangeInclusive<u64>> {
     }
 }
 
-/// What a mark says, if it is one.
+/// Reads a cell as yes or no, if it is either.
 pub(in crate::formats) fn says_yes(cell: &str) -> Option<bool> {
     let word = &*cell.to_lowercase();
     (YES.contains(&word) || NO.contains(&word)).then(|| YES.contains(&word))
 }
 
-/// A name without what does not tell it from another: its letters' case, its Unicode form, and the
-/// zeros round a whole number.
+/// Normalises a name for comparison: case, Unicode form, spaces, and `007` or `7.0` as `7`.
 pub(in crate::formats) fn folded(name: &str) -> String {
     if let Ok(whole) = name.trim_end_matches(".0").parse::<u64>() {
         return whole.to_string();
@@ -45,7 +44,7 @@ pub(in crate::formats) fn folded(name: &str) -> String {
     Vec::from_iter(letters.split_whitespace()).join(" ")
 }
 
-/// The items that a column says yes to. `title` is the column's.
+/// The items marked yes in a column. `title` names the column in messages.
 pub(in crate::formats) fn marked(marks: &Texts, title: &str) -> Parsed<Vec<usize>> {
     let mut items = Vec::new();
     for (index, mark) in marks.iter().enumerate() {
@@ -65,7 +64,7 @@ pub(in crate::formats) fn marked(marks: &Texts, title: &str) -> Parsed<Vec<usize
     Ok(items)
 }
 
-/// The places of the texts that are `wanted`, or failing that, that are so once [folded].
+/// The indices of the texts equal to `wanted` or, if there are none, equal to it once [folded].
 fn places(texts: &Texts, wanted: &str) -> Vec<usize> {
     let (wanted, lower) = (wanted.trim(), folded(wanted));
     let matching = |is_match: &dyn Fn(&str) -> bool| {

@@ -11,9 +11,9 @@ use crate::formats::rows::{
 use crate::formats::settings::{Format, Settings};
 use crate::formats::table::{Origin, Table};
 
-/// No text holds this, so each line is one cell.
+/// NUL, which decoded text never contains, so that each line is one cell.
 const NO_DELIMITER: u8 = 0;
-/// Commas come after the others, since they also stand in titles and in numbers.
+/// In order of preference. Commas and spaces come last, since titles and numbers hold them too.
 const DELIMITERS: [(u8, &str); 5] = [
     (b'\t', "TSV"),
     (b';', "CSV with semicolons"),
@@ -75,7 +75,7 @@ impl Rows for Delimited {
 }
 
 /// Removes spaces between a delimiter and an opening quote, which would hide it from the parser.
-/// Refuses quotes that would make one record of many, before the parser holds that record.
+/// Refuses an unclosed quote before the parser can buffer many lines as one record.
 fn prepare_quotes(text: &mut Vec<u8>, delimiter: u8) -> Parsed<()> {
     let Some(first) = memchr::memchr(b'"', text) else { return Ok(()) };
     let from = memchr::memrchr(b'\n', &text[..first]).map_or(0, |end| end + 1);
@@ -89,10 +89,10 @@ fn prepare_quotes(text: &mut Vec<u8>, delimiter: u8) -> Parsed<()> {
                     text[..kept].iter().rposition(|&earlier| earlier != b' ' || delimiter == b' ');
                 let opens = before.is_none_or(|before| [delimiter, b'\n'].contains(&text[before]));
                 kept = if opens { before.map_or(0, |before| before + 1) } else { kept };
-                // A quote straight after a closing one is an escaped quote; any other is just a character.
+                // A quote right after a closing one is an escape; any other is just a character.
                 opened = (opens || text[kept - 1] == b'"').then_some(line);
             }
-            // Where a cell of several lines goes on after its quote, that quote was meant to open another.
+            // Text right after a multi-line cell's closing quote means the first was never closed.
             (b'"', Some(since))
                 if since < line
                     && text
@@ -147,8 +147,8 @@ pub(super) fn delimiter_of_named(text: &str, settings: &Settings) -> Option<u8> 
     })
 }
 
-/// How many rows have a number and the same count of several cells, doubled so that
-/// merely splitting a row can break a tie.
+/// Scores a delimiter: twice the largest count of equally wide rows that hold a number, plus one if
+/// it splits any row at all.
 fn evenness(text: &str, delimiter: u8) -> usize {
     let rows = sample(text, delimiter);
     let split = || rows.iter().map(KeptRow::row).filter(|row| row.filled().count() > 1);
@@ -160,7 +160,7 @@ fn evenness(text: &str, delimiter: u8) -> usize {
         .map(|width| widths.iter().filter(|&other| other == width).count())
         .max()
         .unwrap_or(0);
-    // Names hold spaces, so those must do twice as well as any other.
+    // Names contain spaces, so the space must score twice as well as any other delimiter to win.
     if delimiter == b' ' { most } else { 2 * most + usize::from(split().count() > 0) }
 }
 
@@ -181,7 +181,7 @@ fn is_one_column(text: &str, delimiter: u8, settings: &Settings) -> bool {
     !speaks_of_more && 2 * body.iter().filter(|line| is_number(line)).count() > body.len()
 }
 
-/// Puts a tab after each line's number, if every line is a number and then a name, as `wc -c` writes.
+/// Puts a tab after each line's number, if the lines are a number and a name, as `wc -c` writes.
 pub(super) fn with_listing_in_columns(text: String) -> String {
     let gap = |line: &str| {
         let start = line.len() - line.trim_start().len();

@@ -22,7 +22,7 @@ impl Frame {
         self.columns.push((heading.into(), Vec::new()));
     }
 
-    /// Adds a cell to the last column. The point of one that `is_number` is decimal.
+    /// Adds a cell to the last column. With `is_number`, a point in it is always the decimal mark.
     pub fn push(&mut self, cell: &str, is_number: bool) {
         let (start, kind) = (self.text.len(), if is_number { Kind::Stored } else { Kind::Typed });
         self.text.push_str(cell.trim());

@@ -33,7 +33,7 @@ pub(in crate::formats) fn tables(
     })
 }
 
-/// Text that was pasted from Markdown. The opening line's end stays, so that line numbers do.
+/// Strips a Markdown code fence. The first line break stays, so that line numbers do not shift.
 fn unfenced(mut text: String) -> String {
     let inner = text.trim_end().strip_prefix("```").and_then(|text| text.strip_suffix("```"));
     if let Some((start, end)) =

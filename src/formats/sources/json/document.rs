@@ -104,7 +104,7 @@ impl Document<'_> {
         Part { start, length: list.len(), is_file: false, group }
     }
 
-    /// Whether it is an object of items by their names, and not itself an item.
+    /// Whether the object maps names to items, rather than being an item itself.
     fn is_by_name(&self, object: &str) -> bool {
         let first = Vec::from_iter(members(object).take(MOST_KEYS));
         let are_all = |test: fn(&str) -> bool| first.iter().all(|(_, value)| test(value));
@@ -218,7 +218,7 @@ impl Document<'_> {
                 return Ok(None);
             }
             Some(first) => {
-                // Lists of objects that are alike hold the items of one group each.
+                // Several lists of objects with similar keys are all items, one group per list.
                 let keys_of =
                     |at: usize| values(&all[at].1[1..]).take(1).flat_map(members).map(|it| it.0);
                 let is_alike = |&at: &usize| {
@@ -269,7 +269,7 @@ impl Document<'_> {
         Ok(Some(table))
     }
 
-    /// Takes in a key of an instance that is none of its columns.
+    /// Handles an instance's key that is not a column: its name, `n`, a limit, or an unused key.
     fn describe(&self, table: &mut Table, key: &Heading, value: &str, place: Place) -> Parsed<()> {
         let line = || place.of(value, self.text).line;
         let limits = elements(value)
@@ -314,7 +314,7 @@ impl Document<'_> {
         Ok(())
     }
 
-    /// The table of those of `lists` that are as long as the values', and which they are.
+    /// Builds a table from the `lists` that are as long as the values' list, and returns which.
     fn lists(
         &self,
         keys: &[Heading],
@@ -378,8 +378,8 @@ impl Document<'_> {
     }
 }
 
-/// The column for each of an item's `keys`. Those of other items serve, if they only differ in their
-/// letters' case or are other words for the same thing.
+/// The column for each of an item's `keys`. An existing column is reused if its heading differs
+/// only in case or is a synonym; otherwise one is added.
 fn columns_for(keys: &[Heading], headings: &mut Vec<Heading>) -> Vec<usize> {
     let is_same = |a: &Heading, b: &Heading| a.text.eq_ignore_ascii_case(&b.text);
     let are_synonyms = |a: &Heading, b: &Heading| {

@@ -6,11 +6,12 @@ use super::text::{elements, members, unquoted, values};
 use crate::formats::fault::Parsed;
 use crate::formats::rows::{Kind, MOST_CELL_BYTES, Marks, Row, Rows, Span, Visit, too_long};
 
+/// The most keys in an object, and distinct key lists in a file. Both are searched linearly.
 pub(super) const MOST_KEYS: usize = 10_000;
-/// What the two numbers of a pair are.
+/// The implied keys of a `[value, weight]` pair.
 pub(super) const PAIR: [&str; 2] = ["\"value\"", "\"weight\""];
 
-/// A place in the text that only moves on, so that counting lines takes one scan.
+/// A position in the text that only moves forward, so that counting lines takes one scan.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     pub at: usize,
@@ -70,7 +71,7 @@ pub(super) struct Part {
     pub start: Place,
     pub length: usize,
     pub is_file: bool,
-    /// Its key, where there are several parts. That goes in the last column.
+    /// The part's key, if there are several parts. It fills the last column, `group`.
     pub group: Option<String>,
 }
 
@@ -84,14 +85,14 @@ impl Part {
     }
 }
 
-/// The keys of some items, as they are written, and the column of each. An object that only states
-/// the capacity has no columns.
+/// A list of keys that some items share, in order, and the column of each. An object that only
+/// states the capacity has no columns.
 pub(super) struct Shape {
     pub keys: Vec<String>,
     pub columns: Option<Vec<usize>>,
 }
 
-/// The shape with these keys. The last one that matched is tried first, since it nearly always does.
+/// The shape with these keys. The last match is tried first, since it nearly always fits.
 #[inline]
 pub(super) fn shape_of(
     shapes: &[Shape],
@@ -117,7 +118,6 @@ pub(super) struct JsonRows {
     pub width: usize,
 }
 
-/// A row that is being put together.
 struct Cells {
     text: String,
     spans: Vec<Span>,

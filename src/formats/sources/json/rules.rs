@@ -5,14 +5,13 @@ use crate::formats::fault::quoted;
 use crate::formats::stated::Rules;
 use crate::model::Relation;
 
-/// A string's contents, or a number.
 fn scalar(value: &str) -> Option<String> {
     value
         .starts_with(|c: char| c == '"' || c == '-' || c.is_ascii_digit())
         .then(|| unquoted(value).into_owned())
 }
 
-/// Each of a list's, or the only one.
+/// The scalars in a list, or a single scalar.
 fn scalars(value: &str) -> Option<Vec<String>> {
     elements(value).map_or_else(|| Some(vec![scalar(value)?]), |all| all.map(scalar).collect())
 }
@@ -63,7 +62,7 @@ pub(super) fn with_key(rules: Rules, key: &str, value: &str) -> Option<Rules> {
     }
 }
 
-/// Whether the key can only be meant as a rule, so that it is a fault if it is none.
+/// Whether the key can only be meant as a rule, so that a malformed value is an error.
 pub(super) fn is_reserved(key: &str, value: &str) -> bool {
     match &*key.to_ascii_lowercase().replace('-', "_") {
         "at_most" | "at_least" | "exactly" | "minimize" => value != "false" && value != "null",

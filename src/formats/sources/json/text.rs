@@ -1,6 +1,6 @@
 //! Walks JSON text without building anything from it, so that numbers keep their digits.
 //!
-//! serde_json checks the text once. Everything here relies on that, and only finds where values end.
+//! serde_json validates the text once. The rest relies on that, and only finds where values end.
 
 use std::borrow::Cow;
 

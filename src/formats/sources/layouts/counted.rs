@@ -5,7 +5,7 @@ use crate::formats::fault::{Lines, Parsed, fault, quoted};
 use crate::formats::numbers::is_number;
 use crate::formats::settings::{Format, Setting, Settings};
 
-/// Lines of a title that may stand above the first number.
+/// The most title lines skipped above the first number.
 const MOST_TITLE_LINES: usize = 20;
 
 fn title_length(text: &str) -> usize {
@@ -22,7 +22,7 @@ fn width(line: Option<Line<'_>>) -> usize {
     line.map_or(0, |line| line.1.split_whitespace().take(4).count())
 }
 
-/// Whether the first numbers are a count and what goes with it, and so are not a table's.
+/// Whether the first line of numbers could be `n` or `n capacity`.
 pub(in crate::formats) fn looks_like(text: &str) -> bool {
     let first = lines(text, 1).nth(title_length(text));
     let is_plain = |word: &str| is_number(word) && !word.ends_with(char::is_alphabetic);
@@ -53,7 +53,7 @@ impl<'a> Rest<'a> {
     fn after(head: Line<'a>, text: &'a str) -> Self {
         let rest = text[place_of(head.1, text).end..].trim_end();
         let first = Vec::from_iter(lines(rest, head.0).take(2));
-        // Millions of lines are counted far sooner than split, where each starts with a digit.
+        // If every line starts with a digit, count newlines, which is far faster than splitting.
         let ends = memchr::memchr_iter(b'\n', rest.as_bytes()).count();
         let starts = rest
             .bytes()
@@ -68,7 +68,7 @@ impl<'a> Rest<'a> {
     }
 }
 
-/// Finds a layout's parts, and holds its count against its lines.
+/// Finds a layout's capacity and items, and checks its stated count against its lines.
 pub(in crate::formats) fn locate(text: &str, settings: &Settings) -> Parsed<Located> {
     let Some(head) = lines(text, 1).nth(title_length(text)) else {
         return fault(1, "expected the number of items, but the file holds no numbers");
@@ -132,7 +132,7 @@ pub(in crate::formats) fn locate(text: &str, settings: &Settings) -> Parsed<Loca
     Ok(Located::Layout(layout.into()))
 }
 
-/// The layout, if `words`, from its `head` line, count the rest rightly.
+/// The layout, if the count in `words`, from the `head` line, matches the lines that follow.
 fn counted(
     text: &str,
     format: Format,

@@ -15,7 +15,7 @@ use crate::formats::table::{Origin, Table};
 /// A line's number, and its text without the spaces round it.
 pub(super) type Line<'a> = (u64, &'a str);
 
-/// The lines that hold something, counted from `first`.
+/// The lines that are neither blank nor `#` comments, numbered from `first`.
 pub(super) fn lines(text: &str, first: u64) -> impl Iterator<Item = Line<'_>> + Clone {
     let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
     let all = ends.scan(0, |start, end| {
@@ -40,7 +40,6 @@ fn columns_of(format: Format) -> (&'static [&'static str], &'static str) {
     }
 }
 
-/// A layout's lines of items.
 struct Items {
     text: Arc<String>,
     layout: Layout,

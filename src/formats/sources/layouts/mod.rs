@@ -1,4 +1,4 @@
-//! The research layouts, in which a number's place says what it is.
+//! The benchmark formats of the literature, in which a number's position says what it is.
 
 mod counted;
 mod items;

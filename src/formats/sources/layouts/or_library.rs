@@ -1,5 +1,5 @@
-//! OR-Library's layout for several limits: the number of problems, and for each `n`, `m`, the optimum
-//! or 0, `n` values, `m` lists of `n` weights, and `m` capacities. Line breaks mean nothing.
+//! OR-Library's multidimensional knapsack layout: the number of problems, then for each `n`, `m`,
+//! the optimum or 0, `n` values, `m` lists of `n` weights, and `m` capacities, on any lines.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::formats::settings::Settings;
 use crate::formats::stated::Rules;
 use crate::formats::table::{EachTable, Origin, Table};
 
-/// The words from `at` on, which is on this line.
+/// The words from byte `at` on, each with its line. `line` is the line that `at` is on.
 fn words(text: &str, (line, at): (u64, usize)) -> impl Iterator<Item = Line<'_>> {
     lines(&text[at..], line)
         .flat_map(|(line, text)| text.split_whitespace().map(move |word| (line, word)))
@@ -62,7 +62,7 @@ fn locate(text: &str) -> Parsed<Vec<Lists>> {
             format!("expected the number of {what}, from 1 to {most}, found {}", quoted(word)),
         ),
     };
-    // A file of one problem often starts with that problem's line.
+    // A file of one problem often omits the count, and starts with `n m optimum`.
     let is_counted =
         lines(text, 1).next().is_some_and(|(_, line)| line.split_whitespace().count() != 3);
     let problems = if is_counted { count(next("a count")?, "problems", MOST_ITEMS)? } else { 1 };

@@ -1,4 +1,4 @@
-//! A workbook as a zip archive: its limits, and the little of its XML that calamine does not tell.
+//! A workbook as a zip archive: size checks, and the XML details that calamine does not expose.
 
 use std::cell::OnceCell;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
@@ -13,9 +13,9 @@ use crate::formats::rows::{MOST_CELL_BYTES, too_long};
 use crate::formats::settings::lease_for_reading;
 use crate::platform::memory::{Lease, Memory, system};
 
-/// This much unpacks to 2 MiB at most.
+/// The most bytes read between memory checks. Deflate expands them to about 2 MiB at most.
 const METERED_BYTES: usize = 2048;
-/// What a cell's tags may add to its text.
+/// The allowance for a cell's XML tag, on top of the limit on its text.
 const TAG_BYTES: usize = 1024;
 
 pub(super) type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
@@ -34,7 +34,7 @@ pub(super) fn open(bytes: &[u8]) -> Parsed<Archive<'_>> {
     ZipArchive::new(Cursor::new(bytes)).map_err(damaged)
 }
 
-/// Unpacks every part into nothing, since a small archive can hide a huge part or a huge cell.
+/// Decompresses and discards every part, since a small archive can hide a huge part or cell.
 pub(super) fn check_sizes(bytes: &[u8]) -> Parsed<()> {
     let (mut archive, mut total) = (open(bytes)?, 0);
     if archive.decompressed_size().is_some_and(|size| size > MOST_BYTES.into()) {
@@ -65,8 +65,8 @@ pub(super) fn check_sizes(bytes: &[u8]) -> Parsed<()> {
     Ok(())
 }
 
-/// The archive's bytes, for calamine. What that builds from them cannot be leased in advance, so it
-/// is measured between small reads, and leased twice over since its lists double.
+/// Feeds the archive to calamine within the memory limit. Its allocations cannot be leased ahead,
+/// so they are measured between small reads, and leased twice over since its vectors double.
 pub(super) struct Metered<'a> {
     bytes: Cursor<&'a [u8]>,
     memory: &'a Memory,
@@ -130,7 +130,7 @@ pub(super) fn attribute(element: &BytesStart<'_>, name: &str) -> Option<String> 
 }
 
 impl<'a> Elements<'a> {
-    /// The part whose path ends so, in any letter case. One that is missing has no elements.
+    /// Opens the part whose path has this ending, in any case. A missing part has no elements.
     pub fn new(archive: &'a mut Archive<'_>, ending: &str) -> Self {
         let ending = ending.trim_start_matches(['/', '.']).to_ascii_lowercase();
         let count = archive.len();
@@ -149,7 +149,7 @@ impl<'a> Elements<'a> {
         Self { xml: quick_xml::Reader::from_reader(part), buffer: Vec::new() }
     }
 
-    /// The first thing that `look` makes of an element, from here on.
+    /// Advances to the next element for which `look` returns `Some`, and returns that.
     pub fn find<T>(
         &mut self,
         mut look: impl FnMut(&str, &BytesStart<'_>) -> Option<T>,
@@ -180,7 +180,7 @@ pub(super) fn sheet_path(archive: &mut Archive<'_>, sheet: &str) -> Option<Strin
     })
 }
 
-/// Whether the workbook was written by something that leaves its formulas to be calculated.
+/// Whether formulas may be uncalculated: the workbook sets `fullCalcOnLoad` or has no `calcPr`.
 pub(super) fn awaits_calculation(archive: &mut Archive<'_>) -> bool {
     let asks = Elements::new(archive, "workbook.xml")
         .find(|tag, element| (tag == "calcPr").then(|| is_set(element, "fullCalcOnLoad")));

@@ -16,7 +16,7 @@ pub(super) fn shown(number: f64) -> String {
     if rounded.abs() < 1e21 { rounded.to_string() } else { format!("{rounded:e}") }
 }
 
-/// A time is stored in days, in which few have a short decimal. Spreadsheets keep it to the millisecond.
+/// Turns days, as a time is stored, into minutes or seconds, rounded to the millisecond.
 pub(super) fn duration(days: f64) -> String {
     let seconds = (days * SECONDS_PER_DAY * 1000.0).round() / 1000.0;
     if seconds % 60.0 == 0.0 { format!("{} min", seconds / 60.0) } else { format!("{seconds} s") }
@@ -32,7 +32,7 @@ pub(super) fn days_of(iso: &str) -> Option<f64> {
 /// What a number format says of its numbers.
 #[derive(Default)]
 pub(super) struct NumberFormat {
-    /// How many times what is shown is divided by a thousand.
+    /// The power of 1000 by which the format divides the displayed number.
     thousands: usize,
     is_percent: bool,
     unit: Option<String>,
@@ -53,7 +53,7 @@ impl NumberFormat {
         Self { thousands, is_percent, unit: unit_of_format(code, thousands > 0) }
     }
 
-    /// `digits` as they are shown, with what they are counted in.
+    /// The number as the format displays it, with its scale and unit, such as `1.5 millions $`.
     pub fn dress(&self, digits: String) -> String {
         if let Some(number) = Decimal::parse(&digits).filter(|_| self.is_percent) {
             return format!("{}%", shown(number.times(100.into(), Round::Down).to_f64()));
@@ -102,8 +102,8 @@ pub(super) fn position(cell: &str) -> Option<(u32, u32)> {
     Some((row.parse::<u32>().ok()?.checked_sub(1)?, column - 1))
 }
 
-/// What the formula at `(row, column)` says of its row. A sum across its row, or of another sheet,
-/// is an item's number like any other.
+/// Detects whether the formula at `(row, column)` aggregates its own column. One that reads its own
+/// row or another sheet is an ordinary item's number.
 pub(super) fn marks_of_formula(formula: &str, (row, column): (u32, u32)) -> Marks {
     // An ods writes `of:=SUM([.B2:.B5])`, and another sheet's name before the point.
     let is_of_other_sheet =

@@ -12,9 +12,9 @@ use crate::formats::rows::{Kind, MOST_CELL_BYTES, Marks, Row, Rows, Span, Visit,
 use crate::formats::settings::lease_for_reading;
 use crate::platform::memory::{Lease, Memory};
 
-/// Excel's own limit.
+/// The most columns in a sheet, which is Excel's own limit.
 const MOST_COLUMNS: u32 = 16_384;
-/// A longer shared string is held once, however many cells use it.
+/// The longest shared string that is copied for each cell. A longer one is stored once.
 const MOST_COPIED_BYTES: usize = 64;
 
 struct StoredCell {
@@ -25,7 +25,7 @@ struct StoredCell {
 
 struct StoredRow {
     line: u32,
-    /// Where its cells start.
+    /// The index of its first cell in `Sheet::cells`.
     start: u32,
     marks: Marks,
 }
@@ -37,7 +37,7 @@ pub(super) struct Sheet {
     rows: Vec<StoredRow>,
     /// The cells that span several rows, in the order of their first.
     merged: Vec<Dimensions>,
-    /// Whether its formulas' results can be trusted, though they be 0.
+    /// Whether its formulas were calculated, so that a result of 0 can be trusted.
     is_calculated: bool,
 }
 
@@ -77,7 +77,6 @@ impl Rows for Sheet {
     }
 }
 
-/// A cell's text and kind.
 fn content(value: &DataRef<'_>, format: &NumberFormat) -> (String, Kind) {
     let number = |digits: String| (format.dress(digits), Kind::Stored);
     match value {
@@ -188,7 +187,7 @@ impl<'m> Builder<'m> {
 }
 
 impl Sheet {
-    /// A sheet of which calamine tells only the cells and the formulas.
+    /// Reads an xls or ods sheet, for which number formats and hidden rows are not available.
     pub fn from_ranges<'b>(
         workbook: &mut impl Reader<Metered<'b>, Error: std::fmt::Display>,
         name: &str,
