@@ -6,7 +6,7 @@ struct Job {
     count: u32,
 }
 
-// Each entry comes as a place in the shard, and leaves as the value there.
+// On entry, each element is a cell's index in the shard. On exit, it is that cell's value.
 @group(0) @binding(6) var<storage, read_write> wanted: array<vec2<u32>>;
 
 fn run(group: u32, lane: u32) {

@@ -17,7 +17,8 @@ struct Ledger {
     candidates: array<Candidate>,
 }
 
-// The source shard at the output's place, and the two that shifted reads can fall in.
+// `own` is the source shard at the output's position. Reads shifted by a weight fall in `upper` or
+// in `lower`, the shard below it. `next` is the output.
 @group(0) @binding(1) var<storage, read> own: array<Cell>;
 @group(0) @binding(2) var<storage, read> upper: array<Cell>;
 @group(0) @binding(3) var<storage, read> lower: array<Cell>;
@@ -31,7 +32,7 @@ fn digest(word: u32, x: i32) -> u32 {
     return word * u32(2 * x + 1);
 }
 
-// Every invocation ends with this.
+// Adds the workgroup's balance to the checksum and counts the group. Every invocation calls it.
 fn settle(lane: u32) {
     atomicAdd(&group_balance, balance);
     workgroupBarrier();

@@ -1,7 +1,7 @@
 // Many light items in workgroup memory, for one read and one write of each cell.
 //
 // A workgroup loads its part of the row and, below it, a halo as long as the items' total weight.
-// Each item spoils that much more of the halo, and none of the part.
+// Each item invalidates as many more halo cells as it weighs, so the part itself stays correct.
 
 struct Job {
     window: Window,
@@ -12,7 +12,7 @@ struct Job {
 
 const TILE = i32(GROUP) * PER_THREAD;
 
-// In lines of GROUP cells, so that an invocation's own places need one bounds check between them.
+// Stored in lines of GROUP cells, so that one bounds check covers all of an invocation's cells.
 var<workgroup> tile: array<array<Cell, GROUP>, PER_THREAD>;
 var<private> cells: array<Cell, PER_THREAD>;
 
@@ -48,7 +48,7 @@ fn run(group: u32, lane: u32) {
     let halo = params[slot].job.halo;
     let start = window.begin + i32(group) * (TILE - halo) - halo;
 
-    // This kernel's workgroup memory starts with any contents.
+    // This kernel's workgroup memory is not zeroed for it.
     if lane == 0u {
         atomicStore(&group_balance, 0u);
     }

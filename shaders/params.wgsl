@@ -1,4 +1,4 @@
-// What a dispatch is told. Each kernel defines its own `Job`. src/engines/gpu/params.rs mirrors the
+// A dispatch's parameters. Each kernel defines its own `Job`. src/engines/gpu/params.rs mirrors the
 // structs, and a test compares them.
 //
 // wgpu runs no two dispatches at once, so one dispatch carries the jobs of several short rows. A
@@ -12,7 +12,7 @@ struct Params {
     @align(16) @size(JOB_BYTES) job: Job,
 }
 
-// A move of `shift` cells up the row that adds `value`, low word first.
+// An item: `shift` is its weight in cells, and `value` has its low word first.
 struct Step {
     shift: i32,
     value: vec2<u32>,

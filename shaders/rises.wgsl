@@ -1,4 +1,4 @@
-// Packs a finished row into the rises between its cells or, without PACKS, unpacks it again.
+// Delta-codes a finished row (a rise is the difference of neighbours), or without PACKS decodes it.
 //
 // Each invocation takes a run of RUN cells. The run's first value is stored whole, and each rise
 // after it in an Elias gamma code: as many zeros as it has bits, a one, and its bits below the
@@ -11,7 +11,7 @@ struct Job {
     // The shard's cells.
     begin: i32,
     end: i32,
-    // The number of its first run, counted over its buffer.
+    // The index of the shard's first run within the packed buffer.
     first_run: u32,
     // A run's code starts at word `first_word + number * run_words + (first value >> shift)`.
     first_word: u32,
@@ -24,11 +24,11 @@ struct Job {
 // Two words for each run's first value, and then the codes.
 @group(0) @binding(6) var<storage, read_write> words: array<u32>;
 
-// A workgroup's runs pass through here, a few cells of each at a time, so that neighbouring
-// invocations touch neighbouring cells of the row. The spare column spreads them over the banks.
+// A workgroup's runs are transposed through here, a few cells of each at a time, so that accesses
+// to the row coalesce. The spare column avoids bank conflicts.
 var<workgroup> tile: array<array<Cell, PART + 1>, GROUP>;
 
-// The word in hand, how many of its bits are done, and the bits of it and of the one after.
+// The bit stream: the current word's index, the bits of it used, and that word and the next.
 var<private> word: u32;
 var<private> done: u32;
 var<private> held: vec2<u32>;
@@ -71,7 +71,7 @@ fn read_rise() -> u32 {
     return select(low | (1u << (length - 1u)), 0u, length == 0u);
 }
 
-// Copies cells `part` to `part + PART` of each of the workgroup's runs between the row and the tile.
+// Copies cells `part` to `part + PART` of the workgroup's runs between the row and the tile.
 fn move_tile(first: i32, part: i32, lane: u32) {
     let end = params[slot].job.end;
     for (var k = 0u; k < PART; k++) {

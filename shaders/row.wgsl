@@ -3,7 +3,7 @@
 
 struct Job {
     window: Window,
-    // The item, less the whole shards that `upper` is shifted by.
+    // The item, with its weight modulo the shard length. `upper` is offset by the whole shards.
     item: Step,
     // Where this dispatch's decisions start.
     first_word: u32,
@@ -14,7 +14,7 @@ const BATCH = 4;
 
 @group(0) @binding(6) var<storage, read_write> decisions: array<u32>;
 
-// An invocation's 32 cells from `start` up.
+// Updates 32 cells, GROUP apart from `start` up, and returns their decision bits.
 fn update(start: i32, at_edge: bool) -> u32 {
     let window = params[slot].job.window;
     let item = params[slot].job.item;

@@ -1,9 +1,9 @@
-// FUSED items in one trip through memory.
+// Applies FUSED items with one read and one write of each cell.
 //
-// Fold the row into lines as long as the lightest item's weight, the stride. That item then moves
-// a cell one line up, and each of the others one line up and a few columns along. An invocation
-// walks up its columns, and keeps in registers what each line offers to the lines above it. So all
-// of a line's loads lie close together, where neighbouring invocations have them in the cache.
+// View the row as a matrix whose lines are as long as the lightest item's weight, the stride. That
+// item moves a cell one line up, and each other item one line up and a few columns along. An
+// invocation walks up its columns, and keeps in registers the "offers" (a cell plus items' values)
+// that each line makes to those above. So a line's loads lie close together, and hit the cache.
 //
 // The items after the first are "tapped": each subset of them costs one load for each cell. With
 // COLUMNS above 1, an invocation's columns lie as far apart as a second item moves a cell along,
@@ -25,18 +25,18 @@ struct Job {
     stride: Step,
     // With COLUMNS above 1, the second item, less one stride.
     skew: Step,
-    // By the bits of their members.
+    // Indexed by the subset's bit mask.
     taps: array<Tap, MOST_TAPS>,
     // The row is cut into `bands` of `lines` lines, and `walks` invocations share each band.
     bands: i32,
     lines: i32,
     walks: i32,
-    // Lines at these places read only stored cells of one shard, `lower` or `own`, so they need no tests.
+    // Lines in these ranges read only stored cells of `lower`, or of `own`, so need no edge tests.
     lower_interior: vec2<i32>,
     own_interior: vec2<i32>,
 }
 
-// The column to the left of an invocation's own, which only offers.
+// An extra column left of an invocation's own, which makes offers but is not written.
 const HALO = i32(COLUMNS > 1);
 const WIDTH = COLUMNS + HALO;
 const TAPPED = FUSED - 1 - HALO;
@@ -56,9 +56,9 @@ var<private> stride_offers: array<Cell, WIDTH>;
 // The invocation's columns that lie within the stride. Others belong to another invocation.
 var<private> live_columns: i32;
 
-// A column beyond the live ones stands in the place of the last of them. Columns are passed from
-// the right, so that one overwrites whatever it stores. A store behind a branch would cost more,
-// since compilers move its loads behind that branch too.
+// The cell of `column` in the line at `x`. Columns past the live ones alias the last live one,
+// which is processed after them and overwrites their stores. Skipping the store with a branch would
+// cost more, since compilers move the loads behind that branch too.
 fn place(x: i32, column: i32) -> i32 {
     let live = select(column - HALO, min(column - HALO, live_columns - 1), column > HALO);
     return x + live * params[slot].job.skew.shift;
@@ -79,7 +79,7 @@ fn load_column(x: i32, column: i32, source: i32) -> Loads {
     return loads;
 }
 
-// Takes up the offers to one cell of the line at `x`, writes it if `writes`, and makes its own offers.
+// Updates one cell of the line at `x` from its offers, stores it if `writes`, and makes its own.
 fn pass_column(loaded: Loads, x: i32, column: i32, at_edge: bool, writes: bool) {
     var loads = loaded;
     let at = place(x, column);
@@ -108,8 +108,8 @@ fn pass_column(loaded: Loads, x: i32, column: i32, at_edge: bool, writes: bool) 
     }
 }
 
-// Walks from `first` for as long as whole batches of lines lie below `end`, and returns where it
-// stopped. It issues a batch's loads before it waits for any.
+// Walks from `first` while whole batches of lines lie below `end`, and returns where it stopped. It
+// issues a batch's loads before it waits for any.
 fn walk_interior(first: i32, end: i32, source: i32, writes: bool) -> i32 {
     let stride = params[slot].job.stride.shift;
     let batch = select(1, BATCH, writes);
@@ -134,7 +134,7 @@ fn walk(start: i32, stop: i32) {
     let own_interior = params[slot].job.own_interior;
     // No offer reaches further than one line for each item, and none comes from below the row.
     var x = start - FUSED * stride;
-    // Every invocation takes as many turns, since SwiftShader gets a loop that ends early wrong here.
+    // Skips lines below the row. The trip count is fixed, as SwiftShader miscompiles an early exit.
     for (var line = 0; line < FUSED; line++) {
         x += select(0, stride, place(x, WIDTH - 1) < params[slot].job.window.origin);
     }
@@ -149,7 +149,7 @@ fn walk(start: i32, stop: i32) {
         if x >= stop {
             break;
         }
-        // A column at a time, since a kernel gets the registers of its greediest part.
+        // One column at a time, so that this rare path does not raise the kernel's register count.
         pass_column(load_column(x, EACH, EDGE), x, EACH, true, x >= start);
         x += stride;
     }

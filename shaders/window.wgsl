@@ -18,8 +18,8 @@ struct Window {
     @size(16) lower_cells: i32,
 }
 
-// The cell at `x`, counted from the start of `upper`; anything below the row's start.
-// It loads from both shards and then chooses, since a load behind a branch is waited for alone.
+// The cell at `x`, counted from the start of `upper`. Below the row's start the result is garbage.
+// It loads from both shards and then selects, since loads behind branches cannot overlap.
 fn read_shifted(x: i32) -> Cell {
     let window = params[slot].job.window;
     let below = lower[clamp(x + window.lower_cells, 0, window.lower_cells - 1)];
@@ -27,7 +27,7 @@ fn read_shifted(x: i32) -> Cell {
     return select(stored, to_cell(window.plateau), x > window.upper_top);
 }
 
-// What the cell at `x` offers to one above it: zero, which never wins, below the row's start.
+// The cell at `x` plus `value`, or zero, which never wins, if `x` is below the row's start.
 fn offer(cell: Cell, x: i32, value: vec2<u32>, at_edge: bool) -> Cell {
     return select(add(cell, to_cell(value)), Cell(), at_edge && x < params[slot].job.window.origin);
 }

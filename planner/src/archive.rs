@@ -1,4 +1,4 @@
-//! The plans that no other beats in both memory and cost.
+//! The Pareto frontier of the plans seen so far, in peak memory and cost.
 
 use crate::graph::Plan;
 use crate::simulation::{Fate, Score};
@@ -8,7 +8,7 @@ pub struct Entry {
     pub fates: Vec<Fate>,
 }
 
-/// By rising peak, and so by falling cost.
+/// Entries in order of rising peak, and so of falling cost.
 #[derive(Default)]
 pub struct Archive(pub Vec<Entry>);
 
@@ -32,7 +32,7 @@ impl Entry {
 }
 
 impl Archive {
-    /// The ends of the stretch in which memory buys FLOPs, if there is one.
+    /// The scores of the lowest peak and of the fewest FLOPs, unless they are one plan.
     pub fn trade_off(&self) -> Option<(Score, Score)> {
         let least = self.0.last()?.score.flops;
         let flat = self.0.partition_point(|entry| entry.score.flops > least);

@@ -5,7 +5,7 @@
 pub enum Policy {
     /// It may be saved or recomputed.
     Free,
-    /// It cannot be recomputed, as a random draw cannot.
+    /// It must be saved, because recomputing it is unsafe, as for a random draw.
     Save,
     /// The user has asked for it to be recomputed.
     Recompute,
@@ -14,20 +14,20 @@ pub enum Policy {
 /// How a compiler can merge an operation with its neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fusion {
-    /// It reads and writes real memory, as a matrix product does.
+    /// Never fused: its inputs and outputs are in memory, as for a matrix product.
     Opaque,
-    /// It can compute its inputs as it goes, as a sum can.
+    /// Its inputs' operations can be fused into it, as for a sum.
     Reduction,
-    /// It can also be computed by whatever reads it.
+    /// As `Reduction`, and it can itself be fused into its readers.
     Pointwise,
 }
 
-/// A storage that the step allocates. Views and the step's own inputs are none.
+/// A storage that the step allocates. Views and the step's own inputs are not listed.
 #[derive(Clone, Copy, Debug)]
 pub struct Tensor {
-    /// Its size.
+    /// The size of the storage.
     pub bytes: u64,
-    /// It matters only for a forward tensor.
+    /// Whether it may be saved or recomputed. Ignored for a backward tensor.
     pub policy: Policy,
     /// Whether it outlives the step, as a result or a gradient does.
     pub is_result: bool,
@@ -36,38 +36,38 @@ pub struct Tensor {
 /// An operation.
 #[derive(Clone, Debug)]
 pub struct Op {
-    /// Tensors of earlier operations.
+    /// The tensors that it reads, all made by earlier operations.
     pub inputs: Vec<u32>,
-    /// Tensors that no other operation makes.
+    /// The tensors that it makes. No other operation makes them.
     pub outputs: Vec<u32>,
     /// Bytes that it takes only while it runs.
     pub scratch: u64,
-    /// What running it again adds.
+    /// The FLOPs that recomputing it costs.
     pub flops: u64,
     /// How it merges with its neighbours.
     pub fusion: Fusion,
 }
 
-/// Both passes, each in the order in which it runs. A forward operation that no result needs runs there
-/// only if what it makes is saved.
+/// A training step's two passes, each in execution order. A forward operation that no result needs
+/// runs in the forward pass only if its output is saved.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
-    /// Indexed by the operations.
+    /// The tensors that operations refer to by index.
     pub tensors: Vec<Tensor>,
-    /// These may run once more, just before the first backward operation that needs them.
+    /// The forward pass. Each may run again, just before the first backward one that needs it.
     pub forward: Vec<Op>,
-    /// These run once.
+    /// The backward pass. Each operation runs once.
     pub backward: Vec<Op>,
 }
 
-/// What to save, and what that comes to.
+/// The tensors to save, and the memory and cost that result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
-    /// The simulated most bytes at once.
+    /// The simulated peak memory, in bytes.
     pub peak: u64,
-    /// Those that are recomputed.
+    /// The FLOPs spent on recomputation.
     pub flops: u64,
-    /// The bytes that are moved to save and to recompute, which decide between plans of equal FLOPs.
+    /// The bytes moved to save and to recompute. It breaks ties between plans of equal FLOPs.
     pub traffic: u64,
     /// The tensors that the backward pass gets from the forward one, ascending.
     pub saved: Vec<u32>,

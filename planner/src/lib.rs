@@ -1,8 +1,8 @@
-//! Chooses which activations a training step saves and which it recomputes, against its peak memory.
+//! Chooses which activations a training step saves and which it recomputes, to fit a peak memory.
 //!
-//! It knows only a [`Graph`] of sizes and costs. The search finds a whole [`frontier`] of plans before
-//! any limit is known, so a looser limit can never cost more, and it counts its work, so the same graph
-//! always gives the same plans.
+//! It knows only a [`Graph`] of sizes and costs. The search finds a whole Pareto [`frontier`]
+//! before any limit is known, so a looser limit never costs more. It is bounded by counted work
+//! rather than time, so the same graph always gives the same plans.
 
 mod archive;
 mod graph;

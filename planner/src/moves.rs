@@ -1,15 +1,15 @@
-//! Changes to a plan. Saving or dropping one tensor seldom helps alone, so most take its neighbours along.
+//! Annealing moves. Flipping one tensor seldom helps, so most moves change its neighbours too.
 
 use crate::graph::{Fusion, Graph, Policy};
 use crate::simulation::Fate;
 use crate::twins::Twins;
 
-/// How many tensors a move may visit round the one that it starts from.
+/// The most tensors that a move's breadth-first search visits, which keeps moves local and cheap.
 const REACH: usize = 32;
 /// With about this many repeated layers, half the moves change several of them at once.
 const FEW_LAYERS: usize = 4;
 
-/// SplitMix64, which is the same everywhere.
+/// The SplitMix64 generator, which gives the same numbers on every platform.
 #[derive(Default)]
 pub struct Dice(u64);
 
@@ -21,7 +21,7 @@ impl Dice {
         ((u128::from(mixed ^ (mixed >> 31)) * count as u128) >> 64) as usize
     }
 
-    /// All of `room`, or any part, and more often a short one.
+    /// A random length up to `room`: all of it one time in three, and otherwise biased to short.
     fn reach(&mut self, room: usize) -> usize {
         match self.below(3) {
             0 => room,
@@ -32,11 +32,11 @@ impl Dice {
 
 pub struct Moves<'g> {
     graph: &'g Graph,
-    /// Each forward tensor's operation, and those that read it.
+    /// For each forward tensor, the operation that makes it and those that read it.
     makers: Vec<usize>,
     readers: Vec<Vec<usize>>,
-    /// The tensors that there is a choice about, in the order in which they are made. Each large one is
-    /// here several times, since it matters more.
+    /// The tensors with `Policy::Free`, in execution order. Large ones are repeated, so that moves
+    /// pick them more often.
     pub choices: Vec<u32>,
     /// Tensors to visit, and how many opaque operations the way there may still cross.
     queue: Vec<(u32, usize)>,
@@ -75,13 +75,13 @@ impl<'g> Moves<'g> {
         }
     }
 
-    /// Sets `keeps` to the plan of `fates`, with a change.
+    /// Sets `keeps` to the plan in `fates` after one random move.
     pub fn propose(&mut self, fates: &[Fate], keeps: &mut Vec<bool>, dice: &mut Dice) {
         keeps.clear();
         keeps.extend(fates.iter().map(|&fate| fate == Fate::Saved));
         let place = dice.below(self.choices.len());
         let tensor = self.choices[place] as usize;
-        // The more layers there are, the less a change to one of them is worth a run.
+        // The more repeated layers there are, the likelier a move is to change several at once.
         let repeats = self.twins.of(tensor).len();
         match dice.below(repeats + FEW_LAYERS) < repeats - 1 {
             false => self.change_near(place, fates, keeps, dice),
@@ -93,7 +93,7 @@ impl<'g> Moves<'g> {
         }
     }
 
-    /// Makes the same change in a stretch of layers round that of `tensor`.
+    /// Repeats the change just made in a random range of the layers around that of `tensor`.
     fn repeat_change(
         &mut self,
         tensor: usize,
@@ -114,8 +114,8 @@ impl<'g> Moves<'g> {
         }
     }
 
-    /// Gives the layers before or after `tensor` the pattern of the few on its other side, or moves
-    /// their own patterns along.
+    /// Copies the pattern of saved tensors from the few layers on one side of `tensor` to those on
+    /// the other, or shifts those layers' own patterns along by that many layers.
     fn copy_layers(&self, tensor: usize, keeps: &mut [bool], dice: &mut Dice) {
         let twins = self.twins.of(tensor);
         let layers = 1 + dice.below(2) * dice.below((twins.len() - 1).min(4));
@@ -134,7 +134,7 @@ impl<'g> Moves<'g> {
         }
     }
 
-    /// Changes one place among the choices, or a few that are near.
+    /// Flips the tensor at `place` in `choices`, and sometimes a few others nearby.
     fn change_near(
         &mut self,
         mut place: usize,
@@ -158,7 +158,7 @@ impl<'g> Moves<'g> {
         }
     }
 
-    /// It is recomputed from what is saved already, or else from the nearest tensors that are dear to make.
+    /// Stops saving `tensor`. `style` 2 saves its nearest costly ancestors instead; 3, its inputs.
     fn drop_one(&mut self, tensor: u32, fates: &[Fate], keeps: &mut [bool], style: usize) {
         keeps[tensor as usize] = false;
         self.queue.clear();
@@ -177,7 +177,7 @@ impl<'g> Moves<'g> {
         }
     }
 
-    /// It is saved with whatever is made with it, perhaps in place of what can be made from it.
+    /// Saves all outputs of `tensor`'s operation. From `style` 2, stops saving nearby descendants.
     fn save_one(&mut self, tensor: u32, keeps: &mut [bool], style: usize) {
         self.graph.forward[self.makers[tensor as usize]]
             .outputs

@@ -1,23 +1,23 @@
-//! Finds the frontier: from a few plain plans, by annealing at a range of prices for memory and of
-//! limits, and then by small changes to whatever is on it.
+//! Finds the Pareto frontier: seeds it with checkpoint plans, anneals at a range of memory prices
+//! and then of peak limits, and ends with random moves from the plans on it.
 
 use crate::archive::{Archive, Entry};
 use crate::graph::{Graph, Plan};
 use crate::moves::{Dice, Moves};
 use crate::simulation::{Fate, Score, Simulator};
 
-/// In the simulator's steps, which come to about half a second.
+/// The search's total budget in simulator steps: about half a second.
 const MOST_WORK: u64 = 360_000_000;
-/// A small graph has been searched through long before that.
+/// Simulations for each entry of `choices`, at most, so that a small graph's search ends early.
 const MOST_RUNS_PER_CHOICE: u64 = 400;
-/// Memory is priced in FLOPs for a byte, from this up to where no saving is worth its cost.
+/// The lowest price of memory, in FLOPs a byte, and the ratio of each price to the one before.
 const LEAST_PRICE: f64 = 0.5;
 const PRICE_STEP: f64 = 1.5;
-/// The dearest price is this many times the mean of recomputing everything.
+/// The highest price, as a multiple of the cost of recomputing everything over the all-saved peak.
 const MOST_PRICE: f64 = 300.0;
-/// At first, a move may be taken that loses this share of a typical tensor's worth.
+/// The initial temperature: the largest loss accepted, as a share of a typical tensor's price.
 const FIRST_LENIENCE: f64 = 0.15;
-/// How many limits are aimed at. They lie closer together at the low end, where the frontier is steep.
+/// The number of peak limits to anneal at. They are denser at low peaks, where cost rises steeply.
 const LIMITS: u64 = 10;
 /// A byte over a limit costs this many times the frontier's mean slope.
 const PENALTY: f64 = 2.0;
@@ -38,7 +38,7 @@ pub fn evaluate(graph: &Graph, saved: &[u32]) -> Plan {
     Entry { score: simulator.run(&keeps), fates: simulator.fates }.plan()
 }
 
-/// Plans by rising peak and falling cost: at least one.
+/// The Pareto frontier, by rising peak and falling cost. It is never empty.
 pub fn frontier(graph: &Graph) -> Vec<Plan> {
     let keeps = vec![true; graph.tensors.len()];
     let mut search = Search {
@@ -64,7 +64,8 @@ impl Search<'_> {
         score
     }
 
-    /// Checkpoints: for each number of stretches, what is alive at the narrowest place in each.
+    /// Seeds checkpoint plans: divides the forward pass into equal segments, for many segment
+    /// counts, and saves what is live where each segment has the fewest live bytes.
     fn seed_with_cuts(&mut self) {
         let (graph, count) = (self.graph, self.graph.forward.len());
         let mut spans = vec![(0, 0); graph.tensors.len()];
@@ -125,7 +126,7 @@ impl Search<'_> {
         }
     }
 
-    /// Prices find only the frontier's convex hull, and the soft peak pays to lower what is no peak.
+    /// Prices reach only the convex hull and reward lowering near-peaks, so this aims at limits.
     fn anneal_at_limits(&mut self, runs: u64) {
         for level in (0..LIMITS).rev().chain(0..LIMITS) {
             let Some((lowest, cheapest)) = self.archive.trade_off() else { return };
@@ -137,7 +138,7 @@ impl Search<'_> {
         }
     }
 
-    /// Starts from the best plan at this price, and accepts less and less of a loss.
+    /// Anneals from the best plan so far at this price, cooling linearly to zero.
     fn anneal(&mut self, price: f64, runs: u64, memory: impl Fn(&Score) -> f64) {
         let energy =
             |score: &Score| score.flops as f64 + score.traffic as f64 + price * memory(score);

@@ -1,5 +1,4 @@
-//! Works out the memory of a step under one plan. Only the forward tensors change from plan to plan,
-//! so the rest is worked out once.
+//! Simulates a step's memory under one plan. All that no plan affects is computed once.
 
 use crate::graph::{Fusion, Graph, Policy};
 use crate::timeline::{Step, Timeline, is_narrow};
@@ -15,15 +14,16 @@ pub enum Fate {
 #[derive(Clone, Copy)]
 pub struct Score {
     pub peak: u64,
-    /// A little above the peak. It falls whenever a near-peak does, which shows a search the way.
+    /// A smooth upper bound on the peak. It falls when a near-peak does, which guides the search.
     pub soft_peak: f64,
     pub flops: u64,
     pub traffic: u64,
 }
 
-/// A backward operation's place, and above its low half, which forward one is recomputed before it.
+/// A time in the backward pass. High half: a backward operation. Low half: a forward operation that
+/// is recomputed just before it, or [`ITSELF`].
 type Moment = u64;
-/// The backward operation itself, after all that is recomputed for it.
+/// The low half of a [`Moment`] at which the backward operation itself runs.
 const ITSELF: u32 = u32::MAX;
 
 fn moment(slot: u32, op: u32) -> Moment {
@@ -41,11 +41,11 @@ struct Need {
 #[derive(Clone, Copy, Default)]
 struct Slot {
     recomputed: Step,
-    /// Forward tensors that the operation is the last to read.
+    /// The bytes of forward tensors that the operation is the last to read.
     freed: i64,
 }
 
-/// A forward operation, laid out for speed.
+/// A forward operation whose tensors are in one shared array, for locality.
 struct Packed {
     /// Where its inputs and its outputs start in `edges`, and where those end.
     edges: [usize; 3],
@@ -65,7 +65,7 @@ pub struct Simulator<'g> {
     pub fates: Vec<Fate>,
     needs: Vec<Need>,
     slots: Vec<Slot>,
-    /// The bytes that saving adds to the forward pass, from each of its operations on.
+    /// For each forward operation, the bytes that are held from then on only because of saving.
     kept_from: Vec<i64>,
     /// Each recomputed operation, last first, with its slot and the bytes that it makes.
     recomputed: Vec<(u32, u32, i64)>,
@@ -74,7 +74,7 @@ pub struct Simulator<'g> {
     scale: f64,
 }
 
-/// The soft peak is the norm of the 32nd power.
+/// The soft peak is the 32-norm of memory over time, and five squarings give a 32nd power.
 const SQUARINGS: i32 = 5;
 
 impl<'g> Simulator<'g> {
@@ -121,12 +121,12 @@ impl<'g> Simulator<'g> {
         }
     }
 
-    /// The steps that one run takes.
+    /// The cost of one [`Self::run`], in simulator steps.
     pub fn work(&self) -> u64 {
         (3 * self.edges.len() + 2 * self.ops.len() + self.slots.len() + 50) as u64
     }
 
-    /// Scores the plan that saves a free tensor, if it is needed at all, where `keeps` says so.
+    /// Scores the plan that saves each needed `Policy::Free` tensor for which `keeps` is true.
     pub fn run(&mut self, keeps: &[bool]) -> Score {
         let (flops, traffic) = self.trace_needs(keeps);
         for &(op, slot, made) in self.recomputed.iter().rev() {
@@ -162,7 +162,7 @@ impl<'g> Simulator<'g> {
         Score { peak: peak as u64, soft_peak, flops, traffic }
     }
 
-    /// Goes back through the forward pass, and notes when each tensor is made and freed again.
+    /// Sets each forward tensor's fate and lifetime, last first. Returns the FLOPs and the traffic.
     fn trace_needs(&mut self, keeps: &[bool]) -> (u64, u64) {
         self.needs.copy_from_slice(&self.direct_needs);
         self.recomputed.clear();
@@ -216,7 +216,7 @@ impl<'g> Simulator<'g> {
                 self.recomputed.push((index as u32, slot, made));
                 self.freed_after[index] += unread;
             }
-            // A fused operation still takes its arithmetic, which is far less than a trip to memory.
+            // A fused operation costs only arithmetic, counted as a sixteenth of a write and read.
             traffic += if fused_until.is_none() { 2 * made as u64 } else { made as u64 / 8 };
             let last = fused_until.unwrap_or(moment(slot, index as u32));
             for &input in inputs {

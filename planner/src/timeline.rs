@@ -1,12 +1,12 @@
-//! What each pass holds by itself, whatever the plan.
+//! The memory that each pass holds by itself, whatever the plan.
 
 use crate::graph::{Fusion, Graph, Op};
 
-/// How a tensor is read in one pass. Times are places in the pass.
+/// How a tensor is read in one pass. Times are indices of the pass's operations.
 #[derive(Clone, Copy)]
 pub struct Reads {
     pub first: u32,
-    /// A reader that is fused into a later operation reads it then.
+    /// The last read. A reader that is fused into a later operation reads at that one's time.
     pub last: u32,
     /// Whether some reader needs it in memory.
     pub is_opaque: bool,
@@ -23,9 +23,9 @@ impl Reads {
 /// One operation's effect on the bytes that are held.
 #[derive(Clone, Copy, Default)]
 pub struct Step {
-    /// While it runs.
+    /// The increase while it runs.
     pub rise: i64,
-    /// Once it has run.
+    /// The change once it has run.
     pub net: i64,
 }
 
@@ -40,11 +40,11 @@ impl Step {
 pub struct Timeline {
     pub steps: Vec<Step>,
     pub reads: Vec<Reads>,
-    /// For each tensor that this pass makes, the time from which it would hold it no more.
+    /// For each tensor that this pass makes, the time from which it is free unless it is saved.
     pub ends: Vec<u32>,
 }
 
-/// Whether computing a pointwise operation anew for each reader holds no more than its output would.
+/// Whether the inputs are at most 9/8 of the outputs, so that fusing it holds little more memory.
 pub fn is_narrow(graph: &Graph, op: &Op) -> bool {
     8 * graph.bytes(&op.inputs) <= 9 * graph.bytes(&op.outputs)
 }
@@ -100,5 +100,5 @@ impl Timeline {
     }
 }
 
-/// Readers within this many operations of each other end up in one kernel.
+/// Readers fewer than this many operations apart are assumed to be fused into one kernel.
 const NEAR: u32 = 8;

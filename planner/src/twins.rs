@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use crate::graph::Graph;
 
-/// Enough to tell the parts of one layer apart. More would set the first and last layers apart too.
+/// Refinement rounds: enough to tell a layer's parts apart. More would single out the end layers.
 const ROUNDS: usize = 4;
 
 pub struct Twins {
-    /// Of each forward tensor.
+    /// Each tensor's class.
     kinds: Vec<usize>,
-    /// Of each kind, ascending.
+    /// Each class's forward tensors, ascending.
     members: Vec<Vec<u32>>,
 }
 
@@ -50,7 +50,7 @@ impl Twins {
         Self { kinds, members }
     }
 
-    /// Itself among them, if it is a forward tensor.
+    /// The forward tensors in the same class as `tensor`, which may include it.
     pub fn of(&self, tensor: usize) -> &[u32] {
         &self.members[self.kinds[tensor]]
     }

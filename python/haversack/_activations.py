@@ -8,9 +8,9 @@ from functools import lru_cache
 from . import _native
 
 DEFAULT_WORK_LIMIT = 50_000_000
-"""States before a solve gives up its proof: a second or two."""
+"""The search states after which a solve returns its best so far: a second or two."""
 
-# Sizes reach us as floats, so a set that exactly fills the budget can add up a hair above it.
+# Slack for float rounding: sizes that exactly fill the budget can sum to slightly more.
 _HAIR = 1 + 2**-48
 
 
@@ -30,7 +30,7 @@ def _fits(sizes: list[float], budget: float) -> bool:
 
 
 def _scaled_to_fit(runtimes: list[float]) -> list[float]:
-    """Runtimes are estimates, so vast ones may become fractions, which the solver can round."""
+    """Scales runtimes whose sum may overflow to fractions, which the solver is allowed to round."""
     largest = max(runtimes, default=0)
     if not largest * len(runtimes) >= 2**63 or largest == math.inf:
         return runtimes
@@ -49,7 +49,7 @@ def choose(
     solver = _solver(algorithm, work_limit)
     runtimes = _scaled_to_fit(runtimes)
     if scale is not None:
-        # Checks the numbers before `round` can stumble on them.
+        # Reports NaN or infinity with its index, before `round` raises a vaguer error.
         _native.Problem(runtimes, memory, budget)
         cells = [round(size * scale) for size in memory]
         saved, status = solver.select(_native.Problem(runtimes, cells, round(budget * scale)))

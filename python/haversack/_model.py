@@ -1,4 +1,4 @@
-"""A table under rules."""
+"""`Model`, a table of items with an objective and rules, and `read`, which loads one."""
 
 import math
 import os
@@ -56,7 +56,7 @@ def _copies(copies: Copies) -> str:
 
 
 def _amount(amount: Any) -> str:
-    """A tensor's or an array's one number, or else the text that the amount prints as."""
+    """An amount as text. A tensor or an array must hold exactly one number."""
     is_plain = isinstance(amount, (str, AnyNumber)) or not hasattr(amount, "reshape")
     return str(amount if is_plain else as_list(amount.reshape(1))[0])
 
@@ -116,8 +116,8 @@ class Model:
     """A table, an objective and rules, checked once, to be solved here or in another process.
 
     `table` is a dict of columns, or a pandas, Polars or PyArrow frame. Series are matched by label.
-    Headings and cells mean what they do in a file, but every row is an item and no limit is read.
-    The keywords are the command's flags:
+    Headings and cells are read as in a file, but every row is an item and none states a limit. The
+    keywords are the command's flags:
 
     - `maximize` or `minimize` names the objective. By default it is the value column, if any.
     - `at_most`, `at_least` and `exactly` bound totals, as in `{"size": "4GiB", "count": 9}`.
@@ -160,7 +160,7 @@ class Model:
         self._warn()
 
     def _load(self, arguments: tuple[Any, ...], *, is_stored: bool = False) -> None:
-        """`arguments` are what a pickle holds. Those of format version 2 end after the fourth."""
+        """Builds the native model from a pickle's `arguments`, whose fifth part is optional."""
         source, rules, name_column, quantity_column = arguments[:4]
         settings = arguments[4] if len(arguments) > 4 else []
         settings = settings + _settings(name_column=name_column, quantity_column=quantity_column)
@@ -194,7 +194,7 @@ class Model:
 
     @property
     def ignored(self) -> list[str]:
-        """The headings, labels and keys of all that the table holds and the model does not."""
+        """The headings, labels and keys in the table that the model does not use."""
         return self._native.account()[2]
 
     @property
@@ -248,8 +248,8 @@ def read(
     `value_column`, `weight_column`, `name_column`, `quantity_column`, `decimal`, `totals`,
     `hidden`, `blanks`, `sections` and `ignore`. Every limit in the file is a rule.
 
-    Raises ValueError where the command refuses the file, with the keywords that settle it. A row
-    that may be no item is refused only by a solve whose answer takes it.
+    Raises ValueError where the command refuses the file, naming the keywords that would resolve it.
+    A row that may not be an item, such as a total, raises only if a solve's answer takes it.
     """
     settings = _settings(**{keyword: keywords.pop(keyword, None) for keyword in _SETTINGS})
     rules = _rules(**keywords)

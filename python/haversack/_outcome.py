@@ -9,7 +9,7 @@ from ._results import mask
 
 @dataclass(frozen=True)
 class Tally:
-    """How a selection stands with one rule."""
+    """A selection's total and slack under one rule."""
 
     rule: str
     total: Number
@@ -21,7 +21,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A selection's totals, and how it stands with each rule."""
+    """A selection's totals, and its slack under each rule."""
 
     value: Number | None
     """The objective's total, if there is an objective."""
@@ -45,9 +45,9 @@ class Selection(Evaluation):
     bound: Number | None = field(repr=False)
     """No selection but those listed before this one is better than this."""
     status: str
-    # A field's default is also what a pickle from before that field reads as.
+    # Pickles that lack these fields load with the defaults.
     rows: list[int] | None = field(default=None, repr=False, compare=False)
-    """Each selected item's row under the header, where a total or the like counts as a row too."""
+    """Each selected item's row under the header, counting rows that are not items too."""
     _length: int | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -62,7 +62,7 @@ class Selection(Evaluation):
 
 @dataclass(frozen=True)
 class Nearest:
-    """The totals that the other rules allow, in place of a bound that cannot be kept."""
+    """For a bound that cannot be met, the nearest totals that the other rules allow."""
 
     column: str
     below: Number | None

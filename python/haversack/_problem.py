@@ -13,9 +13,9 @@ Numbers: TypeAlias = Iterable[Any]
 
 
 def _widened(short: float, code: str) -> float:
-    """The shortest decimal that gives a short float, so that 0.1 is not 0.10000000149.
+    """The shortest decimal that rounds to a float32 or float16, so 0.1 is not 0.10000000149.
 
-    `code` is its `struct` format. A whole one stays as it is.
+    `code` is the type's `struct` format. A whole number is returned unchanged.
     """
     if not math.isfinite(short) or short.is_integer():
         return short
@@ -24,7 +24,7 @@ def _widened(short: float, code: str) -> float:
 
 
 def as_list(numbers: Numbers) -> list[Any]:
-    """A list of its own, from a list, a NumPy array, a tensor or any other iterable."""
+    """A new list, from a list, a NumPy array, a tensor or any other iterable."""
     if isinstance(numbers, (str, bytes, dict, set)):
         raise TypeError(f"expected a list or an array of numbers, not a {type(numbers).__name__}")
     if (dimensions := getattr(numbers, "ndim", 1)) != 1:
@@ -59,7 +59,7 @@ def aligned(columns: Iterable[Any]) -> list[Any]:
 
 
 def _counted(quantities: list[Any]) -> list[Any]:
-    """The quantities, with the most that 64 bits hold for each that has no limit."""
+    """The quantities, with 2**64 - 1 for each unlimited one."""
     unlimited = (math.inf, "inf", "unlimited")
     return [2**64 - 1 if quantity in unlimited else quantity for quantity in quantities]
 
@@ -115,7 +115,7 @@ class Problem:
         return changed
 
     def with_values(self, values: Numbers) -> "Problem":
-        """The same weights, quantities and capacity with other values. Only those are read."""
+        """The same weights, quantities and capacity with new values, which alone are checked."""
         changed = object.__new__(Problem)
         changed._labelled, values = aligned([self._labelled, values])
         changed._arguments = (as_list(values), *self._arguments[1:])

@@ -43,7 +43,7 @@ class Solution:
     seconds: float = field(repr=False, compare=False)
     cells: int = field(repr=False, compare=False)
     peak_bytes: int = field(repr=False, compare=False)
-    # A field's default is also what a pickle from before that field reads as.
+    # Pickles that lack these fields load with the defaults.
     device_cells: int = field(default=0, repr=False, compare=False)
     """The part of `cells` that a GPU did."""
     _length: int | None = field(default=None, repr=False, compare=False)

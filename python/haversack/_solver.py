@@ -1,4 +1,4 @@
-"""The solver, and the functions that make one for you."""
+"""`Solver`, and the module's functions, which share cached solvers."""
 
 import warnings
 from collections.abc import Callable, Iterable
@@ -91,7 +91,7 @@ class Solver:
         progress: OnProgress | None = None,
         time_limit: float | None = None,
     ) -> Outcome:
-        """The `top` best distinct selections. Rules that cannot be kept raise nothing."""
+        """The `top` best distinct selections. Infeasibility is a status, not an exception."""
         if not isinstance(model, Model):
             raise TypeError("expected a haversack.Model; make one of your table and its rules")
         if top < 1:
@@ -130,7 +130,7 @@ class Solver:
         return Sweep(given or found, values, problem, self, *how)
 
     def release_memory(self) -> None:
-        """Frees the rows kept for the next solve. A card's go by themselves after five seconds."""
+        """Frees the DP rows cached for the next solve. A GPU's also expire after five seconds."""
         self._native.release_memory()
 
 
@@ -211,7 +211,7 @@ def plan(
     quantities: Numbers | None = None,
     **settings: Any,
 ) -> Plan:
-    """What `solve` would take with these settings. One that does not fit here is still a plan."""
+    """What `solve` would use with these settings, even if it would not fit on this machine."""
     return _shared_solver(**settings).plan(Problem(values, weights, capacity, quantities))
 
 

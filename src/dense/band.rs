@@ -1,19 +1,19 @@
 //! The band of a row that can still matter after each item.
 //!
-//! Only the last cell, at the capacity, is wanted in the end. It depends on no cell that is lower by
-//! more than the weight still to come. And from the weight so far upward, the best is to take all.
+//! Only the cell at the capacity is wanted in the end, so cells further below it than the weight
+//! still to come do not matter. Cells at or above the weight so far all hold the value so far.
 
 use crate::base::{Item, total_value, total_weight};
 use crate::{Error, Result};
 
-/// One row update, and the cells that it must leave right.
+/// One item's update of the row, and the band of cells that must be correct after it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stage {
     pub weight: u64,
     pub value: u64,
     /// Cells below this are never read again: all the items still to come fit above them.
     pub low: u64,
-    /// Cells above this equal it: all the items so far fit in it.
+    /// Cells above this one equal it, since all the items so far fit in it.
     pub high: u64,
     /// The value of all the earlier items, which every cell above their `high` holds.
     pub plateau: u64,
@@ -59,8 +59,8 @@ pub(crate) fn cell_count(stages: impl IntoIterator<Item = Stage>) -> u64 {
     stages.into_iter().fold(0, |sum, stage| sum.saturating_add(stage.cells()))
 }
 
-/// Reads a table backward from cell `x`. `took(item, x)` is asked only about cells that the item can change,
-/// and what it says must add up to `value`, that cell's.
+/// Backtracks through decision bits from cell `x`, and checks that the items are worth `value`.
+/// `took(item, x)` is called only for cells that the item can change.
 pub(crate) fn backtrack(
     items: &[Item],
     stages: &[Stage],

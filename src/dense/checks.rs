@@ -1,4 +1,4 @@
-//! What the host can tell of an engine's answers without computing a row.
+//! Checks of an engine's answers that need no row.
 
 use super::{Frame, Split};
 use crate::base::{Item, total_value, total_weight};
@@ -39,8 +39,8 @@ pub(super) fn check_selection(frame: &Frame, items: &[Item], at_root: bool) -> R
     check_value(frame, total_value(items).into(), at_root)
 }
 
-/// Holds a row's values at ascending cells to their order, and between the densest items that fit
-/// whole and Dantzig's bound.
+/// Checks that the values of `points`, ascending (cell, value) pairs, never fall, and that each
+/// lies between the greedy prefix's value and Dantzig's bound.
 pub(crate) fn check_values(
     frame: &Frame,
     points: impl Iterator<Item = (u64, u64)> + Clone,

@@ -4,10 +4,9 @@ use super::frame::{Frame, Split};
 use super::steps::Steps;
 use crate::base::{Flow, Item};
 
-/// What dense rows are computed for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Task {
-    /// The best selection, by dividing frames.
+    /// The best selection, by Hirschberg's divide and conquer.
     Hirschberg,
     /// The best selection, from one table.
     Table,
@@ -15,7 +14,7 @@ pub(crate) enum Task {
     Sweep,
 }
 
-/// Answers questions about frames. Rows never leave an engine.
+/// Computes the DP rows of frames, and returns only what is read from them.
 pub(crate) trait Engine {
     /// Where each frame's capacity is best divided between its [halves](Frame::halves).
     fn split(&mut self, frames: &[Frame]) -> Flow<Vec<Split>>;
@@ -23,11 +22,11 @@ pub(crate) trait Engine {
     /// The best selection, from one pass that records a bit for each decision.
     fn tabulate(&mut self, frame: &Frame) -> Flow<Vec<Item>>;
 
-    /// The best value at each of `cells`: one or more, which ascend and lie within the
-    /// frame's [row](Frame::row_cells).
+    /// The best value at each of `cells`, which must be non-empty, ascending and below
+    /// [`Frame::row_cells`].
     fn values(&mut self, frame: &Frame, cells: &[u64]) -> Flow<Vec<u64>>;
 
-    /// Adds every step of that row to `steps`, which is empty.
+    /// Fills the empty `steps` with every capacity at which the frame's row rises.
     fn steps(&mut self, frame: &Frame, steps: &mut Steps<'_>) -> Flow<()>;
 }
 

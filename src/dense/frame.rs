@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use super::band::{Stage, cell_count, stages, stages_of};
 use crate::base::{Item, total_value, total_weight};
 
-/// The size of a row's cells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Width {
     Narrow,
@@ -47,9 +46,9 @@ impl Frame {
         }
         let sorted = &sorted[..sorted.partition_point(|item| item.weight <= capacity)];
 
-        // Halves of equal weight have equal work. Dealing runs of neighbours, not single items,
-        // keeps near-equal weights together, which is what lets the engines fold the row. Each
-        // run is a power of two, so the runs of the frames below lie within it.
+        // Balance the halves by weight, which balances their work. Dealing out runs of neighbours
+        // keeps near-equal weights together, which the engines need to fold the row. Run lengths
+        // are powers of two, so that the child frames' runs nest within these.
         let run = if sorted.len() < 112 { 1 } else { 1 << (sorted.len() / 28).ilog2().min(4) };
         let mut halves =
             [(0, Vec::with_capacity(sorted.len())), (0, Vec::with_capacity(sorted.len() / 2))];
@@ -57,7 +56,7 @@ impl Frame {
         for (dealt, run) in
             sorted.rchunks(run).enumerate().map(|(index, items)| (index * run, items))
         {
-            // Without this, weights that double would make the recursion as deep as the list.
+            // Each half gets about a quarter at least, or doubling weights would recurse n deep.
             let starved =
                 halves.iter().position(|(_, half)| half.len() + sorted.len() - dealt <= least);
             let (weight, half) =
@@ -105,7 +104,6 @@ impl Frame {
         left.iter().chain(right.iter().rev()).copied().collect()
     }
 
-    /// The stages in that order.
     pub fn table_stages(&self) -> impl Iterator<Item = Stage> {
         let [left, right] = self.halves();
         stages_of(left.iter().chain(right.iter().rev()), total_weight(&self.items), self.capacity)
@@ -116,10 +114,10 @@ impl Frame {
         (total_weight(&self.items).min(self.capacity.into()) as u64).saturating_add(1)
     }
 
-    /// The stages of that row, where the cells from `least` up are wanted.
+    /// The stages of one row over all the items, where the cells from `least` up are wanted.
     pub fn row_stages(&self, least: u64) -> Vec<Stage> {
         let top = self.row_cells() - 1;
-        // A band is as wide as the weight that may go elsewhere.
+        // A dummy item still to come keeps the band open down to `least`.
         let elsewhere = [Item::new(0, top.saturating_sub(least), 0)];
         // With many cells wanted, the band never narrows again, so all the light items go first.
         let mut lightest_first = self.items.clone();
@@ -129,7 +127,7 @@ impl Frame {
         stages(&order, &elsewhere, top).collect()
     }
 
-    /// No cell exceeds the optimum, so the bound decides.
+    /// The narrowest cell that holds `bound`, which no cell exceeds.
     pub fn width(&self) -> Width {
         if self.bound <= u32::MAX.into() { Width::Narrow } else { Width::Wide }
     }

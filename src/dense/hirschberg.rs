@@ -9,26 +9,25 @@ use crate::base::{Flow, Item};
 pub(crate) struct Cutoffs {
     /// A frame of at most this many items is finished by meeting in the middle.
     pub items: usize,
-    /// A level of fewer cell updates goes to the host, but for frames whose row has more bytes than these.
+    /// A level with fewer cell updates goes to the host, except frames with rows over `row_bytes`.
     pub cells: u64,
     pub row_bytes: u64,
 }
 
-/// A device that takes the large frames.
 pub(crate) struct Offload<'a> {
     pub engine: &'a mut dyn Engine,
     pub cutoffs: Cutoffs,
 }
 
 impl Default for Cutoffs {
-    /// Each is about where the host is done before the frame's dispatches would be recorded.
+    /// Each is about the size that the host solves in the time it takes to record the dispatches.
     fn default() -> Self {
         Self { items: 20, cells: 1 << 22, row_bytes: 2 << 20 }
     }
 }
 
 impl Cutoffs {
-    /// For one of this many frames of a level, which share their dispatches.
+    /// Whether `frame` goes to the device, given that `level_frames` frames share the dispatches.
     fn is_large(&self, frame: &Frame, level_frames: u64) -> bool {
         let row_bytes = frame.split_row_cells().saturating_mul(frame.width().bytes());
         !frame.is_trivial()
@@ -85,7 +84,7 @@ pub(crate) fn solve(
 /// Horowitz and Sahni's meeting in the middle, for a frame with a long row and few items.
 fn best_subset(frame: &Frame) -> Vec<Item> {
     let (items, middle) = (frame.items(), frame.items().len() / 2);
-    // The subsets that no other beats, lightest first: each one's weight, value and members.
+    // The undominated subsets, lightest first: each one's weight, value and bit mask.
     let [left, right] = [0..middle, middle..items.len()].map(|bits| {
         let mut subsets = vec![(0, 0, 0u32)];
         for bit in bits {

@@ -6,7 +6,7 @@ use crate::base::Flow;
 use crate::platform::Watch;
 use crate::platform::memory::{Lease, Memory};
 
-/// Cells that one comparison can show to be flat.
+/// Cells scanned as one run, which is skipped after a single comparison if it is flat.
 const PROBE: usize = 64;
 /// Copying this many steps costs about as much as comparing one.
 const COPIES_PER_STATE: usize = 8;
@@ -22,7 +22,7 @@ impl Weight for u128 {}
 pub(crate) struct Steps<'a, W = u64> {
     /// Each step's capacity and value, both ascending. The first is at capacity 0.
     pub list: Vec<(W, u64)>,
-    /// Room for [`Self::add`] to work in.
+    /// Scratch space for [`Self::add`].
     gains: Vec<(W, u64)>,
     merged: Vec<(W, u64)>,
     lease: Lease<'a>,
@@ -39,7 +39,6 @@ fn gallop<T>(list: &[T], mut start: usize, holds: impl Fn(&T) -> bool) -> usize 
 }
 
 impl<'a, W: Weight> Steps<'a, W> {
-    /// An empty list, for a row to be scanned into.
     pub fn new(memory: &'a Memory, watch: &'a Watch<'a>) -> Self {
         let advice = "raise the memory limit, or ask for a number of points or a smaller capacity";
         let (list, gains, merged) = Default::default();
@@ -60,8 +59,8 @@ impl<'a, W: Weight> Steps<'a, W> {
     /// Takes one more item, of a weight within `capacity`, by Nemhauser and Ullmann's merge.
     /// Returns the work that it took, in states.
     ///
-    /// When the densest items go first, a new one gains over the list in few places. So the merge
-    /// leaps over the rest, and only copies it.
+    /// When the densest items go first, a new one improves the list in few places. So the merge
+    /// gallops over the rest, and only copies it.
     pub fn add(&mut self, weight: W, value: u64, capacity: W) -> Flow<u64> {
         let Self { list, gains, merged, lease, watch } = self;
         gains.clear();

@@ -43,8 +43,8 @@ pub struct Adapter {
     pub driver: String,
     /// The largest storage binding. Longer rows are sharded.
     pub max_binding_bytes: u64,
-    /// Why this job may not take it, or not without naming it: `CUDA_VISIBLE_DEVICES` leaves it
-    /// out, or may.
+    /// Why a solve may not use it, or only if it is named: `CUDA_VISIBLE_DEVICES` excludes it, or
+    /// cannot be matched to it.
     pub restriction: Option<String>,
 }
 
@@ -56,7 +56,7 @@ pub struct Calibration {
     pub device: String,
     /// Dense 32-bit cell updates for each second.
     pub cells_per_second: f64,
-    /// Bytes read plus bytes written for each second of copying, far out of cache.
+    /// Bytes read plus bytes written per second, in a copy far larger than the cache.
     pub copy_bytes_per_second: f64,
     /// The kernel variants that were fastest, for people to read.
     pub kernels: String,
@@ -64,7 +64,7 @@ pub struct Calibration {
     pub variants: Vec<KernelRate>,
 }
 
-/// One kernel variant's speed on a trial row. Those for light items have a trial of their own.
+/// One kernel variant's speed on a trial row. Variants for light items use a different row.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct KernelRate {

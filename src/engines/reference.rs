@@ -19,7 +19,6 @@ pub(crate) struct Reference<'a> {
     pub watch: &'a Watch<'a>,
 }
 
-/// Bytes for `count` rows of a frame.
 fn row_bytes(frame: &Frame, count: u64) -> u64 {
     frame.capacity.saturating_add(1).saturating_mul(8 * count)
 }
@@ -82,11 +81,11 @@ impl Reference<'_> {
         Ok(self.row(frame.items(), frame.capacity, |_, _| ())?[frame.capacity as usize])
     }
 
-    /// The optimum if it is at least `floor`, else less, where there are too many cells for a row.
+    /// The optimum if it is at least `floor`, and otherwise a lower value. It needs no dense row.
     ///
-    /// The same recurrence on a list of the row's steps, densest item first. A step is dropped
-    /// only if it cannot reach `floor` even when the items to come may be cut. Returns `None`
-    /// after `most_states` states.
+    /// Runs the recurrence on a list of the row's steps, densest item first. A step is dropped if
+    /// its Dantzig bound is below `floor` or no better than the best so far. Returns `None` after
+    /// `most_states` states.
     pub fn optimum_from(&self, frame: &Frame, floor: u64, most_states: u64) -> Flow<Option<u64>> {
         let count = frame.items().len();
         let _sums =
@@ -97,7 +96,7 @@ impl Reference<'_> {
         for (index, item) in items.iter().enumerate() {
             sums.push((sums[index].0 + u128::from(item.weight), sums[index].1 + item.value));
         }
-        // What items from `next` on add within `room`: whole, and with the last one cut.
+        // The greedy prefix's value and Dantzig's bound, for the items from `next` within `room`.
         let rest = |next: usize, room: u64| {
             let reach = sums[next].0 + u128::from(room);
             let end = sums.partition_point(|sum| sum.0 <= reach) - 1;
@@ -143,8 +142,7 @@ impl Reference<'_> {
         steps.into_iter().try_for_each(|step| found.push(step))
     }
 
-    /// The steps of the next row: those without `item` and with it, where each is worth more than
-    /// all that weigh no more.
+    /// Merges the steps without `item` and with it, and drops the dominated ones.
     fn with_item(&self, steps: &[Step], item: &Item, capacity: u64) -> Flow<Vec<Step>> {
         let mut next: Vec<Step> = Vec::new();
         reserve_exact(&mut next, 2 * steps.len())?;

@@ -14,7 +14,7 @@ use crate::base::{named_choices, product};
 use crate::platform::memory::Memory;
 use crate::{Error, Problem, Result};
 
-/// Leaves room for every class's values, which are a small multiple of the range.
+/// The largest `R`. Weights reach about 100 R, which must fit 64 bits.
 const MOST_RANGE: u64 = 1 << 56;
 
 /// A family of instances. All but the first two are from David Pisinger, "Where are the hard

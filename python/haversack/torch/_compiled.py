@@ -14,14 +14,14 @@ from ._plans import Graph, Plan, StepPlan, cheapest_within, leanest
 from ._rehearsal import Rehearsal
 from ._report import PeakWarning
 
-# After this many, sizes that keep changing become symbols, as they do in a plain compile.
+# After this many recompiles, sizes that keep changing become dynamic, as in a plain compile.
 _STATIC_RECOMPILES = 2
-# PyTorch's own limit, past which it would stop compiling.
+# Warn at this many recompiles: PyTorch's default limit, past which it would stop compiling.
 _USUAL_RECOMPILES = 8
 
 
 def with_own_code(function: Callable[..., Any]) -> Callable[..., Any]:
-    """PyTorch counts compiles by the code object, and ours should not use up the user's."""
+    """Wraps `function` in a new code object, since Dynamo counts recompiles per code object."""
 
     def step(*arguments: Any, **options: Any) -> Any:
         return function(*arguments, **options)
@@ -30,10 +30,10 @@ def with_own_code(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Compiled:
-    """Graphs arrive one at a time, as the step runs, and get their plans from `plans`.
+    """A compiled step. Dynamo passes it one graph at a time, and each gets its plan from `plans`.
 
-    One that is not there gets the cheapest within `limit` if it is the whole step, or else its
-    leanest. `unplanned` then gains what PyTorch would have saved, if `limit` is a share.
+    Any other graph gets its cheapest plan within `limit` if it is the whole rehearsed step, or else
+    its leanest. If `limit` is a share, `unplanned` records what PyTorch would have saved.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class Compiled:
 
     @property
     def plan(self) -> StepPlan:
-        """Of the last rehearsal."""
+        """The graphs that the last rehearsal called, with their plans."""
         calls = self._rehearsed or ()
         return StepPlan(calls, {graph: self._plans[graph] for graph in calls})
 

@@ -1,4 +1,4 @@
-"""Plans, compiles, measures and tightens."""
+"""`fit`: plans, compiles and measures a step, and tries other plans until it meets the limit."""
 
 import contextlib
 import gc
@@ -17,9 +17,9 @@ from ._rehearsal import Rehearsal, modules_of, tensors_in
 from ._report import Peak, PeakError, PeakWarning, Report, of_uncompiled, read_peak
 from ._tightening import Trial
 
-# A module that fills a cache on its first call is compiled again on its second.
+# Warm-up runs, at most. A module that fills a cache on its first call recompiles on its second.
 _MOST_WARM_UPS = 3
-# Uncompiled code is spoken of once it holds this much of the peak.
+# Uncompiled code is reported to the user once it holds this share of the peak.
 _NOTABLE_SHARE = 0.1
 
 
@@ -59,7 +59,7 @@ class Step:
         return compiled(*arguments, **options)
 
     def _key(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> Hashable:
-        """What usually changes a step's memory. `Compiled` notices the rest."""
+        """The cache key: shapes, dtypes, autocast and train mode. `Compiled` warns of the rest."""
         tensors = tuple(
             (it.shape, it.dtype, it.device, it.requires_grad)
             for it in tensors_in((arguments, options))
@@ -108,7 +108,7 @@ class Step:
         self._fitted[self._key(arguments, options)] = compiled, self.report
 
     def _agree(self, peak: float) -> float:
-        """Ranks that act on the same figures try the same plans."""
+        """The highest peak on any rank, so that all ranks go on to try the same plans."""
         if self._group is None:
             return peak
         peaks = [peak] * torch.distributed.get_world_size(self._group)
@@ -117,7 +117,7 @@ class Step:
 
 
 def _unplanned_peak(compiled: Compiled, rehearsal: Rehearsal, measured: float) -> float:
-    """By simulation. That cannot see what lies between graphs, so a measurement stands in."""
+    """The simulated peak of PyTorch's own plan, plus the measured memory outside any graph."""
     plan = compiled.plan
     is_whole = len(plan.calls) == 1 and not rehearsal.uncompiled
     unseen = 0 if is_whole or math.isinf(measured) else max(measured - plan.peak, 0)
@@ -133,7 +133,7 @@ def _measure(compiled: Compiled, rehearsal: Rehearsal) -> float:
                 rehearsal.warm_up(compiled)
                 if compiled.compiles == compiles:
                     break
-            # Garbage that was freed in mid-step would hide some of the peak.
+            # Older garbage that was collected during the step would hide some of the peak.
             gc.collect()
             return rehearsal.measure(compiled)
         return math.inf

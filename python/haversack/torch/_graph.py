@@ -16,7 +16,7 @@ def _is_tensor(node: Node) -> bool:
 
 
 class Translation:
-    """Views are folded into what they view, and the step's inputs take no memory."""
+    """A joint graph as a planner `Graph`. Views merge with their bases, and inputs cost nothing."""
 
     def __init__(self, joint: _private.Joint) -> None:
         self._joint = joint
@@ -104,7 +104,7 @@ class Translation:
         )
 
     def nodes_to_save(self, saved: Iterable[int]) -> list[Node]:
-        """Whatever the plan says, nothing that cannot be repeated is left to the backward pass."""
+        """The nodes for the plan's `saved` tensors, plus needed ones that cannot be recomputed."""
         joint, wanted = self._joint, set(saved)
         stops = {node for node, number in self._numbers.items() if number in wanted}
         stops |= {*joint.inputs, *self._unrepeatable}

@@ -22,12 +22,12 @@ Result: TypeAlias = tuple[float, list[int], list[int]]
 class Solver(str, _private.SolverBase):  # type: ignore[misc]
     """Chooses the activations to save, for `activation_memory_budget_solver`.
 
-    By default the plan is the exact optimum, and within the budget. `scale` rounds sizes to that
-    many cells for each whole instead; 10_000 is PyTorch's own grid, which can overshoot the budget.
-    Past `work_limit` states, it returns its best plan and warns. The same graph always gives the
-    same plan.
+    By default the plan is the exact optimum, and within the budget. `scale` instead rounds sizes to
+    multiples of 1 / scale; 10_000 is PyTorch's own grid, which can overshoot the budget. Past
+    `work_limit` states, it returns its best plan and warns. The same graph always gives the same
+    plan.
 
-    While it is the solver, nothing random is drawn again in the backward pass.
+    While it is the configured solver, the backward pass never recomputes a random operator.
     """
 
     # It is a string that spells out the version and the options, because PyTorch 2.10 keys its

@@ -17,7 +17,7 @@ from ._random_ops import is_random
 _UNFUSED = ("convolution", "index_put", "_unsafe_index_put", "scatter", "cum", "sort", "topk")
 _REDUCTIONS = {"sum", "mean", "prod", "var", "var_mean", "amax", "amin", "max", "min", "any"}
 _REDUCTIONS |= {"argmax", "argmin", "prepare_softmax_online"}
-# These are functions of a seed that is drawn elsewhere.
+# These are deterministic given a seed that another node draws, so they can be recomputed.
 _SEEDED = {"inductor_random", "inductor_randint", "inductor_lookup_seed"}
 
 
@@ -52,13 +52,13 @@ def viewed(node: Node) -> Node | None:
 
 
 def flops(node: Node) -> int:
-    """As PyTorch counts them: products, convolutions and attention."""
+    """The node's FLOPs as PyTorch counts them: only matmuls, convolutions and attention."""
     formula = flop_registry.get(getattr(node.target, "overloadpacket", None))
     if formula is None and not _name(node).startswith("_scaled_dot_product"):
         return 0
     shapes, options = map_arg((node.args, node.kwargs), lambda it: _shape(it.meta["val"]))
     if formula is None:
-        # It has no formula for attention on the CPU.
+        # PyTorch has no formula for attention on the CPU.
         query, key, value = shapes[:3]
         return int(2 * math.prod(query[:-1]) * key[-2] * (query[-1] + value[-1]))
     if node.target.namespace != "aten" or _name(node).endswith("attention_forward"):
@@ -77,7 +77,7 @@ def fusion(node: Node) -> str:
 
 
 def scratch(node: Node) -> int:
-    """A convolution's library works on copies of its operands, in a layout of its own."""
+    """The node's temporary bytes. Only convolutions have any: their operands' reordered copies."""
     name = _name(node)
     if name not in ("convolution", "convolution_backward"):
         return 0
@@ -93,7 +93,7 @@ def is_marked_to_save(node: Node) -> bool:
 
 
 def is_repeatable(node: Node) -> bool:
-    """Whether running it again surely gives the same, and does nothing else."""
+    """Whether the node is certainly deterministic and free of side effects."""
     schema = _private.schema(node)
     if not schema or schema.is_mutable or node.target.namespace not in ("aten", "prims"):
         return False

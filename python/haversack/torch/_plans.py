@@ -31,14 +31,15 @@ class Plan(NamedTuple):
     saved: list[int]
 
 
-# A graph that is one of several offers this many plans for each size of what runs after it.
+# With graph breaks, each of a graph's frontiers is sampled at this many even steps of peak.
 _OFFERS = 24
+# The work limit, in search states, for choosing among the graphs' plans.
 _SHARING_WORK = 20_000_000
 
 
 @dataclass(frozen=True)
 class Graph:
-    """The types are those of the planner crate, which explains them."""
+    """A step as sizes and costs. planner/src/graph.rs documents the fields."""
 
     tensors: tuple[Tensor, ...]
     forward: tuple[Op, ...]
@@ -62,12 +63,12 @@ class Graph:
         return {tensor for op in ops for tensor in op.outputs if self.tensors[tensor].is_result}
 
     def held(self, plan: Plan) -> int:
-        """The bytes that wait between the two passes."""
+        """The bytes held between the forward and the backward pass."""
         return sum(self.tensors[it].bytes for it in {*plan.saved, *self._results(self.forward)})
 
     @functools.cached_property
     def gradients(self) -> int:
-        """What the backward pass leaves, less the gradients that it was given and has used up."""
+        """The bytes of gradients that the backward pass returns, less those that it consumes."""
         given = self._results(
             [op for op in self.backward if op.fusion == "opaque" and not op.inputs]
         )
@@ -79,7 +80,7 @@ class Graph:
 
 @functools.lru_cache(maxsize=8)
 def frontier(graph: Graph, ballast: int = 0) -> list[Plan]:
-    """By rising peak and falling cost, if something else takes `ballast` between the passes."""
+    """The Pareto frontier by rising peak, if `ballast` more bytes are used between the passes."""
     backward = (Op((), (), ballast, 0, "opaque"), *graph.backward)
     return [
         Plan(*it) for it in _native.StepGraph(graph.tensors, graph.forward, backward).frontier()
@@ -88,7 +89,7 @@ def frontier(graph: Graph, ballast: int = 0) -> list[Plan]:
 
 @functools.lru_cache(maxsize=256)
 def offers(graph: Graph) -> list[Plan]:
-    """Plans for one graph of several, where what it holds matters as well as its own peak."""
+    """Candidates for one graph of several, which trade the bytes it holds against its own peak."""
     highest, plans = frontier(graph)[-1].peak, []
     for thirds in range(4):
         found = frontier(graph, highest * thirds // 3)
@@ -99,7 +100,7 @@ def offers(graph: Graph) -> list[Plan]:
 
 
 def leanest(graph: Graph) -> Plan:
-    """The safest plan for a graph whose neighbours are not known."""
+    """The plan that uses and holds the least memory, for when the other graphs are unknown."""
     return min(offers(graph), key=lambda plan: (plan.peak + 2 * graph.held(plan), plan.flops))
 
 
@@ -134,7 +135,7 @@ class StepPlan:
 
 
 def _turns(calls: Sequence[Graph]) -> Iterator[tuple[Graph, Counter[Graph], int]]:
-    """Each call runs on top of what earlier ones hold, and the gradients that later ones left."""
+    """For each call: its graph, the calls before it, and the gradient bytes of those after it."""
     earlier, gradients = Counter[Graph](), sum(graph.gradients for graph in calls)
     for graph in calls:
         gradients -= graph.gradients
@@ -151,7 +152,7 @@ def cheapest_within(calls: tuple[Graph, ...], peak: int) -> StepPlan:
 
 
 def lowest_at_its_flops(step: StepPlan) -> StepPlan:
-    """Recomputes whatever costs only traffic, where the step is one graph."""
+    """For a step of one graph, the plan with the lowest peak that recomputes no more FLOPs."""
     if len(step.calls) != 1:
         return step
     (graph,) = step.calls
@@ -160,9 +161,9 @@ def lowest_at_its_flops(step: StepPlan) -> StepPlan:
 
 
 def _share(calls: tuple[Graph, ...], peak: int | None) -> StepPlan | None:
-    """A knapsack with a group of plans for each graph, and a limit for each call.
+    """Picks each graph's plan by a multiple-choice knapsack with a memory limit for each call.
 
-    With no `peak`, it pays for room in every limit at once, and buys as little as it can.
+    With no `peak` it minimises the peak, as the copies taken of an item that loosens every limit.
     """
     counts = Counter(calls)
     rows = [(graph, plan, graph.held(plan)) for graph in counts for plan in offers(graph)]
@@ -175,7 +176,7 @@ def _share(calls: tuple[Graph, ...], peak: int | None) -> StepPlan | None:
     }
     limits = {}
     for turn, (running, earlier, gradients) in enumerate(_turns(calls)):
-        # Layers that share a graph change by equal steps, so the worst is the first or the last.
+        # Memory changes by equal steps over a graph's calls, so only its first and last can bind.
         if earlier[running] in (0, counts[running] - 1):
             table[f"turn {turn}"] = [
                 earlier[graph] * held + (plan.peak if graph is running else 0)

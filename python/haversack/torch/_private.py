@@ -22,7 +22,7 @@ from torch.fx import GraphModule, Node
 
 from .. import __version__
 
-# Early releases take any callable, and later ones only this class.
+# PyTorch requires this base class where it exists, and otherwise takes any callable.
 SolverBase: Any = getattr(custom_graph_pass, "CustomKnapsackSolver", object)
 
 # Part of the compile caches' keys. Change it with whatever changes the plans or the kernels.
@@ -34,12 +34,12 @@ _hint = getattr(partitioners, "optimization_hint", None) or partitioners.hint_in
 
 
 def hint(size: Any) -> int:
-    """A dynamic size as it is in this call."""
+    """A dynamic size's concrete value in the call being compiled."""
     return size if isinstance(size, int) else int(_hint(size, fallback=4096))
 
 
 def schema(node: Node) -> Any:
-    """None unless the node calls a plain operator."""
+    """The node's operator schema, or None unless it calls an `OpOverload`."""
     return node.target._schema if isinstance(node.target, torch._ops.OpOverload) else None
 
 
@@ -57,10 +57,10 @@ def current_solver() -> Any:
 
 
 def estimate_runtimes(nodes: Iterable[Node]) -> list[float]:
-    """The values that PyTorch gives its own solvers but not its hook.
+    """The runtime estimates that PyTorch passes to its own solvers but not to a custom one.
 
-    The hook runs inside `no_dispatch()`, where the FLOP counter and fake tensors do not work, so
-    this lifts that for as long as it needs.
+    A custom solver runs inside `no_dispatch()`, where the FLOP counter and fake tensors do not
+    work, so this turns Python dispatch back on meanwhile.
     """
     keys, exclude = torch._C.DispatchKey, torch._C._SetExcludeDispatchKeyGuard
     with exclude(keys.Python, False), exclude(keys.PythonTLSSnapshot, False):
@@ -82,7 +82,7 @@ class Joint:
     """What PyTorch would save at a budget."""
 
     def changed_inputs(self) -> set[Node]:
-        """Those that hold other values by the time of the backward pass."""
+        """The inputs that are mutated in place before the backward pass."""
         context = torch._guards.TracingContext.try_get()
         traced = getattr(getattr(context, "fw_metadata", None), "input_info", [])
         primals = [node for node in self.inputs if "primals" in node.name]
@@ -135,7 +135,7 @@ def choosing(chooser: Chooser) -> Iterator[None]:
 
 
 class Partitioner(custom_graph_pass.CustomPartitionerFn):  # type: ignore[misc]
-    """PyTorch's own, under which Inductor keeps the order of the backward pass."""
+    """PyTorch's min-cut partitioner. Its type marks a compile as planned, for the patches below."""
 
     def __call__(self, gm: Any, joint_inputs: Any, **options: Any) -> Any:
         return partitioners.min_cut_rematerialization_partition(gm, joint_inputs, **options)
@@ -149,9 +149,9 @@ def _is_planned() -> bool:
 
 
 def _keep_order_of_planned_kernels() -> None:
-    """Inductor fuses whatever reads the same tensor, even in different layers, and all that lies
-    between then stays alive, which can raise the peak by more than half. So in a planned backward
-    pass, nothing is fused across a call to a library.
+    """Stops Inductor from fusing across an extern kernel in a planned backward pass. It would fuse
+    readers of one tensor even in different layers, which keeps all between them alive and can raise
+    the peak by more than half.
     """
     can_fuse = choices.InductorChoices.can_fuse
     calls: weakref.WeakKeyDictionary[Any, list[int]] = weakref.WeakKeyDictionary()
@@ -169,9 +169,9 @@ def _keep_order_of_planned_kernels() -> None:
 
 
 def _keep_order_of_planned_products() -> None:
-    """Inductor moves a product to where it is added to something. With tied embeddings that is the
-    end of the backward pass, and the logits' gradient waits all that time. So in a planned graph,
-    a product that is smaller than an operand stays where it is.
+    """Keeps a matmul that is smaller than an operand from fusing into addmm in a planned graph.
+    That would delay it to the addition: with tied embeddings, to the end of the backward pass, with
+    the logits' gradient alive until then.
     """
     prefers_apart = post_grad.should_prefer_unfused_addmm
 
@@ -188,7 +188,7 @@ _keep_order_of_planned_products()
 
 
 def compile_graph(chooser: Chooser, graph: GraphModule, inputs: Sequence[Any], mode: Any) -> Any:
-    """Inductor, past the one cache that would skip the chooser. Its kernels are still cached."""
+    """Compiles with Inductor, bypassing only the AOTAutograd cache, which would skip `chooser`."""
     options = torch._inductor.list_mode_options(mode or "default")
     options = {**options, "custom_partitioner_fn": Partitioner()}
     with choosing(chooser), config.patch(enable_autograd_cache=False):
@@ -196,7 +196,7 @@ def compile_graph(chooser: Chooser, graph: GraphModule, inputs: Sequence[Any], m
 
 
 def uses_cuda_graphs(mode: str | None) -> bool:
-    """Raises for a mode that PyTorch does not know."""
+    """Whether `mode` turns CUDA graphs on. Raises for a mode that PyTorch does not know."""
     return bool(torch._inductor.list_mode_options(mode or "default").get("triton.cudagraphs"))
 
 
@@ -207,7 +207,7 @@ def uncompiled(function: Any) -> Any:
 
 
 def never_falling_back() -> Any:
-    """Past these limits PyTorch would run a function uncompiled, and so with no plan."""
+    """Lifts the recompile limits, past which PyTorch would run the step eagerly, with no plan."""
     return torch._dynamo.config.patch(recompile_limit=1 << 30, accumulated_recompile_limit=1 << 30)
 
 
@@ -237,7 +237,7 @@ def is_whole_step() -> bool:
 
 
 def keep_out_of_cache() -> None:
-    """The next process will partition the graph being compiled again, and so hear our warnings."""
+    """Keeps the graph being compiled out of the AOTAutograd cache, so later processes warn too."""
     for frame in _callers():
         if frame.f_globals.get("__name__", "").startswith("torch._functorch"):
             settings = frame.f_locals.get("aot_config")
@@ -277,7 +277,7 @@ def is_profiling() -> bool:
 
 
 def allocations(profile: Any) -> list[int]:
-    """The bytes of each allocation on the CPU, and less than 0 for each release, in order."""
+    """The bytes of each CPU allocation (positive) and release (negative), in order."""
     events = [it for it in profile.kineto_results.events() if it.name() == "[memory]"]
     events = [it for it in events if it.device_type() == torch.autograd.DeviceType.CPU]
     return [it.nbytes() for it in sorted(events, key=lambda it: it.start_ns())]

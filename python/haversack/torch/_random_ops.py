@@ -18,7 +18,7 @@ from . import _private
 # Part of the compile caches' keys. Change it with whatever changes the graphs.
 REVISION = 1
 
-# Operators of these libraries declare their randomness.
+# Namespaces whose random operators are all tagged as such.
 _DECLARING = {"aten", "prims", "_c10d_functional", "inductor", "mkldnn", "quantized"}
 
 
@@ -39,7 +39,7 @@ def is_random(node: Node) -> bool:
 
 
 def outputs(node: Node) -> list[Node]:
-    """What must be saved in place of `node`, since a tuple cannot be."""
+    """The node itself or, since a tuple cannot be saved, the nodes that take its elements."""
     if not isinstance(node.meta.get("val"), tuple | list):
         return [node]
     return [it for user in node.users if user.target is operator.getitem for it in outputs(user)]
@@ -68,7 +68,7 @@ def _warn_of_undeclared(recomputed: Iterable[Node]) -> None:
 
 
 def choose_safely(joint: _private.Joint) -> list[Node]:
-    """PyTorch's choice at its budget, with no draw left to the backward pass."""
+    """What PyTorch would save at its budget, plus every random output that backward reads."""
     # In a checkpoint region of the user's, PyTorch does replay the generator.
     forward = [
         node
@@ -82,8 +82,8 @@ def choose_safely(joint: _private.Joint) -> list[Node]:
         node.meta["recompute"] = CheckpointPolicy.MUST_SAVE
     chosen = joint.pytorchs_choice(joint.budget)
 
-    # The tags let the planner work round these nodes, but a budget of 0 ignores them. So whatever
-    # the backward pass still reads of a draw is added here.
+    # PyTorch's planner respects the tags, except at a budget of 0. So any random output that the
+    # backward pass still reads is added here.
     saved = dict.fromkeys(output for node in chosen for output in outputs(node))
     draws = [output for node in drawn for output in outputs(node)]
     stops = {*saved, *draws}

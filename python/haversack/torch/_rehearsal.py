@@ -1,4 +1,4 @@
-"""Runs a training step, measures it, and leaves no trace of it."""
+"""Runs a training step to measure its memory, and undoes its side effects."""
 
 import contextlib
 import dataclasses
@@ -30,7 +30,7 @@ def tensors_in(tree: Any) -> Iterator[Tensor]:
 
 
 def modules_of(function: Any, arguments: Any = ()) -> list[nn.Module]:
-    """Those that it is, belongs to, names or is given."""
+    """The modules that `function` is, is bound to, refers to or is passed, and their submodules."""
     near = [function, getattr(function, "__self__", None), arguments]
     near += [getattr(function, part, None) for part in ("func", "args", "keywords")]
     if inspect.isfunction(function) or inspect.ismethod(function):
@@ -52,7 +52,7 @@ def _nodes_behind(outputs: Iterable[Tensor]) -> list[Any]:
 
 
 def _storages(tensors: Iterable[Tensor]) -> dict[int, int]:
-    """Their sizes, by address."""
+    """The bytes of the tensors' storages, by address."""
     plain = (it for it in tensors if type(it) in (Tensor, nn.Parameter) and not it.is_mkldnn)
     storages = (it.untyped_storage() for it in plain if it.layout == torch.strided)
     return {it.data_ptr(): it.nbytes() for it in storages}
@@ -103,7 +103,7 @@ class Rehearsal:
         return (it for module in self._modules for it in module.parameters(recurse=False))
 
     def keep(self, tensor: Tensor) -> None:
-        """Notes a tensor's values, off the device, unless it is gone by the end."""
+        """Copies a tensor to the CPU, to be restored on exit if it is still alive and changed."""
         if self.is_measuring or self._kept.get(id(tensor)) is tensor or tensor.grad_fn:
             return
         self._kept[id(tensor)] = tensor
@@ -119,7 +119,7 @@ class Rehearsal:
         self._undo.callback(restore)
 
     def warm_up(self, step: Callable[..., Any]) -> None:
-        """Compiles both passes, which allocates things of its own."""
+        """Runs the step unmeasured, since compiling allocates memory of its own."""
         self._run(step)
 
     def measure(self, step: Callable[..., Any]) -> int:
@@ -155,7 +155,7 @@ class Rehearsal:
             undo.callback(torch.clear_autocast_cache)
             # A reentrant checkpoint hides its parameters from the graph.
             for leaf in [*leaves, *self._parameters()]:
-                # An optimizer that steps inside the backward pass hangs on these hooks.
+                # Suspend these hooks, or an optimizer fused into backward would take a step.
                 hooks = _private.optimizer_hooks(leaf)
                 undo.callback(hooks.update, dict(hooks))
                 undo.callback(setattr, leaf, "grad", leaf.grad)

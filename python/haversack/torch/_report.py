@@ -1,4 +1,4 @@
-"""Limits as users give them, and what users are told."""
+"""Parses peak limits, and defines the reports, errors and warnings that users see."""
 
 import numbers
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ class Report:
 
     limit: int
     planned_peak: int
-    """By simulation."""
+    """The simulated peak."""
     measured_peak: int | None
     """None from a `Planner`, which measures nothing."""
     recomputed: float

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from ._plans import Graph, StepPlan, cheapest_within, lowest_at_its_flops
 
+# The most plans that one fit tries, since each costs a compile.
 MOST_TRIALS = 4
-# Each miss aims this much further below the limit.
+# After n trials over the limit, the next aims n * n times this share below it.
 _MARGIN = 0.01
-# A plan that fits is given up only for one that saves this share of the forward pass.
+# Once a plan fits, another must save this share of the forward FLOPs to be worth a compile.
 _WORTH_A_COMPILE = 0.02
+# The second-lowest fallback plan may have this multiple of the lowest simulated peak.
 _NEAR_LOWEST = 1.1
 
 
@@ -51,7 +53,7 @@ def next_plan(trials: list[Trial], limit: int) -> StepPlan | None:
 
 
 def _last_resorts(calls: tuple[Graph, ...]) -> list[StepPlan]:
-    """Every refusal has tried these, so a limit that one of them meets is always accepted.
+    """The fallback plans. They are tried before any PeakError, so a limit they meet is accepted.
 
     The lowest plan recomputes so much that one a little above it often measures lower.
     """

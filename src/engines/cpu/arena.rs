@@ -5,7 +5,7 @@ use memmap2::MmapMut;
 use crate::Result;
 use crate::platform::memory::{Lease, Memory, map_anonymous};
 
-/// A solver keeps a mapping up to this size for its next solve.
+/// The largest mapping that an idle solver holds on to, to spare its next solve the page faults.
 const MOST_KEPT: usize = 256 << 20;
 
 pub(super) struct Arena<'a> {
@@ -14,7 +14,7 @@ pub(super) struct Arena<'a> {
 }
 
 impl<'a> Arena<'a> {
-    /// An arena that starts from `kept`, if the solve may spend that much.
+    /// Reuses the mapping `kept` if it is at most `most_bytes` and can be leased.
     pub fn new(kept: Option<MmapMut>, most_bytes: u64, memory: &'a Memory) -> Self {
         let mut lease = memory.empty_lease();
         let map = kept
@@ -33,7 +33,7 @@ impl<'a> Arena<'a> {
         Ok(self.map.as_mut().map_or(&mut [], |map| &mut map[..bytes as usize]))
     }
 
-    /// No lease counts a kept mapping, so a limit on the whole process allows none.
+    /// The mapping for the next solve. None under a whole-process limit: no lease counts it.
     pub fn keep(&mut self) -> Option<MmapMut> {
         self.map.take().filter(|map| map.len() <= MOST_KEPT && !self.lease.counts_process())
     }

@@ -1,4 +1,4 @@
-//! The CPU's answers about frames, and what they cost in memory.
+//! The CPU's [`Engine`], and the memory that each of its operations needs.
 
 use super::arena::Arena;
 use super::cell::Cell;
@@ -16,7 +16,6 @@ fn row_bytes(cells: u64, width: Width) -> u64 {
     cells.saturating_mul(width.bytes()).saturating_add(63) & !63
 }
 
-/// Bytes for one row over all the frame's items.
 pub(crate) fn whole_row_bytes(frame: &Frame) -> u64 {
     row_bytes(frame.row_cells(), frame.width())
 }
@@ -26,7 +25,6 @@ pub(crate) fn split_bytes(frame: &Frame) -> (u64, u64) {
     (row_bytes(frame.split_row_cells(), frame.width()), steps::most_bytes(frame))
 }
 
-/// What tabulating a frame takes.
 pub(crate) struct TableCost {
     pub row_bytes: u64,
     pub bit_bytes: u64,

@@ -18,9 +18,9 @@ use crate::dense::Stage;
 
 /// Positions for each word of decision bits. Ranges of positions are cut only at multiples of this.
 pub(super) const WORD: i64 = 64;
-/// Items in a chain. More streams than this conflict in the first-level cache.
+/// The most items that pass a cell along in a register. More streams conflict in the L1 cache.
 pub(super) const CHAIN: usize = 4;
-/// A lighter item would load what its chain has only just stored, which stalls the CPU.
+/// The least weight in a chain. A lighter item would load what was just stored, and stall the CPU.
 const LEAST_CHAINED_WEIGHT: i64 = 2 * WORD;
 
 /// An item, placed on the skewed axis.
@@ -35,7 +35,7 @@ pub(super) struct SkewedItem {
 }
 
 impl SkewedItem {
-    /// Places `stages`, which must fit in memory, one after another.
+    /// Lays `stages` out along the skewed axis. Their row must fit in memory.
     pub fn place(stages: &[Stage]) -> Vec<Self> {
         let (mut offset, mut words) = (0, 0);
         let place = |stage: &Stage| {
@@ -74,8 +74,8 @@ pub(super) struct SharedRow<'a, C> {
     borrow: PhantomData<&'a mut [C]>,
 }
 
-// SAFETY: the pointers come from slices that stay borrowed for `'a`. Only `apply` uses them, and its
-// contract keeps threads off each other's cells and words.
+// SAFETY: the pointers come from slices that stay borrowed for `'a`. Only `apply` uses them, and
+// its contract keeps threads off each other's cells and words.
 unsafe impl<C: Send> Sync for SharedRow<'_, C> {}
 
 impl<'a, C: Cell> SharedRow<'a, C> {
@@ -85,8 +85,8 @@ impl<'a, C: Cell> SharedRow<'a, C> {
         skewed: &'a [SkewedItem],
         level: Level,
     ) -> Self {
-        // At a position of its own, an item writes cell `position + offset`, reads the one a weight
-        // lower, and writes one word. Each rises with the position, so the ends speak for all.
+        // At each of its positions, an item writes cell `position + offset`, reads the one a weight
+        // lower, and writes one word. All rise with the position, so checking the ends is enough.
         let mut offset = 0;
         for item in skewed {
             offset += item.weight;
@@ -122,7 +122,7 @@ impl<'a, C: Cell> SharedRow<'a, C> {
     }
 }
 
-/// Every method here needs what [`SharedRow::apply`] needs, and items that [`SharedRow::new`] checked.
+/// Every method has the contract of [`SharedRow::apply`], and needs items checked by `new`.
 struct Kernel<S, C, const RECORD: bool> {
     simd: S,
     cells: *mut C,
@@ -182,7 +182,7 @@ impl<S: Simd, C: Cell, const RECORD: bool> Kernel<S, C, RECORD> {
         }
         let whole_start = round_up(start).min(end);
         let whole_end = round_down(end).max(whole_start);
-        // SAFETY: the three parts divide the overlap, which is the item's own, at the ends of words.
+        // SAFETY: the three parts divide the item's own positions, at word boundaries.
         unsafe {
             self.partial_word(item, whole_end..end);
             self.words([item], whole_start..whole_end);
@@ -254,8 +254,8 @@ impl<S: Simd, C: Cell, const RECORD: bool> Kernel<S, C, RECORD> {
             }
             if RECORD {
                 for k in 0..N {
-                    // SAFETY: there are bits, since `RECORD` is set, and `SharedRow::new` checked the words
-                    // of all of the item's positions.
+                    // SAFETY: there are bits, since `RECORD` is set, and `SharedRow::new` checked
+                    // the words of all of the item's positions.
                     unsafe { *bits[k].add(word) = taken[k] };
                 }
             }

@@ -27,9 +27,9 @@ pub(crate) struct Cpu {
     pub workers: Workers,
     pub level: Level,
     caches: OnceLock<Caches>,
-    /// With the number of threads that it states.
+    /// The cached [`Self::name`], with the thread count that it was made for.
     name: OnceLock<(usize, String)>,
-    /// A row with fewer updates than this is done before a second thread wakes.
+    /// A row with fewer updates runs on one thread, as it is done before a second would wake.
     least_parallel_cells: u64,
     kept: Mutex<Option<memmap2::MmapMut>>,
 }
@@ -56,7 +56,7 @@ impl Cpu {
     }
 
     pub fn name(&self) -> String {
-        // Every solution carries it, and formatting it shows in a small solve's time.
+        // Cached, since every solution carries it and formatting shows in a small solve's time.
         let threads = self.workers.count();
         let text = || {
             let plural = if threads == 1 { "" } else { "s" };

@@ -1,4 +1,4 @@
-//! Computes one row in place, with threads following each other down it, a block of items each.
+//! Computes one row in place. Threads form a pipeline down the row, with a block of items each.
 
 #![allow(unsafe_code, reason = "the hand-over between blocks is what makes sharing the row sound")]
 
@@ -12,14 +12,15 @@ use crate::base::Flow;
 use crate::dense::{Stage, cell_count};
 use crate::platform::Watch;
 
+/// Cell updates between checks of the solve's limits, and cells in each parallel job of the fill.
 const POLL_CELLS: u64 = 1 << 21;
 const FILL_CELLS: usize = 1 << 20;
 
-/// A block has finished with every cell from this one up. Each has a cache line to itself.
+/// The cell from which upward a block is finished. The alignment prevents false sharing.
 #[repr(align(128))]
 struct Released(AtomicI64);
 
-/// Leaves the last stage's band of `cells` right, and records decisions in `bits` if given.
+/// Runs `stages`, recording decisions in `bits` if given. Only the last stage's band is valid.
 pub(super) fn compute<C: Cell>(
     cpu: &Cpu,
     stages: &[Stage],
@@ -83,7 +84,7 @@ struct Pipeline<'a, C> {
     watch: &'a Watch<'a>,
 }
 
-/// Marks the pipeline as abandoned unless forgotten, whether by an error or a callback's panic.
+/// Marks the pipeline as abandoned on an error or a panic. A block that finishes forgets it.
 struct AbandonOnDrop<'a>(&'a AtomicBool);
 
 impl Drop for AbandonOnDrop<'_> {
@@ -123,7 +124,7 @@ impl<C: Cell> Pipeline<'_, C> {
             // The bands to come lie below `band.start`, so they touch no cell from here up.
             self.released[index].0.store((band.start + last.offset).max(lowest), Ordering::Release);
         }
-        // Releasing a cell speaks for the earlier blocks too.
+        // A release promises that the earlier blocks are done too, so wait for them first.
         if self.wait(index, 0, &mut ours_from)? {
             self.released[index].0.store(0, Ordering::Release);
             std::mem::forget(guard);

@@ -9,15 +9,16 @@ use std::ops::Range;
 
 use super::kernel::{CHAIN, SkewedItem, WORD, round_up};
 
+/// The most items in a block, as a wavefront and when folded. Each item more saves less traffic.
 const MOST_ITEMS: usize = 64;
 const MOST_FOLDED_ITEMS: usize = 16;
-/// A block this long gains little from a larger cache.
+/// A block that gets this many items within the near cache gains little from the far one.
 const ENOUGH_ITEMS: usize = 8;
 
 /// The sizes that blocks are cut to, in bytes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Caches {
-    /// What a core can keep to itself.
+    /// Half of a core's L2 cache.
     pub near: u64,
     /// A core's share of the last level.
     pub far: u64,
@@ -68,7 +69,7 @@ pub(super) fn blocks(
     let mut first = 0;
     while let Some(item) = skewed.get(first) {
         let rest = &skewed[first..];
-        // The next thread's block trails by this one's span, so spans must leave it some row.
+        // The next thread trails by this block's span, so limit it to leave every thread work.
         let reach = match threads {
             1 => i64::MAX,
             _ => ((item.positions.end - item.positions.start) / (2 * threads as i64))
@@ -119,7 +120,7 @@ impl Fold {
         if strip == 0 {
             return None;
         }
-        // More lines spread the cost of starting a strip, but widen the seam.
+        // More lines spread the cost of starting a strip, but widen the seam (see `visit`).
         let length = skewed[0].positions.end - skewed[0].positions.start;
         let lines = (2 * line / drift).isqrt().min(reach.min(length) / line).max(1);
         let aside = skewed.iter().map(|item| (item.weight - line).min(strip)).sum::<i64>();
@@ -132,7 +133,7 @@ impl Fold {
 }
 
 impl Block {
-    /// The block's positions in bands, from the top. A band must be finished before the next.
+    /// The block's positions in bands, from the top. Each must be finished before the next starts.
     pub fn bands(&self) -> impl Iterator<Item = Range<i64>> + '_ {
         let height = self.fold.map_or(self.stride, |fold| fold.line * fold.lines);
         descending(self.positions.clone(), height)

@@ -1,4 +1,4 @@
-//! A finished row, kept as its steps while the other half's row takes over its memory.
+//! A finished row, compressed to its steps so that the other half's row can reuse its memory.
 //!
 //! A row never falls, and the best split is always at a step of the left row, so nothing else is
 //! needed. Each step is two variable-length integers: its distance and its rise.
@@ -9,10 +9,11 @@ use crate::dense::{Frame, Split};
 use crate::platform::memory::reserve_exact;
 use crate::platform::{Watch, Workers};
 
-/// Short enough that what a thread has in reserve for its part is within that thread's share.
+/// Cells that one job compresses: few enough that its spare capacity fits a thread's memory share.
 const PART_CELLS: usize = 1 << 16;
+/// Two 64-bit varints of up to 10 bytes.
 const MOST_STEP_BYTES: usize = 20;
-/// Cells that one comparison can show to be flat.
+/// Cells scanned as one run, which is skipped after a single comparison if it is flat.
 const PROBE: usize = 32;
 
 struct Part {

@@ -1,8 +1,8 @@
 //! How a frame is laid out for one pass with decision bits.
 //!
-//! Only the row's last cell is wanted in the end, and the last `k` items reach it from at most
-//! `2^k` cells. So where items are few and rows are long, the heaviest go last and only those
-//! cells are visited. That saves their passes, and the row need only be as long as the others weigh.
+//! Only the last cell is wanted, and the last `k` items reach it from at most `2^k` cells. So with
+//! few items and a long row, the heaviest form a *tail* whose subsets are enumerated instead. That
+//! saves their passes, and the row need only be as long as the other items (the *head*) weigh.
 
 use super::Cpu;
 use super::cell::Cell;
@@ -12,9 +12,11 @@ use crate::platform::Watch;
 
 /// A visit to a scattered cell costs about as much as this many updates in a pass.
 const VISIT_CELLS: u64 = 8;
+/// Bounds the enumeration at 2^26 visits, and its longer list at 2^16 subsets.
 const MOST_TAIL_ITEMS: usize = 26;
 /// Among more items than this, the passes that a tail saves are not worth laying it out.
 pub(super) const MOST_ITEMS_WITH_TAIL: usize = 1 << 13;
+/// The most weight windows in `best_ending`, since each one rescans the outer list.
 const MOST_WINDOWS: u64 = 4096;
 const LINE_BYTES: usize = 64;
 
@@ -61,7 +63,7 @@ impl Layout {
         if with_tail.cost() < whole.cost() { with_tail } else { whole }
     }
 
-    /// In cell updates, the row's first filling included.
+    /// The estimated cost in cell updates, including the row's initial fill.
     fn cost(&self) -> u64 {
         self.cells().saturating_add(self.row_cells()).saturating_add(VISIT_CELLS << self.tail.len())
     }
@@ -87,11 +89,11 @@ impl Layout {
         let top = self.row_cells() - 1;
         let [inner, outer] = [0..inner_count, inner_count..self.tail.len()]
             .map(|indices| self.subsets(indices, capacity));
-        // Pairs are taken a window of total weights at a time, so that the cells they visit are in cache.
+        // Pairs are taken in windows of total weight, so that the cells they visit are in cache.
         let window = (capacity / MOST_WINDOWS + 1).max(cpu.caches().near / 2);
         let best_from = |lightest: u64| {
             let heaviest = lightest.saturating_add(window - 1).min(capacity);
-            // Read in order, a window reaches the cache far sooner than by scattered visits.
+            // Prefetch the window: a sequential read is far faster than scattered misses.
             let [low, high] = [heaviest, lightest].map(|it| (capacity - it).min(top) as usize);
             std::hint::black_box(row[low..=high].iter().step_by(LINE_BYTES / size_of::<C>()).max());
             let (mut best, mut visits, mut start, mut end) =
@@ -127,7 +129,7 @@ impl Layout {
         })
     }
 
-    /// Those within the capacity, lightest first.
+    /// The subsets of `tail[indices]` that fit the capacity, lightest first.
     fn subsets(&self, indices: std::ops::Range<usize>, capacity: u64) -> Vec<Subset> {
         let mut subsets = vec![Subset::default()];
         for index in indices {

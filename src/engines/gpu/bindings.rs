@@ -8,22 +8,22 @@ use super::params::{MOST_JOBS, PARAMS_BYTES};
 use super::pipelines::{READ_BINDINGS, STORAGE_BINDINGS};
 use crate::Result;
 
+/// The cache of bind groups is emptied at this size, so that a long solve's stays bounded.
 const MOST_CACHED: usize = 1024;
 const STAND_IN_BYTES: u64 = 256;
 
-/// The storage buffers of a dispatch: `own`, `upper`, `lower`, `next`, the ledger and its own output.
+/// A dispatch's storage buffers: `own`, `upper`, `lower`, `next`, the ledger and any extra output.
 pub(super) type Bindings = [Option<wgpu::Buffer>; STORAGE_BINDINGS];
 
 pub(super) struct BindGroups {
     pub params: wgpu::Buffer,
-    /// For bindings that a dispatch does not use. Those that are read share one.
-    /// WebGPU forbids binding a writable buffer twice, so the others have one each.
+    /// Dummy buffers for unused bindings. The read-only bindings share one. WebGPU forbids binding
+    /// a writable buffer twice, so the others have one each.
     stand_ins: Vec<wgpu::Buffer>,
     cached: HashMap<Bindings, wgpu::BindGroup>,
 }
 
 impl BindGroups {
-    /// With room for the parameters of this many jobs.
     pub fn new(buffers: &mut Buffers<'_>, jobs: usize) -> Result<Self> {
         let uniform = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
         // The last dispatch binds a whole table, however few jobs it has.

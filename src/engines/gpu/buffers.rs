@@ -8,9 +8,9 @@ use crate::Result;
 use crate::platform::Host;
 use crate::platform::memory::Lease;
 
-/// Buffers from this size up are rows, or as good as: they count against the limit.
+/// Buffers of this size or more are treated as rows, and count against the memory limit.
 const LEAST_ROW_BYTES: u64 = 1 << 20;
-/// Where buffers come out of the host's memory, the next solve must find that free, but for this much.
+/// The most that is pooled between solves on a device that shares the host's memory.
 const MOST_KEPT_SHARED_BYTES: u64 = 256 << 20;
 
 pub(super) struct Buffers<'a> {
@@ -24,7 +24,7 @@ pub(super) struct Buffers<'a> {
     held: Vec<wgpu::Buffer>,
     /// Pays for rows that are in the host's memory.
     lease: Lease<'a>,
-    /// The time in the driver's allocator since this was last taken.
+    /// Time spent in the driver's allocator since the stopwatch last reset this.
     pub allocating: Duration,
 }
 
@@ -38,8 +38,7 @@ fn is_row(buffer: &wgpu::Buffer) -> bool {
 }
 
 impl<'a> Buffers<'a> {
-    /// For a solve that will hold rows of these sizes at most. Any others are freed first, to stay
-    /// within the limit.
+    /// Takes over the pool, and frees row buffers whose sizes are not in `rows`, to keep the limit.
     pub fn new(device: &'a Device, host: Host<'a>, mut rows: Vec<u64>) -> Self {
         let (mut inherited, count) = (device.pool.take_all(), rows.len());
         inherited.retain(|buffer| {
@@ -66,13 +65,13 @@ impl<'a> Buffers<'a> {
         Ok(buffer)
     }
 
-    /// A buffer of at least this size, with any contents, to [give back](Self::give_back). One for
-    /// uploads comes mapped, and must go back so.
+    /// A buffer of at least this size, with any contents, to [give back](Self::give_back). An
+    /// upload buffer comes mapped, and must be returned mapped.
     pub fn borrow(&mut self, size: u64, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
         self.find(rounded(size), usage)
     }
 
-    /// The same where the caller has another way, so that a refusal says nothing of the device's room.
+    /// As [`Self::borrow`], but a refusal does not lower the estimate of the device's memory.
     pub fn try_borrow(&mut self, size: u64, usage: wgpu::BufferUsages) -> Option<wgpu::Buffer> {
         self.try_find(rounded(size), usage)
     }
@@ -110,9 +109,9 @@ impl Drop for Buffers<'_> {
     fn drop(&mut self) {
         let mut kept = std::mem::take(&mut self.held);
         kept.append(&mut self.free);
-        // How much staging a solve needs depends on its timing, so what this one spared is kept too.
+        // How much staging a solve needs depends on timing, so unused staging is kept too.
         kept.extend(self.inherited.drain(..).filter(|it| it.usage() != STORAGE || is_row(it)));
-        // No lease counts what is kept, so a limit on the whole process allows none in its memory.
+        // Pooled buffers have no lease, so a whole-process limit allows none in host memory.
         let most = if self.lease.counts_process() { 0 } else { MOST_KEPT_SHARED_BYTES };
         if self.device.shares_memory() && total_bytes(&kept) > most {
             drop(kept);

@@ -1,4 +1,4 @@
-//! An open device with what has been measured of it: all that a solve sees of the GPU.
+//! An open device and its measured speeds: the only interface that a solve has to the GPU.
 
 use std::cell::OnceCell;
 use std::sync::{Mutex, MutexGuard, OnceLock, TryLockError};
@@ -14,13 +14,14 @@ use crate::dense::{Engine, Frame, Task, Width};
 use crate::platform::{Host, lock};
 use crate::{Adapter, AdapterKind, Calibration, Error};
 
-/// Tuning takes a few seconds and seldom gains more than a quarter, so only this long a solve repays it.
+/// The shortest solve worth tuning for. Tuning takes seconds, and seldom gains more than a quarter.
 const TUNED_FROM_SECONDS: f64 = 20.0;
-/// No card needs that long for fewer cell updates than these, and no software adapter for the others.
+/// With fewer cell updates, any card or software adapter finishes sooner, so it is not even timed.
 const LEAST_TUNED_CELLS: u64 = 1 << 37;
 const LEAST_TUNED_SOFTWARE_CELLS: u64 = 1 << 30;
-/// Rows smaller than this are taken to fit any device, so a plan does not ask for them.
+/// Rows smaller than this are assumed to fit any device, so a plan does not try allocating them.
 const LEAST_PROBED_BYTES: u64 = 256 << 20;
+/// The sleep between attempts to lock a busy card, during which the solve cannot be cancelled.
 const BETWEEN_TRIES: Duration = Duration::from_micros(200);
 
 pub(crate) struct Card {
@@ -28,24 +29,23 @@ pub(crate) struct Card {
     /// Cell updates a second with the default variants.
     pub default_rate: OnceLock<f64>,
     pub(super) tuning: OnceLock<Tuning>,
-    /// What has passed the self-test for a sweep.
+    /// The variants and cell widths that have passed the self-test, which a sweep requires.
     tested: Mutex<Vec<(Variants, Width)>>,
-    /// Solves take turns at dense rows and at trials. The queue would serve them in turn anyway, and
-    /// together they would size themselves to the same free memory and spoil each other's timings.
+    /// Lets one solve at a time use the card. The queue would serialise them anyway, and together
+    /// they would count on the same free memory and spoil each other's timings.
     turn: Mutex<()>,
 }
 
-/// What a solver asks of every solve on its card.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     /// The most device memory for rows.
     pub limit: Option<u64>,
-    /// For benchmarks: the walk to take, by its name, and whether to split the time by its causes.
+    /// For benchmarks: the name of the kernel variant to force, and whether to use the stopwatch.
     pub walk: Option<String>,
     pub is_timed: bool,
 }
 
-/// A card as one solve uses it.
+/// One solve's use of a card. From its first work until it is dropped, it locks other solves out.
 pub(crate) struct Hold<'a> {
     pub card: &'a Card,
     host: Host<'a>,
@@ -72,17 +72,15 @@ impl Card {
         self.adapter().kind == AdapterKind::Software
     }
 
-    /// Whether its buffers come out of the host's memory.
     pub fn shares_memory(&self) -> bool {
         self.device.shares_memory()
     }
 
-    /// Retires it, for a wrong answer that only the host could see.
+    /// Marks the device as failed, for a wrong answer that only the host's checks could see.
     pub fn fail(&self, cause: String) -> Error {
         self.device.fail(cause)
     }
 
-    /// Frees the buffers that were kept for the next solve.
     pub fn release(&self) {
         self.device.release();
     }
@@ -108,7 +106,7 @@ impl<'a> Hold<'a> {
         Self { card, host, settings, turn: OnceCell::new() }
     }
 
-    /// Waits, as long as the solve's limits allow, for a turn that lasts as long as this hold.
+    /// Locks the card until this hold is dropped. The solve's limits can end the wait.
     fn take_turn(&self) -> Flow<()> {
         while self.turn.get().is_none() {
             match self.card.turn.try_lock() {
@@ -125,8 +123,8 @@ impl<'a> Hold<'a> {
         Ok(())
     }
 
-    /// Does `work`, and starts it again each time that the device refuses it a buffer. It then
-    /// finds less room, and cuts its rows to that.
+    /// Runs `work`, and retries whenever the device refuses a buffer. Each refusal lowers the
+    /// estimate of the device's memory, so the retry shards its rows to fit less.
     pub fn until_granted<T>(&self, mut work: impl FnMut() -> Flow<T>) -> Flow<T> {
         self.take_turn()?;
         loop {
@@ -148,7 +146,7 @@ impl<'a> Hold<'a> {
         Variants::with_walk(name).ok_or_else(unknown)
     }
 
-    /// Compiles now what dense rows would compile as they went.
+    /// Compiles the kernels in advance, rather than on first use.
     #[cfg(feature = "cli")]
     pub fn compile_kernels(&self) -> Flow<()> {
         let Device { pipelines, device, .. } = &self.card.device;
@@ -161,7 +159,7 @@ impl<'a> Hold<'a> {
         })
     }
 
-    /// Measures or tests. That work does not count as the solve's.
+    /// Runs a timing or a self-test, whose work is not counted as the solve's.
     fn aside<T>(&self, work: impl Fn(&Tuner<'_>) -> Flow<T>) -> Flow<T> {
         let host = Host { watch: &self.host.watch.aside(), ..self.host };
         let tuner = Tuner { device: &self.card.device, device_limit: self.settings.limit, host };
@@ -218,7 +216,7 @@ impl<'a> Hold<'a> {
         self.card.device.sharding(root, task, self.settings.limit)
     }
 
-    /// Fails, as a solve would in time, unless the device grants all of these rows.
+    /// Allocates all the rows of `sharding`, to fail now if a solve would run out of memory later.
     pub fn probe(&self, sharding: Sharding) -> Flow<()> {
         if sharding.device_bytes() < LEAST_PROBED_BYTES {
             return Ok(());
@@ -226,7 +224,6 @@ impl<'a> Hold<'a> {
         GpuEngine::new(&self.card.device, sharding, self.variants()?, self.host)?.claim_all()
     }
 
-    /// Does `work` with an engine for these rows.
     pub fn with_engine<T>(
         &self,
         root: &Frame,
@@ -235,7 +232,7 @@ impl<'a> Hold<'a> {
         work: impl FnOnce(&mut dyn Engine) -> Flow<T>,
     ) -> Flow<T> {
         let (device, variants) = (&self.card.device, self.variants()?);
-        // Halves check each other's splits, and a table its own path. A sweep has nothing of the kind.
+        // Splits and backtracking are cross-checked, but a sweep is not, so test its kernels first.
         if task == Task::Sweep && !lock(&self.card.tested).contains(&(variants, root.width())) {
             self.aside(|tuner| tuner.self_test(variants, root.width()))?;
             lock(&self.card.tested).push((variants, root.width()));

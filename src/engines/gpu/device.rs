@@ -1,4 +1,4 @@
-//! An open device, and the edge at which its failures become errors.
+//! An open wgpu device, and the conversion of its errors and panics into our errors.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -17,13 +17,14 @@ use crate::platform::lock;
 use crate::platform::memory::system;
 use crate::{Adapter, AdapterKind, Error, Result};
 
-/// A device that is still at work this long after its last solve is left open, not waited for.
+/// How long a drop waits for the device to go idle. After that its queue is leaked instead.
 const CLOSING: Duration = Duration::from_secs(5);
+/// How long `reclaim` waits: about the time that a stream's submissions in flight take.
 const RECLAIMING: Duration = Duration::from_millis(150);
-/// The first submission's traffic: a few milliseconds on a slow card, or on software.
+/// Bytes of traffic in the first submission: a few milliseconds on a slow card, or on software.
 const FIRST_BURST: u64 = 256 << 20;
 const FIRST_SOFTWARE_BURST: u64 = 4 << 20;
-/// No device holds more, though one that swaps would grant it.
+/// More memory than any device has. A driver that swaps would otherwise grant any amount.
 const MOST_DEVICE_BYTES: u64 = 512 << 30;
 /// After a refusal, this much is left free for ledgers, pipelines and the staging of parked rows.
 const HEADROOM: u64 = 256 << 20;
@@ -42,14 +43,14 @@ pub(super) struct Device {
     pub pipelines: Pipelines,
     /// The first thing that went wrong. A device that has failed is not used again.
     failure: Arc<OnceLock<String>>,
-    /// Whether the application lent it, and so is the one to close it.
+    /// Whether the application supplied the device, and so is the one to close it.
     is_lent: bool,
     pub is_hung: AtomicBool,
     /// Bytes of traffic for each submission, adjusted so that each is short.
     pub burst: AtomicU64,
     pub most_shard_bytes: u64,
-    /// The bytes of rows that it has room for. No call tells, so this is the most that any device
-    /// has until it refuses a buffer.
+    /// The estimated device memory for rows. wgpu cannot report it, so it starts high and falls
+    /// with each refused buffer.
     pub room: AtomicU64,
     pub pool: Pool,
     #[cfg(test)]
@@ -79,8 +80,8 @@ impl Device {
         Ok(opened)
     }
 
-    /// A device has one callback of each kind, so a lent one keeps its owner's. We learn of its
-    /// loss when it refuses a submission.
+    /// Sets no callbacks, which would replace those of an application that lent the device. The
+    /// loss of a lent device shows when it refuses a submission.
     pub fn new(
         adapter: Adapter,
         device: wgpu::Device,
@@ -117,7 +118,7 @@ impl Device {
         variants.light_bytes * GROUP < self.device.limits().max_compute_workgroup_storage_size
     }
 
-    /// Forgets what it has refused, since others may have given memory back.
+    /// Resets the estimate of its memory, since other programs may have freed some.
     pub fn forget_refusals(&self) {
         let most_buffer_bytes = self.device.limits().max_buffer_size;
         self.room.store(ceiling(&self.adapter, most_buffer_bytes, system::total), Relaxed);
@@ -147,8 +148,8 @@ impl Device {
         Error::DeviceFailed(self.failure.get_or_init(|| cause.into()).clone())
     }
 
-    /// Runs `work`, in which wgpu may report errors or, if the device is lost, panic. Error scopes
-    /// belong to the thread, so they catch our errors and leave those of a lender alone.
+    /// Runs `work`, and turns wgpu's errors and panics (on a lost device) into a device failure.
+    /// Error scopes are per thread, so they leave a lending application's errors alone.
     pub fn guard<T>(&self, work: impl FnOnce() -> Flow<T>) -> Flow<T> {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         self.check()?;
@@ -218,10 +219,10 @@ impl Device {
         pollster::block_on(scope.pop()).is_none().then_some(buffer)
     }
 
-    /// The error for a buffer that it refused beside `held` bytes. Its room shrinks to what it
-    /// granted, and by a quarter at least, so that work which starts again ends.
+    /// The error for a buffer refused while `held` bytes were in use. Lowers the memory estimate to
+    /// what was granted, and by at least a quarter, so that retries terminate.
     pub fn refusal(&self, size: u64, held: u64) -> Error {
-        // With no whole shard granted, a part of one may still be.
+        // If even the first shard was refused, a smaller one may still fit.
         let granted = held.max(size / 4);
         let room = (granted - HEADROOM.min(granted / 4)).min(self.room(None) / 4 * 3);
         if room < LEAST_ROOM {
@@ -241,9 +242,9 @@ impl Device {
 
 /// The most bytes of rows to put on a device, whatever it grants.
 ///
-/// Metal grants any buffer, swaps, and reports no submission that fails for it. With unified
-/// memory, Apple's own recommended working set is at least two thirds of the machine's. A card with
-/// memory of its own tells only its largest buffer, which that memory must be able to hold.
+/// Metal grants any buffer, then swaps, and does not report submissions that fail as a result. With
+/// unified memory, Apple's recommended working set is at least two thirds of the machine's. A
+/// discrete card reports only its largest buffer size, which its memory must be able to hold.
 pub(super) fn ceiling(
     adapter: &Adapter,
     most_buffer_bytes: u64,
@@ -269,7 +270,7 @@ impl Drop for Device {
     }
 }
 
-/// What a device lacks of the little that the default kernels need.
+/// Names the first of the device's limits that is too low for the default kernels.
 fn check_limits(limits: &wgpu::Limits) -> Result<(), String> {
     macro_rules! require {
         ($($limit:ident >= $least:expr),+) => {$(

@@ -1,4 +1,4 @@
-//! The GPU's answers about frames: plays recordings, and audits the ledger.
+//! The GPU's [`Engine`]: submits recorded dispatches, and verifies their checksums.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -23,8 +23,8 @@ pub(super) struct GpuEngine<'a> {
     pub variants: Variants,
 }
 
-/// Sees a launch and its `own` row before it is queued, and gives it the buffer for what it writes
-/// besides rows.
+/// A hook called with each launch and its source shard before it is queued. It returns the buffer
+/// for the launch's extra output, if any.
 type Output<'o> = dyn FnMut(&mut Launch, Option<&wgpu::Buffer>, &mut Stream<'_>) -> Flow<Option<wgpu::Buffer>>
     + 'o;
 
@@ -36,7 +36,7 @@ struct Decisions {
 }
 
 impl Decisions {
-    /// Gives a launch of the plain kernel its part of the buffer.
+    /// Assigns a launch of `row.wgsl` its range of the buffer, after draining the buffer if full.
     fn make_room(
         &mut self,
         launch: &mut Launch,
@@ -117,7 +117,6 @@ impl<'a> GpuEngine<'a> {
         Recorder::new(frame.width(), self.pages.sharding, self.variants)
     }
 
-    /// Queues a recording.
     fn play(
         &mut self,
         recording: Vec<Dispatch>,
@@ -242,7 +241,7 @@ impl Engine for GpuEngine<'_> {
 
     fn steps(&mut self, frame: &Frame, steps: &mut Steps<'_>) -> Flow<()> {
         let (size, mut next_cell) = (frame.width().bytes(), 0);
-        // Each part of the row is read just before the checksum reads it, which vouches for it.
+        // Each shard is downloaded just before the kernel that checksums it, which covers the copy.
         let mut read =
             |launch: &mut Launch, own: Option<&wgpu::Buffer>, stream: &mut Stream<'_>| {
                 let (Job::Split(job), Some(own)) = (launch.job, own) else { return Ok(None) };

@@ -26,7 +26,7 @@ pub(super) struct Rig {
     /// The most that one buffer of a packed row may take.
     pub binding_bytes: Option<u64>,
     pub variants: Option<Variants>,
-    /// Refuses any buffer that would take a solve's beyond this many bytes.
+    /// Refuses any buffer that would take a solve's total beyond this many bytes.
     pub memory_bytes: Option<u64>,
     /// A fault, and how many dispatches or allocations go well before it.
     pub fault: Option<(Fault, u32)>,

@@ -8,15 +8,15 @@ use crate::dense::Width;
 
 /// Invocations in a workgroup. Every adapter allows this many.
 pub(super) const GROUP: u32 = 256;
-/// Cells for each invocation of the plain kernel: one word of decisions.
+/// Cells for each invocation of `row.wgsl`: one word of decision bits.
 pub(super) const ROW_CELLS: u32 = 32;
-/// Items in a walk of a single column, at most. Each one more doubles its loads.
+/// The most items in a single-column walk. Each extra item doubles the loads.
 pub(super) const MOST_PLAIN_FUSED: u32 = 4;
 /// The bytes of a run that are packed at a time: one sector of a card's cache.
 const PART_BYTES: u64 = 32;
 /// Vectors of 16 bytes for each invocation of the copy.
 pub(super) const COPY_VECTORS: u32 = 4;
-/// Loads that a walk's main loop issues together, at least. Fewer leave a card waiting on its memory.
+/// The fewest loads that a walk's main loop issues together. Fewer do not hide memory latency.
 const LOADS_IN_FLIGHT: u32 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,7 +91,7 @@ impl Kernel {
         )
     }
 
-    /// The light kernel fills its own tile, which Metal would clear with one lane.
+    /// False for the light kernel, which fills its tile itself. Metal would clear it with one lane.
     pub fn needs_zeroed_workgroup_memory(self) -> bool {
         !matches!(self, Self::Light { .. })
     }
@@ -120,7 +120,7 @@ impl fmt::Display for Kernel {
     }
 }
 
-/// How heavy items are walked.
+/// The shape of `walk.wgsl`, the kernel for heavy items.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Walk {
     /// Items in one trip through memory.
@@ -132,7 +132,7 @@ pub(super) struct Walk {
 }
 
 impl Walk {
-    /// Wide cells take twice the registers, so they get no more columns than a card has those for.
+    /// Caps the columns at what fits a card's registers. Wide cells take twice as many.
     pub fn for_width(self, width: Width) -> Self {
         Self { columns: self.columns.min(if width == Width::Wide { 4 } else { 8 }), ..self }
     }
@@ -146,7 +146,7 @@ pub(super) struct Variants {
     pub light_bytes: u32,
 }
 
-/// What tuning chooses from. The first of each is the default, and fits WebGPU's least limits.
+/// The candidates for tuning. The first of each list is the default, and fits any WebGPU adapter.
 pub(super) const WALKS: [Walk; 5] = [
     Walk { fused: 4, columns: 4, lines: 32 },
     Walk { fused: 4, columns: 8, lines: 32 },
@@ -186,7 +186,7 @@ impl Variants {
         Self::all().find(|it| it.to_string() == name)
     }
 
-    /// The kernels that dividing frames can run.
+    /// The kernels that a Hirschberg solve can run.
     #[cfg(any(test, feature = "cli"))]
     pub fn kernels(self, width: Width) -> Vec<Kernel> {
         let Walk { fused, columns, .. } = self.walk.for_width(width);
@@ -204,7 +204,6 @@ impl Variants {
     }
 }
 
-/// Every kernel that we ship.
 #[cfg(test)]
 pub(super) fn all_kernels() -> Vec<Kernel> {
     let mut kernels = vec![Kernel::Copy];

@@ -1,4 +1,4 @@
-//! The host's side of `shaders/ledger.wgsl`: one question's checksum, workgroups and candidates.
+//! The host's side of `shaders/ledger.wgsl`: a checksum, a workgroup count and candidate splits.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -21,7 +21,7 @@ const HEADER_BYTES: usize = 8;
 pub(super) struct Ledger {
     buffer: wgpu::Buffer,
     bytes: u64,
-    /// The workgroups that should sign it.
+    /// The number of workgroups that should have run.
     groups: u32,
 }
 
@@ -33,7 +33,7 @@ impl Ledger {
         Ok(Self { buffer, bytes, groups: 0 })
     }
 
-    /// The buffer for `launches` to sign.
+    /// Adds the workgroups of `launches` to the expected count, and returns the buffer to bind.
     pub fn expect(&mut self, launches: &[Launch]) -> wgpu::Buffer {
         self.groups = launches.iter().fold(self.groups, |sum, it| sum.wrapping_add(it.groups));
         self.buffer.clone()

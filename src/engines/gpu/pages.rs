@@ -1,4 +1,4 @@
-//! The memory behind pages: buffers on the device, and mappings on the host for parked ones.
+//! The memory behind pages: device buffers, and host mappings for pages that are parked (evicted).
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
@@ -20,7 +20,7 @@ pub(super) struct Pages<'a> {
     buffers: Vec<wgpu::Buffer>,
     rises: Vec<wgpu::Buffer>,
     parked: HashMap<Page, MmapMut>,
-    /// Mappings whose pages went back to the device. Fresh memory costs more than the transfer.
+    /// Mappings kept for reuse, since faulting in fresh memory costs more than the transfer.
     spare: Vec<MmapMut>,
     /// Pieces that are not yet in their mappings, oldest first.
     arriving: VecDeque<(Download, Transfer)>,
@@ -47,7 +47,6 @@ impl<'a> Pages<'a> {
         Ok(self.buffers[index].clone())
     }
 
-    /// The packed row's buffer with this index.
     pub fn rises(&mut self, index: usize, stream: &mut Stream<'_>) -> Flow<wgpu::Buffer> {
         while self.rises.len() <= index {
             self.rises.push(hold(self.sharding.rises_buffers()[index], stream)?);

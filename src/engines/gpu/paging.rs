@@ -1,8 +1,8 @@
 //! Plans which buffer holds each page of a recording, and when pages move to the host and back.
 //!
 //! A buffer is reused as soon as its page has had its last read, which makes the rows ping-pong.
-//! When no buffer is left, a page that is not needed for long is parked on the host. That parks the
-//! first half's row while the second is computed and, with less memory still, streams the row.
+//! When none is free, a page whose next use is far off is parked: evicted to the host. That moves
+//! the left half's row out while the right is computed and, with even less memory, streams the row.
 //!
 //! A page can move at any time between its buffer's last use and the next. Its pieces are spread
 //! over the dispatches in between, so the host copies one while the device computes.
@@ -12,7 +12,7 @@ use std::collections::{HashMap, VecDeque};
 
 use super::recording::{Dispatch, Page};
 
-/// Of a dispatch's pages, the one that it writes.
+/// The index of the output page in `Dispatch::pages`.
 const WRITTEN: usize = 3;
 const NEVER: usize = usize::MAX;
 
@@ -46,7 +46,7 @@ pub(super) struct Paging {
     pieces: u64,
 }
 
-/// A buffer, as the plan comes to it.
+/// A buffer's state at the dispatch being planned.
 #[derive(Clone, Copy, Default)]
 struct Slot {
     page: Option<Page>,
@@ -58,14 +58,15 @@ struct Planner {
     most_buffers: usize,
     slots: Vec<Slot>,
     resident: HashMap<Page, usize>,
-    /// In the order in which they fell free.
+    /// Free buffers, longest free first.
     free: VecDeque<usize>,
     moves: VecDeque<Move>,
 }
 
 impl Planner {
-    /// The buffer whose page to park at dispatch `index`. A page is far off if every buffer could
-    /// be used twice before it is. Of those, the longest idle has the most time to move.
+    /// The buffer to evict at dispatch `index`, and whether its next use is far off: Belady's rule
+    /// with a horizon of two dispatches per buffer. Ties go to the longest idle, free to move
+    /// first.
     fn victim(&self, index: usize, dispatch: &Dispatch) -> Option<(usize, bool)> {
         let far = index + 2 * self.most_buffers;
         let slots = self.slots.iter().enumerate();
@@ -76,8 +77,8 @@ impl Planner {
     }
 
     fn vacant_buffer(&mut self, index: usize, dispatch: &Dispatch, is_fetch: bool) -> usize {
-        // The one free buffer is about to be written, so a page must go anyway. Fetching into that
-        // page's buffer, which has rested, lets both transfers start early.
+        // The one free buffer is needed for the output, so a page must be evicted anyway. Fetching
+        // into that page's long-idle buffer lets both transfers start early.
         let is_tight = self.slots.len() == self.most_buffers && self.free.len() == 1;
         if is_fetch
             && is_tight
@@ -86,7 +87,7 @@ impl Planner {
         {
             return buffer;
         }
-        // A transfer wants the longest rest, and a write the buffer that is still in the cache.
+        // A fetch takes the longest idle buffer, and a write the one most likely to be in cache.
         if let Some(buffer) = if is_fetch { self.free.pop_front() } else { self.free.pop_back() } {
             return buffer;
         }
@@ -99,7 +100,6 @@ impl Planner {
             .0
     }
 
-    /// The buffer for one of a dispatch's pages.
     fn bind(
         &mut self,
         index: usize,
@@ -159,9 +159,9 @@ impl Paging {
         Self { bindings, moves: planner.moves, pieces }
     }
 
-    /// The transfers to start just before dispatch `index`: as few as will meet every deadline if
-    /// each later dispatch takes as many. They keep their order, so a page is parked before its
-    /// buffer is filled again and before it is fetched.
+    /// The transfers to start just before dispatch `index`: the lowest steady rate that meets every
+    /// deadline. They keep their order, so a page is parked before its buffer is filled again and
+    /// before it is fetched.
     pub fn transfers_before(&mut self, index: usize) -> Vec<Transfer> {
         let (mut backlog, mut due) = (0, 0);
         for ready in self.moves.iter().take_while(|next| next.after < index || next.before == index)

@@ -3,13 +3,13 @@
 
 use bytemuck::{Pod, Zeroable, bytes_of};
 
-/// Items that one dispatch of the light kernel can carry.
+/// The most items in a job of the light kernel: about as many as fit in [`PARAMS_BYTES`].
 pub(super) const MOST_LIGHT: usize = 24;
-/// Subsets of a walk's tapped items.
+/// The subsets of a walk's tapped items, of which there are at most three.
 pub(super) const MOST_TAPS: usize = 8;
 /// The room for one job's parameters: a multiple of every adapter's alignment.
 pub(super) const PARAMS_BYTES: usize = 512;
-/// Where the job starts within them, after its range of workgroups.
+/// The offset of the job in those bytes, after its range of workgroups.
 pub(super) const JOB_OFFSET: usize = 16;
 /// Jobs in one dispatch: as many as the smallest uniform binding holds.
 pub(super) const MOST_JOBS: usize = (16 << 10) / PARAMS_BYTES;

@@ -9,7 +9,7 @@ use crate::platform::lock;
 
 /// Storage buffers in the one layout that all kernels share, after the parameters at binding 0.
 pub(super) const STORAGE_BINDINGS: usize = 6;
-/// The first of them are only read.
+/// How many of those, from the first, are read-only.
 pub(super) const READ_BINDINGS: usize = 3;
 
 /// Every access keeps its bounds check. The counter that naga adds to each loop goes, since

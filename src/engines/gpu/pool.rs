@@ -8,15 +8,14 @@ use std::time::{Duration, Instant};
 
 use crate::platform::lock;
 
-/// Long enough for the next solve of a loop, and short enough not to keep others off the card.
+/// How long idle buffers are kept: enough for a loop's next solve, without hogging the card.
 pub(super) const MOST_IDLE: Duration = Duration::from_secs(if cfg!(test) { 1 } else { 5 });
-/// A pool of up to this size is kept for as long as the device, which saves a thread.
+/// A pool of up to this size never expires, so small solves need no timer thread.
 pub(super) const ALWAYS_KEPT_BYTES: u64 = 16 << 20;
 
 #[derive(Default)]
 struct Shelf {
     buffers: Vec<wgpu::Buffer>,
-    /// When they are to be freed.
     expiry: Option<Instant>,
     is_closed: bool,
 }
@@ -24,7 +23,7 @@ struct Shelf {
 #[derive(Default)]
 pub(super) struct Pool {
     shared: Arc<(Mutex<Shelf>, Condvar)>,
-    /// The thread that frees them.
+    /// The thread that frees expired buffers.
     timer: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -39,7 +38,7 @@ impl Pool {
         std::mem::take(&mut shelf.buffers)
     }
 
-    /// Keeps `buffers` for the next solve, unless no thread can be had to free them in the end.
+    /// Keeps `buffers` for the next solve, or drops them if the timer thread cannot start.
     pub fn put(&self, device: &wgpu::Device, mut buffers: Vec<wgpu::Buffer>) {
         let expires = total_bytes(&buffers) > ALWAYS_KEPT_BYTES;
         let mut timer = lock(&self.timer);
@@ -66,8 +65,8 @@ fn free_when_idle((shelf, changed): &(Mutex<Shelf>, Condvar), device: &wgpu::Dev
     let mut shelf = lock(shelf);
     while !shelf.is_closed {
         if shelf.expiry.take_if(|expiry| *expiry <= Instant::now()).is_some() {
-            // The lock is held, so that a solve which starts now finds the memory free. wgpu frees
-            // what a stopped solve's submissions held only when it is polled, and a lost device may panic.
+            // Hold the lock, so that a solve which starts now finds the memory free. wgpu frees a
+            // stopped solve's buffers only when polled, and polling a lost device may panic.
             shelf.buffers.clear();
             drop(catch_unwind(AssertUnwindSafe(|| device.poll(wgpu::PollType::Poll))));
         }

@@ -10,7 +10,8 @@ use super::sharding::{Sharding, places_for};
 use super::update::{Launch, Update};
 use crate::dense::{Frame, Stage, Width, stages};
 
-/// Keeps a split's dispatch short, and its loop far below lavapipe's silent limit of 65,535 turns.
+/// The most cells in a split's dispatch. This keeps it short, and its loop far below the 65,535
+/// iterations at which lavapipe silently stops.
 const MOST_SPLIT_CELLS: u64 = 1 << 26;
 /// A split has a workgroup for each this many cells, up to about as many as a card runs at once.
 const SPLIT_GROUP_CELLS: u64 = 32 * GROUP as u64;
@@ -18,8 +19,8 @@ const MOST_SPLIT_GROUPS: u64 = 1024;
 /// A sweep's wanted cells are kept in buffers of this many, which any adapter can bind.
 pub(super) const WANTED_PER_BUFFER: usize = if cfg!(test) { 1 << 12 } else { 1 << 20 };
 
-/// One shard of one version of a row, which can live wherever there is room. Short rows lie side
-/// by side in two pages, and each goes back and forth between them.
+/// One shard of one version of a row: the unit that moves between device and host. Short rows lie
+/// side by side in two pages, and ping-pong between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Page {
     row: u32,
@@ -36,7 +37,7 @@ pub(super) struct Dispatch {
     pub cells: u64,
 }
 
-/// A version of a row: which places are stored, which of those matter, and what lies above them.
+/// A version of a row: the positions that are stored, the lowest that matters, and the value above.
 #[derive(Clone, Debug, Default)]
 struct Row {
     id: u32,
@@ -54,7 +55,7 @@ pub(super) struct Recorder {
     shard: u64,
     sharding: Sharding,
     variants: Variants,
-    /// The rows that are recorded side by side.
+    /// The number of rows that lie side by side in the same pages.
     together: u64,
     versions: u32,
     list: Vec<Dispatch>,
@@ -75,7 +76,7 @@ impl DecisionSpan {
     }
 }
 
-/// The entries of the ledger that a row of this many cells is reduced to.
+/// The number of workgroups, each with one candidate split, that reduce a row of this many cells.
 pub(super) fn candidates_for(cells: u64) -> u32 {
     cells.div_ceil(SPLIT_GROUP_CELLS).min(MOST_SPLIT_GROUPS) as u32
 }
@@ -86,8 +87,8 @@ impl Recorder {
         Self { width, shard, sharding, variants, together: 1, versions: 0, list: Vec::new() }
     }
 
-    /// Both halves' rows, one after the other, and their reduction into these of the ledger's
-    /// candidates. If the two do not fit, the left row waits for the right as its rises.
+    /// Computes both halves' rows in turn, and reduces them into the ledger's `candidates`. If the
+    /// two rows do not fit, the left is kept delta-coded while the right is computed.
     pub fn split(mut self, frame: &Frame, candidates: Range<u32>) -> Vec<Dispatch> {
         let [left, right] = frame.half_stages().map(Vec::from_iter);
         let mut left = self.row(&left, 0, false);
@@ -106,8 +107,7 @@ impl Recorder {
         self.list
     }
 
-    /// The same for frames whose places fit one shard together. Each dispatch
-    /// advances as many of their rows as it can.
+    /// As [`Self::split`], for frames whose rows fit one shard together and can share dispatches.
     pub fn split_together(mut self, frames: &[(&Frame, Range<u32>)]) -> Vec<Dispatch> {
         self.together = 2 * frames.len() as u64;
         let (mut origin, mut rows, mut splits) = (0, Vec::new(), Vec::new());
@@ -145,12 +145,12 @@ impl Recorder {
         (self.list, spans)
     }
 
-    /// One row over `stages`, and its `wanted` cells, which ascend. It is then read once more, from
-    /// its start and against a row of zeros, only to close the checksum.
+    /// Computes one row and gathers its `wanted` cells, which ascend. The split kernel then reads
+    /// the whole row against zeros, only to balance the checksum.
     pub fn sweep(mut self, stages: &[Stage], wanted: &[u64], candidates: u32) -> Vec<Dispatch> {
         let (row, mut first) = (self.row(stages, 0, false), 0);
         for cells in self.by_shard(row.low..row.stored.end) {
-            // Gathered before the checksum reads them, the cells are vouched for by it.
+            // Gather first, so that the checksum's later read also covers these cells.
             let page = row.page(cells.start / self.shard, self.shard);
             let end = wanted.partition_point(|&cell| cell < cells.end);
             while first < end {
@@ -165,7 +165,7 @@ impl Recorder {
         self.list
     }
 
-    /// A page that no row has yet or, for rows side by side, the other of their two.
+    /// The id for a row's next version: a new one or, for rows side by side, 0 and 1 in turn.
     fn next_id(&mut self) -> u32 {
         self.versions += 1;
         if self.together > 1 { self.versions % 2 } else { self.versions }
@@ -178,7 +178,7 @@ impl Recorder {
             while !stages.is_empty() {
                 let update =
                     Update::first_of(stages, self.width, record, self.variants, self.shard);
-                // It holds its source from the shard in hand down to the lowest that it reads.
+                // An update pins its source's shards, from the current one to the lowest it reads.
                 held += update.shards_down(self.shard) + 1;
                 if held > self.sharding.depth() && !updates.is_empty() {
                     break;
@@ -194,8 +194,8 @@ impl Recorder {
             let lowest = updates[0].2.stored.start;
             let mut shards =
                 Vec::from_iter(lowest / self.shard..=(source.stored.end - 1) / self.shard);
-            // From the top down, each shard of the source is free as soon as its successor is made.
-            // A streamed row goes up, so that one shard can get several updates for each trip.
+            // Going down, each source shard is free as soon as its successor is written. A streamed
+            // row goes up instead, so that a shard gets several updates for each trip over the bus.
             if !self.sharding.is_streamed() {
                 shards.reverse();
             }
@@ -215,7 +215,7 @@ impl Recorder {
         let (shard, shards_down) = (self.shard, update.shards_down(self.shard));
         let [own, upper, lower] = [0, shards_down, shards_down + 1]
             .map(|down| from.page(index.checked_sub(down)?, shard));
-        // A cell's place from the start of a shard, clamped to where no kernel can tell the difference.
+        // A cell's offset from the start of shard `of`, clamped where kernels see no difference.
         let place = |cell: i128, of: i128| {
             (cell - of * i128::from(shard)).clamp(-1 - i128::from(shard), shard.into()) as i32
         };
@@ -301,7 +301,6 @@ impl Recorder {
         }
     }
 
-    /// A launch that touches this many cells once each.
     fn launch(&self, kernel: Kernel, job: Job, groups: u32, cells: u64) -> Launch {
         let bytes = cells * self.width.bytes();
         Launch { kernel, job, groups, bytes, least_bytes: bytes }
@@ -313,8 +312,8 @@ impl Recorder {
     }
 }
 
-/// Joins independent sequences into one. The longest sets the pace, and each of its dispatches
-/// takes along those at the front of the others that have the same kernel and pages.
+/// Merges independent sequences of dispatches. The longest one's next dispatch goes first, joined
+/// by those at the front of the others that have the same kernel and pages.
 fn interleave(mut sequences: Vec<VecDeque<Dispatch>>) -> impl Iterator<Item = Dispatch> {
     std::iter::from_fn(move || {
         sequences.sort_by_key(|sequence| std::cmp::Reverse(sequence.len()));

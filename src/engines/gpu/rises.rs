@@ -1,4 +1,4 @@
-//! The layout of a finished row that `shaders/rises.wgsl` has packed.
+//! The layout of a finished row that `shaders/rises.wgsl` has delta-coded. A *rise* is one delta.
 //!
 //! A rise of `d` takes at most `max(1, 2k) + 2 (d >> k)` bits, for any `k`. Over a run, the rises'
 //! `d >> k` add up to no more than the growth of `value >> k`. So if each run starts a fixed number
@@ -9,11 +9,11 @@ use super::params::RisesJob;
 use crate::base::total_value;
 use crate::dense::Frame;
 
-/// Cells for each invocation. A run costs three words beside its rises.
+/// Cells in a run, which one invocation codes. Each run has three words of overhead.
 pub(super) const RUN: u64 = 256;
-/// With a larger `k`, a rise would take as much room as a 64-bit cell's half.
+/// The largest `k`. Beyond it every rise would take 32 bits or more.
 const MOST_LOW_BITS: u32 = 15;
-/// Each buffer has room for the whole row's growth, so more would save little.
+/// The most buffers for a packed row. Each reserves the whole row's growth, so more save little.
 const MOST_BUFFERS: u64 = 64;
 
 #[derive(Clone, Copy, Debug)]
@@ -22,14 +22,13 @@ pub(super) struct Rises {
     pub buffers: u64,
     pub runs: u64,
     low_bits: u32,
-    /// The most that the row reaches.
+    /// An upper bound on the row's values.
     top_value: u64,
 }
 
 impl Rises {
-    /// The layout for either half of `root` or of any frame below it, in so many shards of this size.
-    /// `None` if no binding holds one shard's, or if a rise may pass 32 bits: none is greater than the
-    /// most valuable item.
+    /// The layout for either half of `root` or of any frame below it. `None` if one shard's code
+    /// fits no binding, or if an item's value, which bounds every rise, exceeds 32 bits.
     pub fn new(
         root: &Frame,
         shards: u64,

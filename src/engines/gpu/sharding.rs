@@ -5,29 +5,29 @@ use super::rises::Rises;
 use super::update::Launch;
 use crate::dense::{Frame, Stage, Task, stages};
 
-/// Real cards allow about 2 GiB, but cell indices must stay well within an `i32`.
+/// The largest shard. Cards bind about 2 GiB, but cell indices must stay well within an `i32`.
 pub(super) const MOST_SHARD_BYTES: u64 = 1 << 30;
 /// Rows that lie side by side start at multiples of this, so that a warp's accesses are aligned.
 const ALIGNMENT_CELLS: u64 = 32;
-/// Up to this size a shard holds both rows of the root, and so all the rows of any level. That
-/// takes a third more memory, and saves half of the dispatches where their number is what counts.
+/// The largest shard that holds both rows of the root, and so all the rows of any level. That takes
+/// a third more memory but halves the dispatches, whose overhead dominates for short rows.
 const MOST_PAIRED_BYTES: u64 = 128 << 20;
-/// Real cards bind this much.
+/// The largest binding on real cards, assumed when planning without one.
 const MOST_BINDING_BYTES: u64 = (1 << 31) - 4;
 /// A dispatch reads three pages and writes one.
 pub(super) const LEAST_BUFFERS: u64 = 4;
 /// Where rows do not fit, the device's memory is cut into this many shards.
 const STREAMING_BUFFERS: u64 = 32;
-/// Or into half as many, if they would be smaller than this: each costs dispatches and their recording.
+/// If those shards would be under this size, as few as half as many are used, to save dispatches.
 const SMALL_SHARD_BYTES: u64 = 32 << 20;
-/// Of those, these take pages on their way in and out while the others are in use.
+/// The streaming buffers that are set aside for pages in transit while the others are computed on.
 const TRANSIT_BUFFERS: u64 = 2;
 /// A shard moves in this many pieces, or in more if those would be too large.
 const PIECES: u64 = 8;
 const MOST_PIECE_BYTES: u64 = 32 << 20;
 /// Staging buffers for pieces, in both directions.
 pub(super) const STAGED_PIECES: u64 = 6;
-/// A dispatch's pages, its bindings and its entries in the paging's tables.
+/// Host bytes for each dispatch's pages, bindings and entries in the paging tables.
 const PAGING_BYTES: u64 = 384;
 
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +40,7 @@ pub(crate) struct Sharding {
     /// The whole shards by which the heaviest item shifts a row.
     farthest_shift: u64,
     decision_bytes: u64,
-    /// Where the first half's row waits for the second, if that saves memory.
+    /// The layout of the packed left row, if packing it saves memory.
     rises: Option<Rises>,
 }
 
@@ -102,7 +102,7 @@ impl Sharding {
         plans.into_iter().flatten().find(fits).unwrap_or(small)
     }
 
-    /// For a card that is not at hand: one with memory of its own, and `limit` bytes of it.
+    /// The sharding for a typical discrete card with `limit` bytes, when no device is open.
     pub fn for_any_card(root: &Frame, task: Task, limit: Option<u64>) -> Self {
         Self::new(root, task, [MOST_SHARD_BYTES, MOST_BINDING_BYTES], limit.unwrap_or(u64::MAX))
     }
@@ -113,7 +113,6 @@ impl Sharding {
         self.rises.filter(|_| 2 * shards > self.shards)
     }
 
-    /// The size of each buffer of a packed row.
     pub(super) fn rises_buffers(&self) -> Vec<u64> {
         self.rises.map_or(Vec::new(), |rises| vec![rises.buffer_bytes(); rises.buffers as usize])
     }
@@ -132,7 +131,7 @@ impl Sharding {
         self.most_buffers <= self.shards
     }
 
-    /// The pages that the updates of one trip through the row may hold between them.
+    /// The most pages that the updates sharing one pass over the row may pin together.
     pub(super) fn depth(&self) -> u64 {
         if self.is_streamed() {
             self.most_buffers.saturating_sub(LEAST_BUFFERS + TRANSIT_BUFFERS).clamp(1, 64)

@@ -84,7 +84,6 @@ impl Gpu {
         self.card.try_lock().is_ok_and(|slot| slot.is_some())
     }
 
-    /// Frees the buffers that an open card has kept for the next solve.
     pub fn release(&self) {
         // A forked child must not touch the driver, or a lock that a thread of its parent held.
         let card = if self.is_inherited() { None } else { lock(&self.card).clone() };

@@ -1,7 +1,7 @@
 //! Host-visible buffers that transfers pass through.
 //!
-//! They are ours and are reused. `Queue::write_buffer` would allocate one each time, and wgpu
-//! loses the whole device if that allocation is refused.
+//! We allocate and reuse them ourselves. `Queue::write_buffer` would allocate one each time, and
+//! wgpu loses the whole device if that allocation is refused.
 
 use std::sync::mpsc;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::platform::Workers;
 use crate::{Error, Result};
 
-/// The host's threads share a copy in parts of this size. One moves a fraction of what a bus can.
+/// Threads share a copy in parts of this size, since one thread cannot saturate the bus.
 const COPY_BYTES: usize = 1 << 20;
 
 pub(super) fn copy(workers: &Workers, from: &[u8], to: &mut [u8]) {
@@ -22,7 +22,7 @@ pub(super) const UPLOAD: wgpu::BufferUsages =
 pub(super) const DOWNLOAD: wgpu::BufferUsages =
     wgpu::BufferUsages::MAP_READ.union(wgpu::BufferUsages::COPY_DST);
 
-/// Starts a mapped upload's buffer with `bytes`, and unmaps it for the device to read.
+/// Copies `bytes` to the start of a mapped upload buffer, and unmaps it for the device to read.
 pub(super) fn fill(staging: &wgpu::Buffer, workers: &Workers, bytes: &[u8]) -> Result<()> {
     let mut view = staging.get_mapped_range_mut(..bytes.len() as u64).map_err(unmapped)?;
     let mut rest = view.slice(..);
@@ -47,8 +47,8 @@ impl Mapping {
         Self { buffer, done }
     }
 
-    /// The mapped buffer, after a wait for its submission. Another thread's poll may be the one
-    /// that delivers the callback, a moment later.
+    /// The mapped buffer. Call it after waiting for the submission. It may still block briefly, if
+    /// another thread's poll is delivering the callback.
     pub fn arrive(self, patience: Duration) -> Result<wgpu::Buffer> {
         self.done.recv_timeout(patience).map_err(unmapped)?.map_err(unmapped)?;
         Ok(self.buffer)

@@ -1,7 +1,7 @@
 //! Splits a solve's time by the device's own timestamps, for benchmarks.
 //!
-//! Each pass of dispatches is timed on the device. A gap before a pass is put down to the
-//! allocator for as long as the host was in it, then to transfers if there were any in between.
+//! Each compute pass is timed on the device. Idle time before a pass is attributed to allocation
+//! for as long as the host was allocating, and the rest to transfers if there were any.
 
 use std::time::Duration;
 
@@ -20,7 +20,6 @@ pub(super) struct Gap {
 #[derive(Default)]
 pub(super) struct Stopwatch {
     pub sets: Vec<wgpu::QuerySet>,
-    /// One before each pass.
     pub gaps: Vec<Gap>,
     pub next_gap: Gap,
 }
@@ -45,7 +44,7 @@ impl Stopwatch {
     }
 }
 
-/// The split, from each pass's first and last tick.
+/// The times for kernels, allocation and transfers, from each pass's first and last tick.
 pub(super) fn split(gaps: &[Gap], ticks: &[[u64; 2]], nanoseconds_per_tick: f32) -> DeviceTimes {
     let between = |from: u64, to: u64| {
         Duration::from_nanos((to.saturating_sub(from) as f64 * nanoseconds_per_tick as f64) as u64)

@@ -16,30 +16,31 @@ use crate::Error;
 use crate::base::Flow;
 use crate::platform::{DeviceTimes, Host};
 
-/// Jobs in a submission. Thousands of dispatches in one command buffer freeze Metal.
+/// The most jobs in a submission. Thousands of dispatches in one command buffer freeze Metal.
 const MOST_PENDING: usize = 256;
-/// An idle device gets its first submission after this many dispatches, and then twice as many each time.
+/// Dispatches in the first submission, few so that an idle device starts soon. Later ones double.
 const FIRST_DISPATCHES: usize = 16;
+/// WebGPU's guaranteed limit on workgroups in one dimension.
 const MOST_GROUPS: u64 = 65_535;
 /// A submission aims to take this long: far below a desktop's watchdog, and quick to cancel.
 const SUBMISSION: Range<Duration> = Duration::from_millis(15)..Duration::from_millis(60);
+/// The fewest bytes of traffic that a submission is cut down to, however slow the device.
 const LEAST_BURST: u64 = 1 << 20;
-/// A submission that takes this long is taken to be lost.
+/// A device that takes this long over one submission is treated as hung.
 const PATIENCE: Duration = Duration::from_secs(60);
-/// Enough that the device has work while the host prepares more, or copies a transfer.
+/// Submissions in flight: enough to keep the device busy while the host records or copies.
 pub(super) const MOST_IN_FLIGHT: usize = 3;
-/// What is not a row moves in pieces of at most this size.
+/// Transfers other than paging move in pieces of this size at most, which bounds their staging.
 pub(super) const PIECE_BYTES: u64 = 8 << 20;
 
 struct Flight {
     submission: wgpu::SubmissionIndex,
-    /// The traffic of its dispatches.
+    /// The bytes that its dispatches read and write.
     bytes: u64,
     params: Option<Mapping>,
     upload: Option<Mapping>,
 }
 
-/// Bytes on their way to the host.
 pub(super) struct Download {
     submission: wgpu::SubmissionIndex,
     mapping: Mapping,
@@ -59,7 +60,7 @@ pub(super) struct Stream<'a> {
     batch: usize,
     in_flight: VecDeque<Flight>,
     stopwatch: Option<Stopwatch>,
-    /// Last, so that no bind group holds a buffer that it frees.
+    /// Declared last, so that the bind groups are dropped before the buffers that they hold.
     pub buffers: Buffers<'a>,
 }
 
@@ -95,7 +96,7 @@ impl<'a> Stream<'a> {
         self.stopwatch = can.then(Stopwatch::default);
     }
 
-    /// Where the time has gone since then.
+    /// The device's times since [`Self::start_stopwatch`].
     pub fn stop_stopwatch(&mut self) -> Flow<Option<DeviceTimes>> {
         let Some(Stopwatch { sets, gaps, .. }) = self.stopwatch.take() else { return Ok(None) };
         let usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
@@ -206,7 +207,7 @@ impl<'a> Stream<'a> {
         Ok(&mut self.in_flight[newest])
     }
 
-    /// Leaves room for one more submission, and sizes later ones by how long that took.
+    /// Waits for the oldest submission if the queue is full, and sizes later ones by that wait.
     fn throttle(&mut self) -> Flow<()> {
         if self.in_flight.len() == MOST_IN_FLIGHT {
             let (started, bytes) = (Instant::now(), self.in_flight[0].bytes);
@@ -269,7 +270,7 @@ impl<'a> Stream<'a> {
     /// As [`Self::write`], through one staging buffer of that size.
     pub fn write_piece(&mut self, buffer: &wgpu::Buffer, offset: u64, bytes: &[u8]) -> Flow<()> {
         let size = bytes.len() as u64;
-        // Uploads may come out of a small heap of their own. When that is full, reuse one in flight.
+        // Upload buffers may come from a small heap. If it is full, wait and reuse one in flight.
         let staging = match self.buffers.try_borrow(size, UPLOAD) {
             Some(staging) => staging,
             None => self.finish().and_then(|()| Ok(self.buffers.borrow(size, UPLOAD)?))?,
@@ -324,7 +325,7 @@ impl<'a> Stream<'a> {
         arriving.map_or(Ok(()), |last| self.finish_read(last, receive))
     }
 
-    /// Lets the rig spoil a launch. True if its dispatch is to be skipped.
+    /// Injects the test rig's fault into a launch. True if its dispatch is to be skipped.
     #[cfg(test)]
     fn strike(&mut self, launch: &mut Launch, bindings: &Bindings) -> Flow<bool> {
         use super::faults::Fault;

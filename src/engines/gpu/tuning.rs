@@ -16,9 +16,9 @@ use crate::platform::Host;
 
 /// A trial must run at least this long to be told from noise, unless its rows are at their largest.
 const LEAST_SECONDS: f64 = 0.02;
-/// Far larger than any card's cache.
+/// The largest row or buffer in a trial: far larger than any card's cache.
 const MOST_TRIAL_BYTES: u64 = 512 << 20;
-/// A variant replaces the one in hand only if it is this much faster.
+/// A variant replaces the best so far only if it is faster by this factor, to ignore noise.
 const MARGIN: f64 = 1.03;
 /// The weights of a trial of the light kernel go up to this.
 const LIGHT_WEIGHT: u64 = 200;
@@ -30,12 +30,12 @@ pub(super) struct Tuning {
     pub trials: Vec<KernelRate>,
 }
 
-/// Items that weigh about twice its `cells`, with neighbours as near as among a few thousand.
+/// A trial whose items total about twice `cells`, spaced in weight as a few thousand would be.
 fn heavy_frame(cells: u64) -> Frame {
     Frame::trial(cells, 192, 1, |index| cells / 128 + index * (cells / 32_768 + 1))
 }
 
-/// Light items that weigh about twice its `cells`.
+/// A trial of light items that total about twice `cells`.
 fn light_frame(cells: u64) -> Frame {
     Frame::trial(cells, 4 * cells / LIGHT_WEIGHT, 1, |index| 1 + index * 37 % LIGHT_WEIGHT)
 }
@@ -72,7 +72,7 @@ impl Tuner<'_> {
         Ok(())
     }
 
-    /// Each of the variants' cell updates a second on `frame`.
+    /// Each variant's cell updates a second on `frame`, as the best of three runs.
     fn rates(&self, frame: &Frame, all: &[Variants]) -> Flow<Vec<f64>> {
         let mut engine = self.engine(frame, Task::Hirschberg, Variants::default())?;
         let mut rate = |variants| {

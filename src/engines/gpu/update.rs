@@ -4,13 +4,13 @@ use super::kernels::{GROUP, Kernel, MOST_PLAIN_FUSED, ROW_CELLS, Variants, Walk,
 use super::params::{Job, LightJob, MOST_LIGHT, RowJob, Step, Tap, WalkJob, Window};
 use crate::dense::{Stage, Width};
 
-/// Several columns of a shorter line would be mostly edge. Tests take them on short rows too.
+/// The least stride for a multi-column walk, which is mostly edge below it. Tests allow any.
 const LEAST_STRIDE: u64 = if cfg!(test) { 1 } else { 1 << 14 };
-/// A skew below a warp's width would scatter its accesses.
+/// The least distance between an invocation's columns. Below a warp's width, loads do not coalesce.
 const LEAST_SKEW: u64 = 32;
 /// A line's last block of columns is partly idle, so a line must hold at least this many.
 const LEAST_BLOCKS: u64 = 4;
-/// A walk starts by reading the lines below it, which a shorter one would not repay.
+/// The fewest lines in a walk. Each first reads the lines below it, which fewer would not repay.
 const LEAST_LINES: u64 = 16;
 /// Walks are shortened until there are this many: twice what the largest cards run at once.
 const ENOUGH_WALKS: u64 = 1 << 19;
@@ -30,7 +30,6 @@ enum Method {
     Row { record: bool },
 }
 
-/// One kernel's work.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Launch {
     pub kernel: Kernel,
@@ -43,7 +42,7 @@ pub(super) struct Launch {
 }
 
 impl<'a> Update<'a> {
-    /// The update that starts `stages`, for shards of `shard` cells.
+    /// Groups as many of the first `stages` as one kernel can fuse, for shards of `shard` cells.
     pub fn first_of(
         stages: &'a [Stage],
         width: Width,
@@ -62,8 +61,8 @@ impl<'a> Update<'a> {
             (variants.walk.for_width(width), variants.light_bytes / width.bytes() as u32);
         // At least half of the light kernel's tile is its own, and the rest is halo.
         let light = within(MOST_LIGHT, (GROUP * per_thread / 2).into());
-        // A frame's halves are dealt in runs of neighbours from the heavy end, so walks are counted
-        // from there too. One that spanned two runs would have taps too far apart for the cache.
+        // `Frame::new` deals runs of near-equal weights from the heavy end, so align walks to that
+        // end too. A walk that spanned two runs would have loads too far apart for the cache.
         let walked = within((stages.len() - 1) % walk.fused as usize + 1, u64::MAX);
         let (method, count) = if record || walked == 0 {
             (Method::Row { record }, 1)
@@ -84,12 +83,12 @@ impl<'a> Update<'a> {
         Self { stages: &stages[..count], method, width }
     }
 
-    /// The whole shards by which its reads are shifted. Only the plain kernel can do that.
+    /// The whole shards by which its reads are shifted. Only `row.wgsl` supports more than 0.
     pub fn shards_down(&self, shard: u64) -> u64 {
         if matches!(self.method, Method::Row { .. }) { self.stages[0].weight / shard } else { 0 }
     }
 
-    /// Its work on one shard, in a dispatch that this many rows share.
+    /// The launch for one shard, in a dispatch that `together` rows share.
     pub fn launch(&self, window: Window, shard: u64, together: u64) -> Launch {
         let (width, length) = (self.width, (window.end - window.begin) as u64);
         let steps = self.stages.iter().map(step);
@@ -126,8 +125,8 @@ impl<'a> Update<'a> {
     }
 }
 
-/// The place, among `stages` from the second lightest up, of the item to pass between columns.
-/// The farthest tap is the least likely to be in the cache, so it is the one to do without.
+/// The item that passes between columns in registers, as an index from the second lightest. It is
+/// the heaviest that qualifies, since its loads would be the least likely to hit the cache.
 fn skewed_item(stages: &[Stage], columns: u32) -> Option<usize> {
     if columns == 1 {
         return None;
@@ -188,8 +187,8 @@ fn lay_out_walk(window: Window, stages: &[Stage], walk: Walk, together: u64) -> 
             window.end.min(window.own_top + 1) - span,
         ],
     };
-    // Of the lines below a walk, only the loads whose offers reach it are made: half, on average,
-    // of one line more than there are items. Below the row's start they load one cell, over and over.
+    // Below a walk, only loads whose offers reach it are made: on average (fused + 1) / 2 lines.
+    // Those below the row's start all hit one cell, and so are not counted.
     let is_grounded = window.begin - window.origin < stride.shift as i32;
     let lead_in = (bands - u64::from(is_grounded)) * line * u64::from(fused + 1) / 2;
     let reads = (length + lead_in) * u64::from(loads_per_line(fused, columns)) / u64::from(columns);

@@ -1,7 +1,7 @@
-//! One solve's account of its memory.
+//! Tracks one solve's memory against its limit.
 //!
-//! What fits must not depend on the number of threads, since a search chooses its way by that. So
-//! threads have a fixed share of the limit, and only as many start as it pays for.
+//! The search picks its methods by what fits, so that must not depend on the number of threads.
+//! Threads therefore get a fixed share of the limit, and only as many start as fit in it.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -10,24 +10,25 @@ use super::allocate::{most_copied, reserve_exact};
 use super::system::{self, Resident, Room};
 use crate::{Error, Result};
 
-/// Asking the system what is free takes longer than a small solve, so this much is assumed.
+/// Bytes assumed to be free without asking the system, which takes longer than a small solve.
 const ASSUMED_FREE: u64 = 4 << 20;
-/// Our code, whether or not it has run yet. The pages of it that are resident vary from run to run.
+/// The least that is counted for the program's code, whose resident size varies from run to run.
 const CODE_BYTES: u64 = 8 << 20;
-/// More than the data of any small problem, so that all of those have the same room.
+/// The least that is counted for the process's data, so that all small problems get the same room.
 const LEAST_DATA: u64 = 2 << 20;
-/// The allocator's slack, and whatever else is too small to lease.
+/// An allowance for the allocator's slack, and for allocations too small to lease.
 const UNLEASED: u64 = 1 << 20;
 /// The data that a process holds varies by a few pages, so it is rounded up to this.
 const RESIDENT_STEP: u64 = 1 << 20;
 /// A process that is within its limit may always lease this much, which a small solve needs.
 const LEAST_ROOM: u64 = 256 << 10;
-/// Threads have this part of the limit, and never more than pays for [`MOST_THREADS`].
+/// Threads get 1/64 of the limit, up to the cost of [`MOST_THREADS`].
 const LIMIT_PER_THREAD_SHARE: u64 = 64;
 const MOST_THREADS: u64 = 512;
-/// What a thread touches of its stack, and what it has in hand of a list or a row's steps.
+/// One thread's cost: the stack that it touches, and its working piece of a list or of a row.
 const THREAD_BYTES: u64 = 256 << 10;
 
+/// Only a list that grows by this much rereads the resident size, which costs a system call.
 const LEAST_REMEASURED: u64 = 64 << 10;
 
 const RAISE_LIMIT: &str = "raise the memory limit, or free some memory";
@@ -44,7 +45,7 @@ pub(crate) fn most_threads(process_limit: u64) -> usize {
     1 + (thread_share(process_limit) / THREAD_BYTES) as usize
 }
 
-/// What counts against a limit on the whole process beside `leased` bytes.
+/// The bytes, other than the `leased` ones, that count against a limit on the whole process.
 fn baseline(Resident { data, files }: Resident, leased: u64, process_limit: u64) -> u64 {
     let held = data + files;
     let [data, code] = [data.saturating_sub(leased).max(LEAST_DATA), files.max(CODE_BYTES)]
@@ -75,8 +76,8 @@ impl Memory {
         self.baseline.load(Relaxed)
     }
 
-    /// Where the whole process is limited, counts what it has come to hold without a lease: an open
-    /// driver, or what the allocator has kept of freed lists.
+    /// Under a whole-process limit, raises the baseline to cover unleased memory that has appeared
+    /// since: a GPU driver, or freed blocks that the allocator has kept.
     pub fn remeasure(&self) {
         if let Some(limit) = self.requested.filter(|_| self.baseline() > 0) {
             let resident = system::resident();
@@ -110,7 +111,6 @@ impl Memory {
         self.limit(used.saturating_add(wanted)).saturating_sub(used).min(wanted)
     }
 
-    /// Whether `bytes` more can be leased.
     pub fn fits(&self, bytes: u64) -> bool {
         self.room(bytes) == bytes
     }
@@ -153,7 +153,7 @@ impl Memory {
 pub(crate) struct Lease<'a> {
     memory: &'a Memory,
     bytes: u64,
-    /// The way out when it cannot grow.
+    /// The advice in the error when it cannot grow.
     advice: &'static str,
 }
 

@@ -12,15 +12,15 @@ use crate::{Error, Result};
 #[cfg(target_os = "linux")]
 const LEAST_HUGE: u64 = 4 << 20;
 
-/// glibc moves a larger list by remapping it.
+/// The largest block that `realloc` may copy, and so briefly hold twice. glibc remaps larger ones.
 static MOST_COPIED: AtomicU64 = AtomicU64::new(32 << 20);
 
 pub(super) fn most_copied() -> u64 {
     MOST_COPIED.load(Relaxed)
 }
 
-/// Has glibc map each large list by itself. It otherwise copies them as they grow, and keeps them
-/// when they are freed. This holds for the whole process, so only the command may ask for it.
+/// Makes glibc give each large block its own mapping. Otherwise it copies them as they grow, and
+/// keeps them once freed. The setting is process-wide, so only the command may call this.
 #[cfg(all(feature = "cli", target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code, reason = "std has no way to tune the allocator")]
 pub(crate) fn map_large_lists() {

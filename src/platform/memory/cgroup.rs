@@ -1,10 +1,10 @@
-//! The memory that Linux's control groups leave.
+//! The memory that is left under Linux's cgroup limits.
 //!
 //! This is our own because sysinfo 0.37 reads only the root group, and counts the cache as used.
 
 use std::path::Path;
 
-/// What a version calls its figures.
+/// The file names and keys of one cgroup version.
 struct Version {
     mount: &'static str,
     /// Each limit's file, and its key there.
@@ -14,7 +14,7 @@ struct Version {
     cache: [&'static str; 2],
 }
 
-/// The hierarchical limit covers groups above that a container cannot see.
+/// cgroup v1. The hierarchical limit covers ancestor groups that a container cannot see.
 const FIRST: Version = Version {
     mount: "memory",
     limits: [("memory.limit_in_bytes", ""), ("memory.stat", "hierarchical_memory_limit ")],
@@ -22,7 +22,7 @@ const FIRST: Version = Version {
     cache: ["total_active_file ", "total_inactive_file "],
 };
 
-/// Above `memory.high` a process is not killed, but throttled until it hardly runs.
+/// cgroup v2. Above `memory.high` a process is not killed, but throttled until it hardly runs.
 const SECOND: Version = Version {
     mount: "",
     limits: [("memory.max", ""), ("memory.high", "")],
@@ -30,7 +30,7 @@ const SECOND: Version = Version {
     cache: ["active_file ", "inactive_file "],
 };
 
-/// A file of the kernel's, or nothing.
+/// The file's text, or an empty string if it cannot be read.
 pub(super) fn read(path: impl AsRef<Path>) -> String {
     std::fs::read_to_string(path).unwrap_or_default()
 }

@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Room {
     pub bytes: u64,
-    /// The tightest limit, for a message.
+    /// The name of the tightest limit, for error messages.
     pub set_by: &'static str,
 }
 
@@ -23,12 +23,12 @@ impl Resident {
 }
 
 const MACHINE: &str = "the machine";
-/// Where the system does not say. It leaves room to add to.
+/// The free bytes assumed if the system reports none. Half the range, so sums cannot overflow.
 const UNKNOWN: u64 = u64::MAX / 2;
 
 pub(crate) fn room() -> Room {
     let (free, set_by) = platform::free();
-    // Page tables, thread stacks and the allocator's own reserves come out of the same pot.
+    // Keep a margin for page tables, thread stacks and the allocator's own reserves.
     Room { bytes: free.saturating_sub(free / 32 + (8 << 20)), set_by }
 }
 
@@ -38,8 +38,8 @@ pub(crate) use platform::peak_resident;
 pub(crate) use platform::{free_addresses, total};
 pub(crate) use platform::{most_new_threads, resident};
 
-/// What is free, from sysinfo's figures. On macOS it takes the compressed pages off `available`, which
-/// so reaches 0 under pressure. Only a total of 0 means that the system does not say.
+/// The free bytes, from sysinfo's figures. On macOS `available` excludes compressed pages, and so
+/// reaches 0 under pressure. Only a total of 0 means that the figures are unknown.
 #[cfg(any(test, not(target_os = "linux")))]
 fn free_of(total: u64, used: u64, available: u64) -> u64 {
     if total == 0 { UNKNOWN } else { available.max(total.saturating_sub(used)) }
@@ -54,7 +54,7 @@ mod platform {
 
     /// The addresses that a thread reserves: its stack, and glibc's arena for its first allocation.
     const THREAD_ADDRESSES: u64 = (3 + 64) << 20;
-    /// Only the stack counts as data.
+    /// What a thread counts against `ulimit -d`: only its stack.
     const THREAD_DATA: u64 = 3 << 20;
 
     fn status_bytes(key: &str) -> Option<u64> {

@@ -7,15 +7,14 @@ const NVIDIA: u32 = 0x10de;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Access {
-    /// With the number that the job knows it by.
+    /// The job may use it. Holds its CUDA device number within the job.
     Given(usize),
-    /// Someone else's. Nothing takes it.
+    /// Excluded by the variable, so never used.
     Withheld(String),
-    /// Taken only if the user names it.
+    /// The variable cannot be matched to it, so it is used only if the user names it.
     Unknown(String),
 }
 
-/// The access to each of `adapters`.
 pub(super) fn access(machine: &Machine, adapters: &[wgpu::AdapterInfo]) -> Vec<Access> {
     let Some(list) = machine.variable("CUDA_VISIBLE_DEVICES") else {
         return vec![Access::Given(0); adapters.len()];
@@ -67,7 +66,7 @@ fn cards(machine: &Machine, adapters: &[wgpu::AdapterInfo]) -> Vec<NvidiaCard> {
     cards
 }
 
-/// The places in `cards` that `list` names, or why they cannot be told.
+/// The indices in `cards` that `list` names, or why they cannot be determined.
 ///
 /// As in CUDA, an entry is an index or the start of a UUID, and the first bad one ends the list.
 fn resolve(list: &str, cards: &[NvidiaCard], by_bus: bool) -> Result<Vec<usize>, &'static str> {
@@ -91,7 +90,7 @@ fn resolve(list: &str, cards: &[NvidiaCard], by_bus: bool) -> Result<Vec<usize>,
             _ => break,
         }
     }
-    // By default CUDA counts the fastest card first, which only cards of one model leave in PCI order.
+    // By default CUDA orders cards fastest first, which is PCI order only if all are one model.
     let is_order_known = by_bus || cards.iter().all(|card| card.model == cards[0].model);
     if is_order_needed && !is_order_known && given.len() < cards.len() {
         return Err(

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-/// Where the dynamic linker looks without being told.
+/// The dynamic linker's default search path.
 const LIBRARY_FOLDERS: [&str; 4] =
     ["/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu"];
 
@@ -47,7 +47,6 @@ impl Machine {
         std::fs::File::open(self.path(path)).is_ok()
     }
 
-    /// The names in a folder, in order.
     pub fn list(&self, folder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.path(folder)).into_iter().flatten().flatten();
         let mut names: Vec<String> =
@@ -72,7 +71,7 @@ impl Machine {
                 .any(|name| self.variable(name).is_some())
     }
 
-    /// The cards that this process may open, in PCI order. Only Linux tells.
+    /// The cards that this process may open, in PCI order. Empty except on Linux.
     pub fn nvidia_cards(&self) -> Vec<NvidiaCard> {
         const FOLDER: &str = "/proc/driver/nvidia/gpus";
         let card = |bus: String| {
@@ -89,7 +88,7 @@ impl Machine {
         self.list(FOLDER).into_iter().filter_map(card).collect()
     }
 
-    /// A machine with only these files and these `NAME=value` variables, for as long as the folder lives.
+    /// A machine with only these files and `NAME=value` variables, valid while the folder lives.
     #[cfg(test)]
     pub fn mock(files: &[(&str, &str)], variables: &[&str]) -> (Self, tempfile::TempDir) {
         let folder = tempfile::tempdir().unwrap();

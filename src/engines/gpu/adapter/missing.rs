@@ -1,4 +1,4 @@
-//! Says what is missing where Vulkan lists no card. On a cloud machine it is seldom the driver.
+//! Diagnoses why Vulkan lists no card. On a cloud machine the cause is seldom the kernel driver.
 
 use super::machine::Machine;
 
@@ -23,7 +23,7 @@ pub(super) fn has_card(machine: &Machine) -> bool {
     machine.has(NVIDIA_NODE) || !render_nodes(machine).is_empty()
 }
 
-/// Everything that keeps a Linux machine's card from Vulkan, each with its cure.
+/// Every reason why Vulkan cannot reach a Linux machine's card, each with its fix.
 pub(super) fn explain(machine: &Machine) -> String {
     let (is_nvidia, nodes) = (machine.has(NVIDIA_NODE), render_nodes(machine));
     let mut missing = Vec::new();

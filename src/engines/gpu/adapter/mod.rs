@@ -14,7 +14,7 @@ use machine::Machine;
 use crate::platform::lock;
 use crate::{Adapter, AdapterKind, Error, Result};
 
-/// Where the driver tells its budget, a buffer beyond this share of it is refused, not swapped.
+/// wgpu refuses buffers beyond this share of the driver's memory budget, so that none is swapped.
 const MOST_PERCENT_OF_BUDGET: u8 = 90;
 
 /// Some drivers crash or hang when devices are opened from several threads at once.
@@ -135,13 +135,13 @@ pub(crate) fn why_no_card() -> String {
     }
 }
 
-/// The same, but only where the system shows that a card is there.
+/// As [`why_no_card`], but `None` unless the system has a GPU's device node.
 pub(crate) fn why_card_is_unreached() -> Option<String> {
     let machine = Machine::this();
     missing::has_card(&machine).then(|| missing::explain(&machine))
 }
 
-/// The adapter with this index or with this in its name, or else the best that this job was given.
+/// The adapter whose index or name matches `wanted`, or else the best that this job may use.
 pub(super) fn select(wanted: Option<&str>) -> Result<(Adapter, wgpu::Adapter)> {
     let mut adapters = enumerate()?;
     let index = choose(&adapters, wanted).map_err(Error::NoDevice)?;
@@ -156,7 +156,7 @@ fn choose<Handle>(adapters: &[Listed<Handle>], wanted: Option<&str>) -> Result<u
             // A longer number is part of a name, as in "4090".
             Some((digits, Ok(_))) if digits.len() < 3 => false,
             Some((name, _)) => adapter.name.to_lowercase().contains(&name.to_lowercase()),
-            // Software would be a silent stand-in for a card that is there but not ours.
+            // Never fall back silently to software when a card exists but is not this job's.
             None => {
                 adapter.kind != AdapterKind::Software
                     || adapters[0].adapter.kind == AdapterKind::Software
