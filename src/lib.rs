@@ -22,6 +22,9 @@
 //! wgpu reports a lost device by panicking, which the GPU back end catches, so do not build with
 //! `panic = "abort"`.
 
+// Some private items serve only an optional feature. The full build finds any that are truly unused.
+#![cfg_attr(not(all(feature = "cli", feature = "gpu")), allow(dead_code, unused_imports))]
+
 // Not part of the library's promise: it is public only for the binary and the Python package.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -34,26 +37,27 @@ pub mod generate;
 mod base;
 mod dense;
 mod engines;
-mod integer;
+mod lower;
+mod methods;
 mod model;
 mod platform;
 mod presolve;
 mod problem;
-mod search;
+mod program;
+mod proof;
+mod run;
 mod solve;
-mod sums;
+mod strategy;
 #[cfg(test)]
 mod testing;
 
-pub use base::{Decimal, Error, Result, Status};
+pub use base::{Decimal, Error, MethodKind, Result, Status};
 pub use engines::{Adapter, AdapterKind, Calibration, KernelRate};
 pub use model::{Amount, Evaluation, Model, ModelBuilder, Rule, Sense, Tally};
 pub use platform::{CancelToken, Control, DeviceTraffic, Progress};
 pub use problem::{Number, Problem};
-pub use solve::{
-    Algorithm, Backend, Nearest, Outcome, Plan, Selection, Solution, Solver, SolverBuilder, Stats,
-    Sweep, adapters, solve,
-};
+pub use run::{Algorithm, Backend, SolverBuilder, Stats};
+pub use solve::{Nearest, Outcome, Plan, Selection, Solution, Solver, Sweep, adapters, solve};
 
 // Some of the tests' instances are shared with those in `tests/`, which name the crate.
 #[cfg(all(test, feature = "generate"))]

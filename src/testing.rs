@@ -7,6 +7,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::base::Item;
 use crate::platform::Watch;
+use crate::run::{Knobs, Run};
 use crate::{Algorithm, Backend, Control, Problem, Solver};
 
 pub type Random = ChaCha8Rng;
@@ -151,4 +152,17 @@ pub fn solver(algorithm: Algorithm, backend: Backend) -> Solver {
 pub fn no_limits() -> Watch<'static> {
     static NO_CONTROL: LazyLock<Control<'static>> = LazyLock::new(Control::new);
     Watch::new(&NO_CONTROL, None, None)
+}
+
+impl Knobs {
+    pub fn without(self, names: &[&'static str]) -> Self {
+        Self { off: [self.off, names].concat().leak(), ..self }
+    }
+}
+
+/// Runs `test` as part of a solve on the CPU with no limits.
+pub fn with_run<T>(knobs: Knobs, threads: usize, test: impl FnOnce(&Run<'_>) -> T) -> T {
+    let mut solver = Solver::builder().backend(Backend::Cpu).threads(threads).build().unwrap();
+    solver.setup.knobs = knobs;
+    test(&Run::new(&solver.setup, &Control::new()).unwrap())
 }

@@ -1,11 +1,15 @@
-//! Holds the source's imports to the table in `docs/architecture.md`, and free of cycles.
+//! Holds the source's imports to the table in `docs/architecture.md`, and free of cycles. Holds
+//! each type to a name of its own.
 //!
 //! Tests may import anything. A name that a module only passes on counts as its definer's.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-/// A path from the crate's root, such as `["search", "goal"]`.
+use syn::visit::{self, Visit};
+use syn::{Item, UseTree, Visibility};
+
+/// A path from the crate's root, such as `["methods", "core"]`.
 type Names = Vec<String>;
 
 #[derive(Default)]
@@ -13,6 +17,7 @@ struct Module {
     /// Every path that its code names, as written.
     used: Vec<Names>,
     passed_on: Vec<Names>,
+    types: Vec<String>,
 }
 
 fn read(path: impl AsRef<Path>) -> String {
@@ -20,47 +25,47 @@ fn read(path: impl AsRef<Path>) -> String {
 }
 
 /// Each path in a tree such as `a::{b, c::{self, d}}`.
-fn expand(tree: &str) -> Vec<Names> {
-    let (mut paths, mut open, mut path) = (Vec::new(), Vec::new(), Names::new());
-    for part in tree.split_inclusive(['{', '}', ',']) {
-        let names = part.trim_end_matches(['{', '}', ',']).split("::");
-        let before = path.len();
-        path.extend(names.filter_map(|name| name.split_whitespace().next()).map(str::to_owned));
-        if part.ends_with('{') {
-            open.push(path.len());
-            continue;
+fn expand(tree: &UseTree) -> Vec<Names> {
+    match tree {
+        UseTree::Path(path) => {
+            let prefixed = |rest| [vec![path.ident.to_string()], rest].concat();
+            expand(&path.tree).into_iter().map(prefixed).collect()
         }
-        if path.len() > before {
-            paths.push(path.iter().filter(|&name| name != "self").cloned().collect());
-        }
-        if part.ends_with('}') {
-            open.pop();
-        }
-        path.truncate(open.last().copied().unwrap_or(0));
+        UseTree::Group(group) => group.items.iter().flat_map(expand).collect(),
+        UseTree::Name(name) if name.ident != "self" => vec![vec![name.ident.to_string()]],
+        UseTree::Rename(rename) => vec![vec![rename.ident.to_string()]],
+        _ => vec![Vec::new()],
     }
-    paths
+}
+
+impl Visit<'_> for Module {
+    fn visit_item(&mut self, item: &Item) {
+        match item {
+            Item::Mod(module) if module.ident == "tests" => return,
+            Item::Use(it) if matches!(it.vis, Visibility::Inherited) => {
+                self.used.extend(expand(&it.tree))
+            }
+            Item::Use(it) => self.passed_on.extend(expand(&it.tree)),
+            Item::Struct(it) => self.types.push(it.ident.to_string()),
+            Item::Enum(it) => self.types.push(it.ident.to_string()),
+            Item::Trait(it) => self.types.push(it.ident.to_string()),
+            Item::Type(it) => self.types.push(it.ident.to_string()),
+            _ => {}
+        }
+        visit::visit_item(self, item);
+    }
+
+    fn visit_path(&mut self, path: &syn::Path) {
+        if path.segments.len() > 1 {
+            self.used.push(path.segments.iter().map(|it| it.ident.to_string()).collect());
+        }
+        visit::visit_path(self, path);
+    }
 }
 
 fn parse(source: &str) -> Module {
-    let source = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
-    let lines = source.lines().filter(|line| !line.trim_start().starts_with("//"));
-    let (mut module, code) = (Module::default(), lines.collect::<Vec<_>>().join("\n"));
-    for statement in code.split(';') {
-        let import = statement.rsplit_once("use ").filter(|(before, _)| {
-            let start = before.rsplit('\n').next().unwrap().trim();
-            start.is_empty() || start.starts_with("pub") && !start.contains(' ')
-        });
-        match import {
-            Some((before, tree)) if before.ends_with("pub ") || before.ends_with(") ") => {
-                module.passed_on.extend(expand(tree))
-            }
-            Some((_, tree)) => module.used.extend(expand(tree)),
-            None => {
-                let words = statement.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
-                module.used.extend(words.filter(|word| word.contains("::")).flat_map(expand));
-            }
-        }
-    }
+    let mut module = Module::default();
+    module.visit_file(&syn::parse_file(source).unwrap());
     module
 }
 
@@ -91,9 +96,14 @@ fn definer(modules: &BTreeMap<Names, Module>, from: &[String], path: &[String]) 
     }
 }
 
-fn imports() -> BTreeMap<Names, BTreeSet<Names>> {
+fn modules() -> BTreeMap<Names, Module> {
     let mut modules = BTreeMap::new();
     load(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &[], &mut modules);
+    modules
+}
+
+fn imports() -> BTreeMap<Names, BTreeSet<Names>> {
+    let modules = modules();
     let imports_of = |(name, module): (&Names, &Module)| {
         let definers = module.used.iter().map(|path| definer(&modules, name, path));
         (name.clone(), definers.filter(|definer| definer != name).collect())
@@ -139,4 +149,16 @@ fn no_files_import_each_other() {
     let mut seen = BTreeSet::new();
     let walk = walk.take_while(|&module| seen.insert(module)).map(|module| module.join("/"));
     assert!(left.is_empty(), "these imports go round: {}", Vec::from_iter(walk).join(" -> "));
+}
+
+#[test]
+fn no_two_types_share_a_name() {
+    let (modules, mut homes) = (modules(), BTreeMap::<_, Vec<_>>::new());
+    // The stand-in for a build with no GPU has the real module's names.
+    for (path, module) in modules.iter().filter(|it| !it.0.contains(&"no_placement".into())) {
+        module.types.iter().for_each(|name| homes.entry(name).or_default().push(path.join("/")));
+    }
+    assert!(homes.len() > 300, "only {} types were seen", homes.len());
+    homes.retain(|_, homes| homes.len() > 1);
+    assert!(homes.is_empty(), "{homes:?}");
 }

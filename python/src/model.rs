@@ -1,6 +1,6 @@
 //! Models, from Python's columns and rules.
 
-use haversack::formats::{Frame, Instance, Reader, Rules};
+use haversack::formats::{DataFrame, Instance, Reader, Rules};
 use haversack::{Decimal, Error, Evaluation, Outcome, Selection};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -17,7 +17,7 @@ pub struct Model {
 }
 
 /// Adds a cell. Whatever is no number is its text, and `None` and NaN are empty.
-fn push(frame: &mut Frame, cell: &Bound<'_, PyAny>) -> PyResult<Kind> {
+fn push(frame: &mut DataFrame, cell: &Bound<'_, PyAny>) -> PyResult<Kind> {
     if cell.is_none() || cell.cast::<PyFloat>().is_ok_and(|float| float.value().is_nan()) {
         frame.push("", false);
     } else if let Some((number, kind)) = (!cell.is_instance_of::<PyString>())
@@ -90,7 +90,7 @@ impl Model {
         settings: Settings,
         is_stored: bool,
     ) -> PyResult<Self> {
-        let (mut frame, mut widest) = (Frame::default(), Kind::Int);
+        let (mut frame, mut widest) = (DataFrame::default(), Kind::Int);
         for (heading, cells) in columns {
             frame.add_column(&heading);
             cells.iter().try_for_each(|cell| {

@@ -4,7 +4,8 @@ pub(crate) fn product(a: u64, b: u64) -> u128 {
     u128::from(a) * u128::from(b)
 }
 
-/// The high and the low half of a product.
+/// The high and the low half of a product. `ethnum` is not used, since its comparisons with `u128`
+/// make `x <= y.into()` ambiguous in every crate that depends on this one.
 pub(crate) fn wide_product(a: u128, b: u128) -> (u128, u128) {
     let halves = |number: u128| (number >> 64, u128::from(number as u64));
     let ((a_high, a_low), (b_high, b_low)) = (halves(a), halves(b));
@@ -40,4 +41,13 @@ pub(crate) fn gcd(numbers: impl IntoIterator<Item = i128>) -> i128 {
         }
     }
     divisor
+}
+
+/// The first number from `low` and below `high` that passes a test which all later ones pass too, or `high`.
+pub(crate) fn first_where(mut low: i128, mut high: i128, passes: impl Fn(i128) -> bool) -> i128 {
+    while low < high {
+        let middle = low + (high - low) / 2;
+        if passes(middle) { high = middle } else { low = middle + 1 }
+    }
+    low
 }

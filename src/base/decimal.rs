@@ -82,7 +82,6 @@ impl Decimal {
     }
 
     /// As `from_str`, without the cost of a message.
-    #[cfg(feature = "formats")]
     pub(crate) fn parse(text: &str) -> Option<Self> {
         parse(text)
     }
@@ -140,7 +139,6 @@ impl Decimal {
     }
 
     /// The power of ten of the last digit that is held, zero or not.
-    #[cfg(feature = "cli")]
     pub(crate) fn written_place(self) -> i32 {
         self.exponent
     }
@@ -213,7 +211,6 @@ impl Decimal {
     }
 
     /// The quotient of the magnitudes, rounded down to a whole count of `10^place`, or to 19 digits.
-    #[cfg(feature = "formats")]
     pub(crate) fn divided_by(self, divisor: Self, place: i32) -> Self {
         let (widest, divisor) = (self.place_above() - 38, divisor.trimmed());
         let digits = self.units(widest, Round::Down).unwrap_or(0) / divisor.digits;

@@ -1,6 +1,5 @@
-//! The words that every layer uses: numbers, items, answers and errors.
+//! The words that every layer uses: numbers, items and errors.
 
-mod answer;
 mod arithmetic;
 mod bytes;
 mod choices;
@@ -11,8 +10,7 @@ mod item;
 mod method;
 mod status;
 
-pub(crate) use answer::Answer;
-pub(crate) use arithmetic::{bundle_sizes, gcd, product, scatter, wide_product};
+pub(crate) use arithmetic::{bundle_sizes, first_where, gcd, product, scatter, wide_product};
 pub(crate) use bytes::Bytes;
 pub(crate) use choices::named_choices;
 pub use decimal::Decimal;
@@ -20,5 +18,6 @@ pub(crate) use decimal::Round;
 pub use error::{Error, Result};
 pub(crate) use halt::{Flow, Halt, unless_full};
 pub(crate) use item::{Item, ids, total_value, total_weight};
-pub(crate) use method::Method;
+pub(crate) use method::Label;
+pub use method::MethodKind;
 pub use status::Status;

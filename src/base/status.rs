@@ -1,9 +1,8 @@
 //! How a solve ended.
 
-use std::fmt;
-
 /// Whether a solution is proved optimal and, if not, why the solve ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
     /// No selection is worth more.
@@ -26,21 +25,4 @@ pub enum Status {
     Infeasible,
     /// A limit ended the solve of a model before any selection was found. There may be one.
     Unknown,
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Optimal => "optimal",
-            Self::Heuristic => "heuristic",
-            Self::GapReached => "gap_reached",
-            Self::TimeLimit => "time_limit",
-            Self::WorkLimit => "work_limit",
-            Self::MemoryLimit => "memory_limit",
-            Self::Cancelled => "cancelled",
-            Self::Rounded => "rounded",
-            Self::Infeasible => "infeasible",
-            Self::Unknown => "unknown",
-        })
-    }
 }

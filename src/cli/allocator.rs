@@ -22,9 +22,9 @@ const REFUSED: &str =
     "error: the system refused more memory; raise ulimit -v or -d, or set a lower memory limit\n";
 
 /// The memory limit and its error message, built early since memory is short when it is needed.
-type Limit = Option<(u64, String)>;
+type LimitAndMessage = Option<(u64, String)>;
 
-static GUARD: OnceLock<Limit> = OnceLock::new();
+static GUARD: OnceLock<LimitAndMessage> = OnceLock::new();
 static UNMEASURED: AtomicUsize = AtomicUsize::new(0);
 
 /// The system's allocator. Once the command runs, it exits where Rust would abort.

@@ -10,11 +10,18 @@ use crate::formats::{Capacity, Measure};
 use crate::{Algorithm, Backend, Error, Solver, SolverBuilder};
 
 /// Parses one of the library's named choices, and lists them in help and completions.
-pub fn one_of<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
 where
-    T: std::str::FromStr<Err = Error> + Clone + Send + Sync + 'static,
+    T: std::str::FromStr<Err = Error>
+        + strum::VariantArray
+        + ToString
+        + Clone
+        + Send
+        + Sync
+        + 'static,
 {
-    PossibleValuesParser::new(names).try_map(|name| name.parse::<T>())
+    PossibleValuesParser::new(T::VARIANTS.iter().map(T::to_string))
+        .try_map(|name| name.parse::<T>())
 }
 
 /// A whole amount such as `8GiB` or `1e7`.
@@ -47,10 +54,10 @@ pub fn parse_gap(text: &str) -> Result<f64, String> {
 #[command(next_help_heading = "Solving")]
 pub struct SolverArgs {
     /// How to solve [default: auto]
-    #[arg(long, value_parser = one_of::<Algorithm>(Algorithm::NAMES))]
+    #[arg(long, value_parser = one_of::<Algorithm>())]
     algorithm: Option<Algorithm>,
     /// Where to run the dynamic programme [default: auto]
-    #[arg(long, value_parser = one_of::<Backend>(Backend::NAMES))]
+    #[arg(long, value_parser = one_of::<Backend>())]
     backend: Option<Backend>,
     /// The GPU adapter, as `haversack devices` lists it
     #[arg(long, value_name = "NAME|INDEX")]

@@ -2,7 +2,7 @@
 
 use plotters::prelude::*;
 
-use super::failure::{Failure, Outcome};
+use super::failure::{Failure, Fallible};
 use super::text::printable;
 
 /// Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -63,7 +63,7 @@ fn axis(positions: impl Iterator<Item = f64>, is_log: bool) -> (std::ops::Range<
 }
 
 impl Chart {
-    pub fn svg(&self) -> Outcome<String> {
+    pub fn svg(&self) -> Fallible<String> {
         let mut text = String::new();
         self.draw(&mut text)
             .map_err(|error| Failure::Other(format!("cannot draw the chart: {error}")))?;

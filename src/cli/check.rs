@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::args::{CapacityArg, SolverArgs};
-use super::failure::{Failure, Outcome};
+use super::failure::{Failure, Fallible};
 use super::input::{self, Account, InputArgs};
 use super::json::{self, number};
-use super::report::Totals;
+use super::report::TotalsReport;
 use super::rule_args::RuleArgs;
 use super::selection::{self, Claim, Notation};
 use super::{output, phrases, summary, table, terminal};
@@ -46,12 +46,12 @@ pub struct CheckArgs {
 }
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct CheckReport<'a> {
     valid: bool,
     feasible: bool,
     optimal: bool,
     #[serde(flatten)]
-    totals: Totals<'a>,
+    totals: TotalsReport<'a>,
     broken: Vec<String>,
     best_value: Option<Box<RawValue>>,
     best_is_optimal: bool,
@@ -66,7 +66,7 @@ struct Report<'a> {
     account: Account<'a>,
 }
 
-pub fn run(args: &CheckArgs) -> Outcome {
+pub fn run(args: &CheckArgs) -> Fallible {
     let solver = args.solver.builder().build()?;
     let bytes = input::load(&input::bare_reader(&args.solver), &args.solution)?;
     let is_table = args.notation.is_none() && selection::is_annotated(&bytes);
@@ -84,7 +84,7 @@ pub fn run(args: &CheckArgs) -> Outcome {
     check(args, &solver, &instance, &claim)
 }
 
-fn check(args: &CheckArgs, solver: &Solver, instance: &Instance, claim: &Claim) -> Outcome {
+fn check(args: &CheckArgs, solver: &Solver, instance: &Instance, claim: &Claim) -> Fallible {
     let model = instance.model();
     let evaluation =
         model.evaluate(claim.picks.iter().copied()).map_err(|error| claim.blame(&error))?;
@@ -117,11 +117,11 @@ fn check(args: &CheckArgs, solver: &Solver, instance: &Instance, claim: &Claim) 
     let optimal = broken.is_empty() && at_worst.is_zero();
     let gap = phrases::share(shortfall, best.unwrap_or_default());
     if args.json {
-        json::print(&Report {
+        json::print(&CheckReport {
             valid: fault.is_none(),
             feasible: broken.is_empty(),
             optimal,
-            totals: Totals::new(instance, Some(&evaluation)),
+            totals: TotalsReport::new(instance, Some(&evaluation)),
             broken,
             best_value: best.map(number),
             best_is_optimal: is_proved,

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::json;
 
-use super::failure::Outcome;
+use super::failure::Fallible;
 use super::{output, table};
 use crate::base::Bytes;
 use crate::platform::memory::system;
@@ -19,7 +19,7 @@ pub struct DevicesArgs {
     json: bool,
 }
 
-pub fn run(args: &DevicesArgs) -> Outcome {
+pub fn run(args: &DevicesArgs) -> Fallible {
     let (cpu, memory, adapters) =
         (Solver::new().setup.cpu.name(), system::room().bytes, crate::adapters());
     let no_card =

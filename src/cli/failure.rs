@@ -6,7 +6,7 @@ use crate::Error;
 /// The exit code for too little memory, or no device.
 pub const NO_RESOURCES: u8 = 3;
 
-pub type Outcome<T = ()> = Result<T, Failure>;
+pub type Fallible<T = ()> = Result<T, Failure>;
 
 #[derive(Debug)]
 pub enum Failure {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::args::{one_of, parse_amount};
-use super::failure::Outcome;
+use super::failure::Fallible;
 use super::output::Destination;
 use crate::base::Round;
 use crate::formats::Capacity;
@@ -20,7 +20,7 @@ use crate::{Decimal, Error, Number, Problem};
   haversack generate jooken -n 1000 --capacity 1e10 --groups 14 --epsilon 0.01")]
 pub struct GenerateArgs {
     /// The family of instances
-    #[arg(value_parser = one_of::<Class>(Class::NAMES))]
+    #[arg(value_parser = one_of::<Class>())]
     class: Class,
     /// The number of items
     #[arg(short = 'n', long, default_value = "100", value_parser = parse_amount)]
@@ -82,7 +82,7 @@ pub fn generate(
     }
 }
 
-pub fn run(args: &GenerateArgs) -> Outcome {
+pub fn run(args: &GenerateArgs) -> Fallible {
     let destination = Destination::new(&args.output, None)?;
     let generator = Generator::new(args.class, usize::try_from(args.items).unwrap_or(usize::MAX))
         .seed(args.seed)

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::advice::InFlags;
 use super::args::{SolverArgs, one_of};
-use super::failure::{Failure, Outcome};
+use super::failure::{Failure, Fallible};
 use super::output::is_standard_stream;
 use super::terminal;
 use crate::formats::{
@@ -21,7 +21,7 @@ pub struct InputArgs {
     #[arg(help_heading = None)]
     pub file: PathBuf,
     /// The file's layout
-    #[arg(long, default_value = "auto", value_parser = one_of::<Format>(Format::NAMES))]
+    #[arg(long, default_value = "auto", value_parser = one_of::<Format>())]
     format: Format,
     /// The column of values: its heading, or its number from 1
     #[arg(long, value_name = "COLUMN")]
@@ -39,19 +39,19 @@ pub struct InputArgs {
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
     /// The decimal mark, where 1,234 or 1.234 could be read two ways
-    #[arg(long, value_name = "MARK", value_parser = one_of::<DecimalMark>(DecimalMark::NAMES))]
+    #[arg(long, value_name = "MARK", value_parser = one_of::<DecimalMark>())]
     decimal: Option<DecimalMark>,
     /// What to do with a row that looks like totals
-    #[arg(long, value_parser = one_of::<Totals>(Totals::NAMES))]
+    #[arg(long, value_parser = one_of::<Totals>())]
     totals: Option<Totals>,
     /// What to do with a workbook's hidden rows
-    #[arg(long, value_parser = one_of::<Hidden>(Hidden::NAMES))]
+    #[arg(long, value_parser = one_of::<Hidden>())]
     hidden: Option<Hidden>,
     /// What to do with a row whose objective is blank
-    #[arg(long, value_parser = one_of::<Blanks>(Blanks::NAMES))]
+    #[arg(long, value_parser = one_of::<Blanks>())]
     blanks: Option<Blanks>,
     /// Which sections hold items, in a table that has several
-    #[arg(long, value_parser = one_of::<Sections>(Sections::NAMES))]
+    #[arg(long, value_parser = one_of::<Sections>())]
     sections: Option<Sections>,
     /// A column, a labelled number or a JSON key that is not a rule, and needs no warning
     #[arg(long, value_name = "NAME")]
@@ -89,7 +89,7 @@ impl InputArgs {
     }
 
     /// The instance that `--instance` names, or else all. With `only_one`, several are an error.
-    fn chosen(&self, mut all: Vec<Instance>, only_one: bool) -> Outcome<Vec<Instance>> {
+    fn chosen(&self, mut all: Vec<Instance>, only_one: bool) -> Fallible<Vec<Instance>> {
         let (file, count) = (self.name(), all.len());
         let Some(wanted) = &self.instance else {
             let several = || {
@@ -108,7 +108,7 @@ impl InputArgs {
     }
 
     /// Prints the warnings, as errors under `--strict`. `name` is the instance's, if it has others.
-    fn warn(&self, warnings: &[String], name: Option<&str>) -> Outcome {
+    fn warn(&self, warnings: &[String], name: Option<&str>) -> Fallible {
         let name = name.map(|name| format!("{name}: ")).unwrap_or_default();
         let level = if self.strict { "error" } else { "warning" };
         warnings.iter().for_each(|warning| terminal::note(&format!("{level}: {name}{warning}")));
@@ -122,7 +122,7 @@ impl InputArgs {
     }
 
     /// Reads the instances to be solved. It does not check that they have a capacity.
-    pub fn read(&self, reader: &Reader, rules: &Rules, only_one: bool) -> Outcome<Vec<Instance>> {
+    pub fn read(&self, reader: &Reader, rules: &Rules, only_one: bool) -> Fallible<Vec<Instance>> {
         let all = reader.instances(&self.name(), load(reader, &self.file)?, rules)?;
         let all = self.chosen(all, only_one)?;
         for instance in &all {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::failure::Outcome;
+use super::failure::Fallible;
 use super::output;
 use super::text::is_unsafe;
 use crate::Decimal;
@@ -38,7 +38,7 @@ pub fn write(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-pub fn print(value: &impl Serialize) -> Outcome {
+pub fn print(value: &impl Serialize) -> Fallible {
     output::to_stdout(|out| write(value, out))
 }
 

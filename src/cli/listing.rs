@@ -31,7 +31,7 @@ struct Object<'a> {
     rules: Option<IgnoredAny>,
 }
 
-enum Layout<'a> {
+enum ListingLayout<'a> {
     Json { list: &'a RawValue, counts: Option<&'a RawValue>, is_ours: bool },
     Csv { key: usize, by_name: bool, quantity: Option<usize>, rank: Option<usize> },
     Numbers,
@@ -40,7 +40,7 @@ enum Layout<'a> {
 
 pub struct Listing<'a> {
     text: &'a str,
-    layout: Layout<'a>,
+    layout: ListingLayout<'a>,
     /// The value that the file says the selection has.
     pub claimed: Option<Decimal>,
 }
@@ -54,7 +54,7 @@ fn table(text: &str) -> csv::Reader<&[u8]> {
 }
 
 /// The layout of a table whose first line has a column of indices or of names.
-fn headed(text: &str) -> Option<Layout<'static>> {
+fn headed(text: &str) -> Option<ListingLayout<'static>> {
     let first = text.trim_start().lines().next().filter(|line| line.len() <= MOST_CELL_BYTES)?;
     let headings = table(first).headers().ok()?.clone();
     let column =
@@ -62,7 +62,12 @@ fn headed(text: &str) -> Option<Layout<'static>> {
     let (index, quantity) = (column("index"), column("quantity").or(column("count")));
     // As `solve --top` writes it.
     let rank = column("rank").filter(|&at| at == 0 && index == Some(1));
-    Some(Layout::Csv { key: index.or(column("name"))?, by_name: index.is_none(), quantity, rank })
+    Some(ListingLayout::Csv {
+        key: index.or(column("name"))?,
+        by_name: index.is_none(),
+        quantity,
+        rank,
+    })
 }
 
 impl<'a> Listing<'a> {
@@ -78,7 +83,8 @@ impl<'a> Listing<'a> {
                 (Some(error.line() as u64), message)
             })?;
             let is_ours = object.upper_bound.or(object.rules).is_some();
-            let layout = Layout::Json { list: object.selected, counts: object.counts, is_ours };
+            let layout =
+                ListingLayout::Json { list: object.selected, counts: object.counts, is_ours };
             let claimed = object.value.and_then(|value| value.get().parse().ok());
             return Ok(Self { text, layout, claimed });
         }
@@ -91,17 +97,19 @@ impl<'a> Listing<'a> {
                     .all(|word| word.is_empty() || word.parse::<Decimal>().is_ok())
         };
         let layout = list
-            .map(|list| Layout::Json { list, counts: None, is_ours: false })
+            .map(|list| ListingLayout::Json { list, counts: None, is_ours: false })
             .or_else(|| headed(text))
-            .unwrap_or_else(|| if is_numeric() { Layout::Numbers } else { Layout::Lines });
+            .unwrap_or_else(|| {
+                if is_numeric() { ListingLayout::Numbers } else { ListingLayout::Lines }
+            });
         Ok(Self { text, layout, claimed: None })
     }
 
     /// Whether the entries are names rather than indices from 0, where the file says.
     pub fn names_items(&self) -> Option<bool> {
         match self.layout {
-            Layout::Json { is_ours: true, .. } => Some(false),
-            Layout::Csv { by_name, .. } => Some(by_name),
+            ListingLayout::Json { is_ours: true, .. } => Some(false),
+            ListingLayout::Csv { by_name, .. } => Some(by_name),
             _ => None,
         }
     }
@@ -115,8 +123,8 @@ impl<'a> Listing<'a> {
             _ => Err((line, "an entry is longer than 1 MiB, which is the limit".into())),
         };
         match self.layout {
-            Layout::Json { list, counts, .. } => visit_json(list, counts, &mut visit),
-            Layout::Csv { key, quantity, rank, .. } => {
+            ListingLayout::Json { list, counts, .. } => visit_json(list, counts, &mut visit),
+            ListingLayout::Csv { key, quantity, rank, .. } => {
                 table(self.text).records().try_for_each(|row| {
                     let row = row.map_err(|error| (None, error.to_string()))?;
                     let line = row.position().map(csv::Position::line);
@@ -139,9 +147,9 @@ impl<'a> Listing<'a> {
                     visit(line, row.get(key).unwrap_or(""), copies.parse().map_err(bad_copies)?)
                 })
             }
-            Layout::Numbers | Layout::Lines => {
+            ListingLayout::Numbers | ListingLayout::Lines => {
                 (1..).zip(self.text.lines()).try_for_each(|(line, text)| {
-                    let is_numeric = matches!(self.layout, Layout::Numbers);
+                    let is_numeric = matches!(self.layout, ListingLayout::Numbers);
                     let entries = text.split(|c| is_numeric && is_separator(c)).map(str::trim);
                     entries
                         .filter(|entry| !entry.is_empty())

@@ -32,7 +32,7 @@ use std::ffi::OsString;
 pub use allocator::Allocator;
 use clap::{CommandFactory, Parser};
 use commands::{Cli, Command};
-use failure::{Failure, Outcome};
+use failure::{Failure, Fallible};
 
 /// Runs the command and returns its exit code. `relaunch` is the command line that starts it again.
 pub fn run(arguments: Vec<OsString>, relaunch: Vec<OsString>) -> u8 {
@@ -49,7 +49,7 @@ pub fn run(arguments: Vec<OsString>, relaunch: Vec<OsString>) -> u8 {
     outcome.map_or_else(Failure::report, |()| 0)
 }
 
-fn dispatch(command: Command, relaunch: &[OsString]) -> Outcome {
+fn dispatch(command: Command, relaunch: &[OsString]) -> Fallible {
     allocator::guard(command.memory_limit());
     terminal::catch_interrupts();
     match command {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use super::failure::{Failure, Outcome};
+use super::failure::{Failure, Fallible};
 use super::terminal::winding_down;
 
 pub fn is_standard_stream(path: &Path) -> bool {
@@ -26,11 +26,11 @@ fn failure(what: impl Display, error: &io::Error) -> Failure {
     }
 }
 
-pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Fallible {
     buffered(io::stdout().lock(), write).map_err(|error| failure("to standard output", &error))
 }
 
-pub fn print(text: impl Display) -> Outcome {
+pub fn print(text: impl Display) -> Fallible {
     to_stdout(|out| writeln!(out, "{text}"))
 }
 
@@ -39,7 +39,7 @@ pub struct Destination(PathBuf);
 
 impl Destination {
     /// Finds out now, rather than after a long solve, whether the file can be written.
-    pub fn new(path: &Path, input: Option<&Path>) -> Outcome<Self> {
+    pub fn new(path: &Path, input: Option<&Path>) -> Fallible<Self> {
         let destination = Self(path.canonicalize().unwrap_or_else(|_| path.into()));
         let refuse = |why: &dyn Display| {
             Err(Failure::Usage(format!("cannot write {}: {why}", path.display())))
@@ -79,7 +79,7 @@ impl Destination {
             .make_in(folder, |path| std::fs::File::create_new(path))
     }
 
-    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+    pub fn write(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Fallible {
         if is_standard_stream(&self.0) {
             return to_stdout(write);
         }
@@ -110,7 +110,7 @@ pub struct AnswerFile {
 
 impl AnswerFile {
     /// `prefers_json` decides for standard output, which has no extension.
-    pub fn new(path: &Path, input: &Path, prefers_json: bool) -> Outcome<Self> {
+    pub fn new(path: &Path, input: &Path, prefers_json: bool) -> Fallible<Self> {
         if ["xlsx", "xls", "ods", "svg"].contains(&&*extension(path)) {
             return Err(Failure::Usage(format!(
                 "cannot write {}: a selection is written as .csv or .json, and --annotate writes a workbook",
@@ -125,7 +125,7 @@ impl AnswerFile {
         &self,
         as_json: impl FnOnce(&mut dyn Write) -> io::Result<()>,
         as_csv: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Outcome {
+    ) -> Fallible {
         self.destination.write(|out| if self.is_json { as_json(out) } else { as_csv(out) })
     }
 }

@@ -4,7 +4,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::args::{CapacityArg, SolverArgs};
-use super::failure::Outcome;
+use super::failure::Fallible;
 use super::input::InputArgs;
 use super::rule_args::NoRules;
 use super::{output, table, text};
@@ -38,7 +38,7 @@ pub struct PlanArgs {
     input: InputArgs,
 }
 
-pub fn run(args: &PlanArgs) -> Outcome {
+pub fn run(args: &PlanArgs) -> Fallible {
     args.rules.refuse("a plan is for the rows of one limit")?;
     let solver = args.solver.builder().build()?;
     let rules =

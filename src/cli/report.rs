@@ -12,16 +12,16 @@ use crate::formats::Instance;
 use crate::model::COUNT;
 use crate::{Decimal, Evaluation, Outcome, Selection, Sense, Status};
 
-type Number = Option<Box<RawValue>>;
+type JsonNumber = Option<Box<RawValue>>;
 
 /// A selection's value, its column totals, and its total and slack under each rule.
 #[derive(Serialize)]
-pub struct Totals<'a> {
-    value: Number,
+pub struct TotalsReport<'a> {
+    value: JsonNumber,
     #[serde(skip_serializing_if = "Option::is_none")]
-    weight: Number,
+    weight: JsonNumber,
     #[serde(skip_serializing_if = "Option::is_none")]
-    capacity: Number,
+    capacity: JsonNumber,
     totals: Option<Pairs<'a, Box<RawValue>>>,
     rules: Vec<RuleReport<'a>>,
 }
@@ -29,8 +29,8 @@ pub struct Totals<'a> {
 #[derive(Serialize)]
 struct RuleReport<'a> {
     rule: String,
-    total: Number,
-    slack: Number,
+    total: JsonNumber,
+    slack: JsonNumber,
     #[serde(skip_serializing_if = "Option::is_none")]
     group: Option<&'a str>,
 }
@@ -38,8 +38,8 @@ struct RuleReport<'a> {
 #[derive(Serialize)]
 struct NearestReport<'a> {
     column: &'a str,
-    below: Number,
-    above: Number,
+    below: JsonNumber,
+    above: JsonNumber,
     proved: bool,
 }
 
@@ -52,22 +52,22 @@ struct Conflict<'a> {
 }
 
 #[derive(Serialize)]
-struct Report<'a, Names> {
+struct AnswerReport<'a, Names> {
     #[serde(skip_serializing_if = "Option::is_none")]
     instance: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rank: Option<usize>,
     #[serde(flatten)]
-    totals: Totals<'a>,
+    totals: TotalsReport<'a>,
     selected: Option<&'a [usize]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     counts: Option<&'a [u64]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     names: Option<Names>,
     optimal: bool,
-    bound: Number,
+    bound: JsonNumber,
     #[serde(skip_serializing_if = "Option::is_none")]
-    upper_bound: Number,
+    upper_bound: JsonNumber,
     status: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     stopped_by: Option<String>,
@@ -90,7 +90,7 @@ struct Report<'a, Names> {
     account: Account<'a>,
 }
 
-impl<'a> Totals<'a> {
+impl<'a> TotalsReport<'a> {
     pub fn new(instance: &'a Instance, evaluation: Option<&'a Evaluation>) -> Self {
         let (rules, weight) = (instance.model().rules(), instance.weight_column());
         let report = |(at, rule): (usize, &crate::Rule)| {
@@ -161,10 +161,10 @@ impl Solved<'_> {
                 proved: nearest.is_proved,
             }),
         };
-        Report {
+        AnswerReport {
             instance: instance.name(),
             rank: selection.filter(|_| self.is_ranked).map(|_| at + 1),
-            totals: Totals::new(instance, selection.map(Selection::evaluation)),
+            totals: TotalsReport::new(instance, selection.map(Selection::evaluation)),
             selected: selection.map(Selection::selected),
             counts: selection.filter(|_| instance.has_quantities()).map(Selection::counts),
             names,

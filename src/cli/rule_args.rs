@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 
-use super::failure::{Failure, Outcome};
+use super::failure::{Failure, Fallible};
 use crate::formats::{Measure, Rules};
 
 /// The two sides of `COLUMN=N`.
-type Pair = (String, String);
+type Assignment = (String, String);
 
-fn parse_pair(text: &str) -> Result<Pair, String> {
+fn parse_pair(text: &str) -> Result<Assignment, String> {
     // A heading may have an equals sign of its own, and so may Rust's `0..=2`.
     let text = text.replace("..=", "..");
     match text.rsplit_once('=').map(|(column, amount)| (column.trim(), amount.trim())) {
@@ -32,16 +32,16 @@ pub struct RuleArgs {
     minimize: Option<String>,
     /// An upper limit on a column's total, such as cost=1.5m, size=40% or count=11 (11 items)
     #[arg(long, value_name = "COLUMN=N", value_parser = parse_pair)]
-    at_most: Vec<Pair>,
+    at_most: Vec<Assignment>,
     /// A lower limit on a column's total, such as protein=40
     #[arg(long, value_name = "COLUMN=N", value_parser = parse_pair)]
-    at_least: Vec<Pair>,
+    at_least: Vec<Assignment>,
     /// A column's total must equal N, as in amount=1840.25
     #[arg(long, value_name = "COLUMN=N", value_parser = parse_pair)]
-    exactly: Vec<Pair>,
+    exactly: Vec<Assignment>,
     /// Items to take from each group, as in layer=1 or team=0..2, or from one, as in position:QB=1
     #[arg(long, value_name = "COLUMN=N", value_parser = parse_pair)]
-    per: Vec<Pair>,
+    per: Vec<Assignment>,
     /// A --per column whose cells list several groups, as in "sport, art"; none keeps cells whole
     #[arg(long, value_name = "COLUMN")]
     tags: Vec<String>,
@@ -92,7 +92,7 @@ pub struct NoRules {
 }
 
 impl NoRules {
-    pub fn refuse(&self, reason: &str) -> Outcome {
+    pub fn refuse(&self, reason: &str) -> Fallible {
         match self.rules.rules(None).is_plain() && self.top.is_none() {
             true => Ok(()),
             false => Err(Failure::Usage(format!("{reason}, so it takes no rules; use solve"))),

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::annotate::AnnotatedFile;
 use super::args::{CapacityArg, SolverArgs, parse_gap};
-use super::failure::{Failure, Outcome};
+use super::failure::{Failure, Fallible};
 use super::input::InputArgs;
 use super::json;
 use super::output::{self, AnswerFile};
@@ -54,7 +54,7 @@ pub struct SolveArgs {
     input: InputArgs,
 }
 
-pub fn run(args: &SolveArgs) -> Outcome {
+pub fn run(args: &SolveArgs) -> Fallible {
     let solver = args.solver.builder().gap(args.gap).verify(args.verify).build()?;
     let input = &args.input;
     let output = args
@@ -127,7 +127,7 @@ fn deliver(
     solved: &Solved<'_>,
     (output, annotated): (Option<&AnswerFile>, Option<&AnnotatedFile>),
     gap: &str,
-) -> Outcome {
+) -> Fallible {
     let as_json =
         |out: &mut dyn std::io::Write| solved.reports().try_for_each(|it| json::write(&it, out));
     let written = output.map_or(Ok(()), |file| file.write(as_json, |out| solved.write_csv(out)));

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::args::SolverArgs;
 use super::chart::{Chart, Series};
-use super::failure::Outcome;
+use super::failure::Fallible;
 use super::input::{Account, InputArgs};
 use super::json::{self, Each, number};
 use super::output::{self, Destination};
@@ -24,7 +24,7 @@ use crate::{Decimal, Sweep};
 const MOST_DRAWN: usize = 4000;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Shape {
+enum SweepFormat {
     Table,
     Csv,
     Json,
@@ -63,7 +63,7 @@ pub struct SweepArgs {
     capacity: Option<Measure>,
     /// The output format [default: from the output's extension, or a table]
     #[arg(long = "as", value_name = "SHAPE", group = "shapes")]
-    shape: Option<Shape>,
+    shape: Option<SweepFormat>,
     /// The same as --as json
     #[arg(long, group = "shapes")]
     json: bool,
@@ -82,13 +82,13 @@ pub struct SweepArgs {
 }
 
 #[derive(Serialize)]
-struct Point {
+struct SweepPoint {
     budget: Box<RawValue>,
     value: Box<RawValue>,
 }
 
 #[derive(Serialize)]
-struct Report<'a, List> {
+struct SweepReport<'a, List> {
     points: List,
     tolerance: Box<RawValue>,
     backend: String,
@@ -101,7 +101,7 @@ struct Report<'a, List> {
 }
 
 /// The budgets to solve for, ascending. With `--points all`, only the largest.
-fn budgets(args: &SweepArgs, instance: &Instance) -> Outcome<Vec<Decimal>> {
+fn budgets(args: &SweepArgs, instance: &Instance) -> Fallible<Vec<Decimal>> {
     let total = instance.total_weight();
     // Unlimited items have no total weight to take shares of.
     let amount = |measure: Option<&Measure>| match measure {
@@ -135,7 +135,7 @@ fn budgets(args: &SweepArgs, instance: &Instance) -> Outcome<Vec<Decimal>> {
     Ok(budgets)
 }
 
-pub fn run(args: &SweepArgs) -> Outcome {
+pub fn run(args: &SweepArgs) -> Fallible {
     args.rules.refuse("a sweep moves one limit and reads its answers from one row")?;
     let solver = args.solver.builder().build()?;
     let destination = Destination::new(&args.output, Some(&args.input.file))?;
@@ -149,11 +149,13 @@ pub fn run(args: &SweepArgs) -> Outcome {
         false => solver.sweep_with(&problem, &budgets, control),
     })?;
 
-    let by_flag =
-        args.shape.or(args.json.then_some(Shape::Json)).or(args.csv.then_some(Shape::Csv));
-    let by_extension = Shape::from_str(&output::extension(&args.output), true).ok();
-    match by_flag.or(by_extension).unwrap_or(Shape::Table) {
-        Shape::Table => destination.write(|out| {
+    let by_flag = args
+        .shape
+        .or(args.json.then_some(SweepFormat::Json))
+        .or(args.csv.then_some(SweepFormat::Csv));
+    let by_extension = SweepFormat::from_str(&output::extension(&args.output), true).ok();
+    match by_flag.or(by_extension).unwrap_or(SweepFormat::Table) {
+        SweepFormat::Table => destination.write(|out| {
             let (file, stats) = (args.input.name(), sweep.stats());
             let read = format!("Read {file}: {} items ({})", problem.len(), instance.reading());
             writeln!(out, "{}", text::printable(&read))?;
@@ -163,12 +165,12 @@ pub fn run(args: &SweepArgs) -> Outcome {
             writeln!(out)?;
             write_table(&sweep, instance, out)
         }),
-        Shape::Csv => destination.write(|out| {
+        SweepFormat::Csv => destination.write(|out| {
             writeln!(out, "budget,value")?;
             points(&sweep).try_for_each(|(budget, value)| writeln!(out, "{budget},{value}"))
         }),
-        Shape::Json => destination.write(|out| json::write(&report(&sweep, instance), out)),
-        Shape::Svg => {
+        SweepFormat::Json => destination.write(|out| json::write(&report(&sweep, instance), out)),
+        SweepFormat::Svg => {
             let name = instance.name().map_or_else(|| args.input.name(), str::to_owned);
             let svg = chart(&sweep, &name, is_whole.then_some(capacity)).svg()?;
             destination.write(|out| writeln!(out, "{svg}"))
@@ -181,9 +183,11 @@ fn points(sweep: &Sweep<Decimal>) -> impl DoubleEndedIterator<Item = (Decimal, D
 }
 
 fn report<'a>(sweep: &'a Sweep<Decimal>, instance: &'a Instance) -> impl Serialize + use<'a> {
-    let (stats, point) =
-        (sweep.stats(), |(budget, value)| Point { budget: number(budget), value: number(value) });
-    Report {
+    let (stats, point) = (sweep.stats(), |(budget, value)| SweepPoint {
+        budget: number(budget),
+        value: number(value),
+    });
+    SweepReport {
         points: Each(move || points(sweep).map(point)),
         tolerance: number(sweep.tolerance()),
         backend: stats.backend.to_string(),

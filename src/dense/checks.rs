@@ -16,9 +16,7 @@ fn check_value(frame: &Frame, value: u128, at_root: bool) -> Result<()> {
         failed(format!("a frame was worth {value}, where its parent said {bound}"))
     } else if value > bound {
         failed(format!("dense rows found {value}, above the bound of {bound}"))
-    } else if at_root
-        && value < greedy::solve(&mut frame.items().to_vec(), frame.capacity).value.into()
-    {
+    } else if at_root && value < greedy::value(&mut frame.items().to_vec(), frame.capacity).into() {
         failed("dense rows found less than greedy")
     } else {
         Ok(())

@@ -49,7 +49,7 @@ impl Engine for Liar<'_> {
 
 fn root_of(case: &Case) -> Frame {
     let mut items = case.items();
-    let bound = greedy::solve(&mut items, case.capacity).bound;
+    let bound = greedy::Fractional::partition(&mut items, case.capacity).dantzig_bound();
     Frame::new(&items, case.capacity, bound)
 }
 

@@ -12,7 +12,7 @@ use crate::platform::memory::{Memory, reserve_exact};
 const POLL_CELLS: usize = 1 << 22;
 
 /// A weight and a value, at which a row rises.
-type Step = (u64, u64);
+type Rise = (u64, u64);
 
 pub(crate) struct Reference<'a> {
     pub memory: &'a Memory,
@@ -110,7 +110,7 @@ impl Reference<'_> {
         let mut lease = self.memory.empty_lease();
         let (mut steps, mut best, mut states) = (vec![(0u64, 0u64)], 0, 0);
         for (index, item) in items.iter().enumerate() {
-            lease.resize(((steps.capacity() + 2 * steps.len()) * size_of::<Step>()) as u64)?;
+            lease.resize(((steps.capacity() + 2 * steps.len()) * size_of::<Rise>()) as u64)?;
             steps = self.with_item(&steps, item, frame.capacity)?;
             states += steps.len() as u64;
             self.watch.add_states(steps.len() as u64)?;
@@ -135,7 +135,7 @@ impl Reference<'_> {
     pub fn list(&self, frame: &Frame, found: &mut Steps<'_>) -> Flow<()> {
         let (mut lease, mut steps) = (self.memory.empty_lease(), vec![(0, 0)]);
         for item in frame.items() {
-            lease.resize(((steps.capacity() + 2 * steps.len()) * size_of::<Step>()) as u64)?;
+            lease.resize(((steps.capacity() + 2 * steps.len()) * size_of::<Rise>()) as u64)?;
             steps = self.with_item(&steps, item, frame.capacity)?;
             self.watch.add_states(steps.len() as u64)?;
         }
@@ -143,16 +143,16 @@ impl Reference<'_> {
     }
 
     /// Merges the steps without `item` and with it, and drops the dominated ones.
-    fn with_item(&self, steps: &[Step], item: &Item, capacity: u64) -> Flow<Vec<Step>> {
-        let mut next: Vec<Step> = Vec::new();
+    fn with_item(&self, steps: &[Rise], item: &Item, capacity: u64) -> Flow<Vec<Rise>> {
+        let mut next: Vec<Rise> = Vec::new();
         reserve_exact(&mut next, 2 * steps.len())?;
         let taken = steps.iter().take_while(|(weight, _)| item.weight <= capacity - weight);
         let taken = taken.map(|(weight, value)| (weight + item.weight, value + item.value));
         let (mut left, mut taken) = (steps.iter().copied().peekable(), taken.peekable());
-        let order = |&(weight, value): &Step| (weight, Reverse(value));
+        let order = |&(weight, value): &Rise| (weight, Reverse(value));
         for count in 0.. {
             self.watch.poll_at(count)?;
-            let is_first = |step: &Step| left.peek().is_none_or(|other| order(step) < order(other));
+            let is_first = |step: &Rise| left.peek().is_none_or(|other| order(step) < order(other));
             let Some(step) = taken.next_if(is_first).or_else(|| left.next()) else { break };
             next.extend(next.last().is_none_or(|last| last.1 < step.1).then_some(step));
         }

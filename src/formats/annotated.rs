@@ -7,7 +7,7 @@ use super::fault::{Parsed, fault, quoted};
 use super::instance::Instance;
 use super::numbers::{holds_number, read_marked};
 use super::reader::Reader;
-use super::rows::{Cell, Kind, Row};
+use super::rows::{Field, FieldKind, Record};
 use super::rules::{folded, says_yes};
 use super::settings::DecimalMark;
 use super::table::{Origin, Table};
@@ -30,7 +30,7 @@ pub(crate) struct Shown<'a> {
     pub text: &'a str,
     /// The number, its currency and the word after it, or `None` for a text cell.
     pub number: Option<(Decimal, &'static str, &'a str)>,
-    pub kind: Kind,
+    pub kind: FieldKind,
 }
 
 impl<'a> Shown<'a> {
@@ -50,7 +50,7 @@ impl Instance {
         (if table.origin == Origin::Delimited(b';') { b';' } else { b',' }, table.is_marked)
     }
 
-    fn shown<'c>(&self, index: usize, cell: Cell<'c>, place: Place) -> Shown<'c> {
+    fn shown<'c>(&self, index: usize, cell: Field<'c>, place: Place) -> Shown<'c> {
         let (table, text) = (self.kept_table(), cell.text);
         let sample = table.samples().get(index);
         // A text file does not mark its numbers, so guess. A code such as 007 stays text.
@@ -62,8 +62,10 @@ impl Instance {
             && (self.used.contains(&index) || !(is_code || text.starts_with(['+', '\''])))
             && !(is_code && self.item_name(0).is_some() && table.is_serial(index));
         let number = match cell.kind {
-            Kind::Unsaved | Kind::Uncalculated | Kind::Null => return Shown::default(),
-            Kind::Stored | Kind::Duration => read_marked(text, Some(DecimalMark::Point)),
+            FieldKind::Unsaved | FieldKind::Uncalculated | FieldKind::Null => {
+                return Shown::default();
+            }
+            FieldKind::Stored | FieldKind::Duration => read_marked(text, Some(DecimalMark::Point)),
             _ => read_marked(text, self.decimal_mark)
                 .filter(|_| is_typed_number && holds_number(cell)),
         };
@@ -73,7 +75,7 @@ impl Instance {
     }
 
     /// Calls `visit` with each row and its role, until it returns false.
-    fn visit_rows(&self, visit: &mut dyn FnMut(Place, &Row<'_>) -> bool) -> Parsed<()> {
+    fn visit_rows(&self, visit: &mut dyn FnMut(Place, &Record<'_>) -> bool) -> Parsed<()> {
         let (table, mut seen, mut item) = (self.kept_table(), 0usize, 0);
         table.rows.visit(&mut |row| {
             let place = match seen.checked_sub(table.header.skipped) {
@@ -136,7 +138,7 @@ impl Instance {
             }
         }
         let missing =
-            || fault(0, format!("found no column called {CHOSEN}, as solve --annotate writes it"));
+            || fault!(0, "found no column called {CHOSEN}, as solve --annotate writes it");
         let (chosen, plan) = found.map_or_else(missing, Ok).map_err(|fault| fault.in_file(file))?;
         self.match_rows(&plan, chosen).map_err(|fault| plan.error(fault))
     }
@@ -147,7 +149,7 @@ impl Instance {
             let is_same = |other: &str| other.trim_start_matches('\'') == table.model_name(index);
             plan.headings().position(is_same).unwrap_or(index)
         };
-        let key = |row: &Row<'_>, columns: &[usize]| {
+        let key = |row: &Record<'_>, columns: &[usize]| {
             Vec::from_iter(columns.iter().map(|&it| essence(row.cell(it), self.decimal_mark)))
         };
         let mut items = HashMap::<_, VecDeque<usize>>::new();
@@ -170,9 +172,10 @@ impl Instance {
                 items.get_mut(&key(row, &columns)).and_then(VecDeque::pop_front),
             ) {
                 (Some(copies), Some(item)) if copies > self.model.quantity(item) => {
-                    return fault(
+                    return fault!(
                         row.line,
-                        format!("this takes {copies} copies, of {}", self.model.quantity(item)),
+                        "this takes {copies} copies, of {}",
+                        self.model.quantity(item)
                     );
                 }
                 (Some(copies), Some(item)) => counts[item] = copies,
@@ -182,16 +185,14 @@ impl Instance {
                     let advice = format!(
                         "change only the column {CHOSEN}, or give this file as the problem too"
                     );
-                    return fault(
+                    return fault!(
                         row.line,
-                        format!("this row is chosen, but is no item of {}; {advice}", self.file),
+                        "this row is chosen, but is no item of {}; {advice}",
+                        self.file
                     );
                 }
                 (None, _) => {
-                    return fault(
-                        row.line,
-                        format!("expected the copies taken, found {}", quoted(text)),
-                    );
+                    return fault!(row.line, "expected the copies taken, found {}", quoted(text));
                 }
             }
             Ok(Continue(()))
@@ -201,10 +202,10 @@ impl Instance {
 }
 
 /// A key for matching a cell that survives re-saving: a number to 15 digits, or normalised text.
-fn essence(cell: Cell<'_>, mark: Option<DecimalMark>) -> String {
+fn essence(cell: Field<'_>, mark: Option<DecimalMark>) -> String {
     match read_marked(
         cell.text,
-        mark.filter(|_| cell.kind == Kind::Typed).or(Some(DecimalMark::Point)),
+        mark.filter(|_| cell.kind == FieldKind::Typed).or(Some(DecimalMark::Point)),
     ) {
         _ if cell.is_blank() => String::new(),
         Some((number, _)) if number.is_zero() => String::new(),

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::body::{self, Body, Wanted};
 use super::capacity::{Capacity, Measured};
-use super::column::{Scale, Texts};
+use super::column::{ColumnScale, Texts};
 use super::fault::{Fault, Parsed, Placed, fault, listed, quoted};
 use super::instance::Instance;
-use super::limits::{Finder, Limit};
+use super::limits::{Finder, StatedLimit};
 use super::measure::Measure;
 use super::roles::{self, Roles};
 use super::rules::{self, Resolved, Totalled, distinct};
@@ -67,7 +67,7 @@ fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
         let assembly = Assembly::read(table, &numbers, aim, &texts, &roles)?;
         limits = match (finder.limits(assembly.body.labelled.iter().map(|it| &it.0)), &roles.weight)
         {
-            (Err(_), Err((line, refusal))) if is_plain => return fault(*line, refusal),
+            (Err(_), Err((line, refusal))) if is_plain => return fault!(*line, "{refusal}"),
             (limits, _) => limits?,
         };
         if limits.iter().filter_map(|limit| limit.column).all(|it| numbers.contains(&it)) {
@@ -85,7 +85,7 @@ fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
             Some(only)
         }
         (Err((line, refusal)), _) if flagged.is_some() || (is_plain && limits.is_empty()) => {
-            return fault(line, refusal);
+            return fault!(line, "{refusal}");
         }
         (Err(_), _) => None,
     };
@@ -98,7 +98,7 @@ fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
             Ok(rule) => stated.extend(rule),
             // A caller may yet give a capacity in its place.
             Err(trouble) if limit.is_capacity => lack = lack.or(Some(trouble)),
-            Err((line, message)) => return fault(line, message),
+            Err((line, message)) => return fault!(line, "{message}"),
         }
     }
     let mut builder = Model::builder().items(assembly.body.items);
@@ -173,7 +173,7 @@ impl<'t> Assembly<'t> {
     }
 
     fn measured(&self, column: Totalled) -> Measured<'_> {
-        static PLAIN: Scale = Scale::PLAIN;
+        static PLAIN: ColumnScale = ColumnScale::PLAIN;
         let place = self.numbers.iter().position(|numbers| Some(numbers.0) == column);
         let read = place.map(|place| &self.body.numbers[place]);
         Measured {
@@ -232,8 +232,8 @@ impl<'t> Assembly<'t> {
     }
 
     /// The rule for a limit in the file, or `None` if it repeats an earlier one of `all`.
-    fn file_bound(&mut self, limit: &Limit, all: &[&Limit]) -> Placed<Option<Rule>> {
-        let mut amount_of = |limit: &Limit| {
+    fn file_bound(&mut self, limit: &StatedLimit, all: &[&StatedLimit]) -> Placed<Option<Rule>> {
+        let mut amount_of = |limit: &StatedLimit| {
             let (labelled, measure) = self.body.labelled[limit.labelled].clone();
             let amount = self.amount(&measure?, limit.column, limit.relation);
             match amount.map_err(|message| (labelled.line, message))? {
@@ -245,8 +245,9 @@ impl<'t> Assembly<'t> {
             }
         };
         let (amount, labelled) = amount_of(limit)?;
-        let is_alike =
-            |other: &&&Limit| (other.column, other.relation) == (limit.column, limit.relation);
+        let is_alike = |other: &&&StatedLimit| {
+            (other.column, other.relation) == (limit.column, limit.relation)
+        };
         if let Some(first) =
             all.iter().find(is_alike).filter(|first| first.labelled != limit.labelled)
         {
@@ -309,8 +310,9 @@ impl<'t> Assembly<'t> {
                 [only] => Rule::require([only]).named(format!("require {item}")),
                 ref several => {
                     let found = format!("{} items are called {}", several.len(), quoted(item));
-                    return fault(
+                    return fault!(
                         0,
+                        "{}",
                         found + "; mark the one that is required in a column of its own",
                     );
                 }
@@ -330,7 +332,7 @@ impl<'t> Assembly<'t> {
         roles: Vec<String>,
         weight: Option<usize>,
         used: &[usize],
-        limits: &[Limit],
+        limits: &[StatedLimit],
     ) -> Parsed<Instance> {
         let Self { table, numbers, mut body, .. } = self;
         let names = if body.has_names { body.texts.swap_remove(0) } else { Texts::default() };
@@ -349,12 +351,10 @@ impl<'t> Assembly<'t> {
         };
         if let Some(name) = table.settings.ignore.iter().find(|name| !is_there(name)) {
             let unused = listed(ignored.iter().map(|it| quoted(it)));
-            return fault(
+            return fault!(
                 0,
-                format!(
-                    "there is no {} to ignore; those that are not used are: {unused}",
-                    quoted(name)
-                ),
+                "there is no {} to ignore; those that are not used are: {unused}",
+                quoted(name)
             );
         }
 

@@ -2,12 +2,12 @@
 
 use std::str::FromStr;
 
-use super::column::Scale;
+use super::column::ColumnScale;
 use super::fault::quoted;
 use super::headings::Heading;
 use super::numbers::read_alone;
 use crate::base::Round;
-use crate::problem::Column;
+use crate::problem::NumberColumn;
 use crate::{Decimal, Error, Result};
 
 /// An amount such as `1.5e9`, `8GiB` or `500MB`, or a share of the total weight such as `40%`.
@@ -79,11 +79,11 @@ impl FromStr for Capacity {
 }
 
 /// A column that a limit is set on.
-pub(super) struct Measured<'a> {
+pub(crate) struct Measured<'a> {
     pub name: &'a str,
     /// `None` for the count, in which each item is 1.
-    pub numbers: Option<&'a Column>,
-    pub scale: &'a Scale,
+    pub numbers: Option<&'a NumberColumn>,
+    pub scale: &'a ColumnScale,
     pub items: usize,
     /// Empty if there is one of each.
     pub quantities: &'a [u64],

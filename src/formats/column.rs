@@ -8,7 +8,7 @@ use crate::{Decimal, Error, Result, problem};
 
 /// Strings packed into one buffer, which takes far less memory than a `String` for each.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Texts {
+pub(crate) struct Texts {
     text: Vec<u8>,
     ends: Vec<u32>,
 }
@@ -41,7 +41,7 @@ impl Texts {
 
 /// A column's unit, and how its cells were written.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Scale {
+pub(crate) struct ColumnScale {
     pub unit: Option<Unit>,
     /// The unit of a number written without one, if that differs from `unit`.
     pub bare: Option<Unit>,
@@ -56,8 +56,8 @@ pub(super) struct Scale {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Cells {
-    Numbers(Arc<problem::Column>, Scale),
+pub(crate) enum Cells {
+    Numbers(Arc<problem::NumberColumn>, ColumnScale),
     Texts(Texts),
 }
 
@@ -112,7 +112,7 @@ impl Column {
     }
 }
 
-impl Scale {
+impl ColumnScale {
     pub const PLAIN: Self = Self {
         unit: None,
         bare: None,
@@ -124,7 +124,7 @@ impl Scale {
 
     /// Wraps it in an `Arc`. Unitless columns share one, since a file may hold millions of tables.
     pub fn shared(self) -> Arc<Self> {
-        static PLAIN: LazyLock<Arc<Scale>> = LazyLock::new(Arc::default);
+        static PLAIN: LazyLock<Arc<ColumnScale>> = LazyLock::new(Arc::default);
         if self.unit.is_none() && !self.has_decimal_comma { PLAIN.clone() } else { Arc::new(self) }
     }
 

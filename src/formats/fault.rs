@@ -4,19 +4,23 @@ use crate::Error;
 
 /// What is wrong with a file, and where: a line, a sheet's row, or 0 for the whole file.
 #[derive(Debug)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     At(u64, String),
     Other(Error),
 }
 
-pub(super) type Parsed<T> = std::result::Result<T, Fault>;
+pub(crate) type Parsed<T> = std::result::Result<T, Fault>;
 
 /// A result whose error, a line and a message, is raised only if the value is needed later.
-pub(super) type Placed<T> = std::result::Result<T, (u64, String)>;
+pub(crate) type Placed<T> = std::result::Result<T, (u64, String)>;
 
-pub(super) fn fault<T>(line: u64, message: impl Into<String>) -> Parsed<T> {
-    Err(Fault::At(line, message.into()))
+/// The error for a line, with a message as for `format!`.
+macro_rules! fault {
+    ($line:expr, $($message:tt)*) => {
+        Err($crate::formats::fault::Fault::At($line, format!($($message)*)))
+    };
 }
+pub(super) use fault;
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
@@ -60,7 +64,7 @@ pub(super) fn listed(parts: impl ExactSizeIterator<Item = String>) -> String {
 
 /// Some of a file's lines, to be named in a message.
 #[derive(Default)]
-pub(super) struct Lines {
+pub(crate) struct Lines {
     first: Vec<u64>,
     count: usize,
 }

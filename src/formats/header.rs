@@ -4,7 +4,7 @@ use super::fault::{Lines, Parsed, fault};
 use super::headings::{Heading, has_roles};
 use super::labels::{Labelled, labelled_numbers};
 use super::numbers::holds_number;
-use super::rows::{Cell, KeptRow, Row};
+use super::rows::{Field, KeptRow, Record};
 use super::settings::Settings;
 use super::units::{Unit, strip_currency};
 
@@ -15,7 +15,7 @@ pub(super) const SAMPLED_ROWS: usize = 2 * MOST_PREAMBLE_ROWS;
 
 /// Where a table starts.
 #[derive(Default)]
-pub(super) struct Header {
+pub(crate) struct Header {
     /// One for each column. They are empty if the table has no header.
     pub headings: Vec<Heading>,
     /// The header's line, or 0.
@@ -29,11 +29,11 @@ pub(super) struct Header {
     pub first_row_doubt: Option<&'static str>,
 }
 
-fn headings_of(row: &Row<'_>) -> Vec<Heading> {
+fn headings_of(row: &Record<'_>) -> Vec<Heading> {
     row.cells().map(|cell| Heading::new(cell.text)).collect()
 }
 
-fn has_number(row: &Row<'_>) -> bool {
+fn has_number(row: &Record<'_>) -> bool {
     row.filled().any(holds_number)
 }
 
@@ -58,21 +58,21 @@ fn numbered_columns(rows: &[KeptRow], settings: &Settings) -> Option<[usize; 2]>
 }
 
 /// Whether the row's only numbers are two or more consecutive years.
-fn is_of_years(row: &Row<'_>) -> bool {
+fn is_of_years(row: &Record<'_>) -> bool {
     let year =
-        |cell: Cell<'_>| cell.text.parse::<u32>().ok().filter(|year| (1990..2100).contains(year));
+        |cell: Field<'_>| cell.text.parse::<u32>().ok().filter(|year| (1990..2100).contains(year));
     let years: Option<Vec<u32>> =
         row.filled().filter(|cell| holds_number(*cell)).map(year).collect();
     years.is_some_and(|all| all.len() > 1 && all.windows(2).all(|pair| pair[0] + 1 == pair[1]))
 }
 
-fn states_capacity(row: &Row<'_>) -> bool {
+fn states_capacity(row: &Record<'_>) -> bool {
     labelled_numbers(row).iter().any(|it| {
         it.label.is_capacity() || (it.is_surely_limit() && it.label.subject().next().is_none())
     })
 }
 
-fn is_item(row: &Row<'_>, numbered: Option<[usize; 2]>) -> bool {
+fn is_item(row: &Record<'_>, numbered: Option<[usize; 2]>) -> bool {
     let has_numbers = match numbered {
         Some(columns) => columns.iter().all(|&index| holds_number(row.cell(index))),
         None => has_number(row),
@@ -81,8 +81,8 @@ fn is_item(row: &Row<'_>, numbered: Option<[usize; 2]>) -> bool {
 }
 
 /// Whether a row above an item is its header, and not a title or another item that is mistyped.
-fn heads(row: &Row<'_>, item: &Row<'_>) -> bool {
-    let starts_with_letter = |cell: Cell<'_>| {
+fn heads(row: &Record<'_>, item: &Record<'_>) -> bool {
+    let starts_with_letter = |cell: Field<'_>| {
         cell.text.chars().find(|c| c.is_alphanumeric()).is_some_and(char::is_alphabetic)
     };
     let mut numbers = (0..item.spans.len()).filter(|&index| holds_number(item.cell(index)));
@@ -92,7 +92,7 @@ fn heads(row: &Row<'_>, item: &Row<'_>) -> bool {
 }
 
 /// Finds the header, if any, and the first item from the rows' shape, when no heading is known.
-fn by_shape(rows: &[Row<'_>], numbered: Option<[usize; 2]>) -> Option<(Option<usize>, usize)> {
+fn by_shape(rows: &[Record<'_>], numbered: Option<[usize; 2]>) -> Option<(Option<usize>, usize)> {
     let items = || (0..rows.len()).filter(|&at| is_item(&rows[at], numbered));
     let is_headed = |&at: &usize| {
         at > 0 && !is_item(&rows[at - 1], numbered) && heads(&rows[at - 1], &rows[at])
@@ -130,16 +130,14 @@ pub(super) fn find(
     {
         Some(found) => found,
         None if rows.len() > MOST_PREAMBLE_ROWS => {
-            return fault(
+            return fault!(
                 0,
-                format!(
-                    "found no table of numbers in the first {MOST_PREAMBLE_ROWS} rows, which is the limit above a header"
-                ),
+                "found no table of numbers in the first {MOST_PREAMBLE_ROWS} rows, which is the limit above a header"
             );
         }
         None => {
             let widest = (0..rows.len()).rev().max_by_key(|&at| rows[at].filled().count());
-            let Some(at) = widest else { return fault(0, "found no rows of items") };
+            let Some(at) = widest else { return fault!(0, "found no rows of items") };
             let is_header = !has_number(&rows[at]);
             (is_header.then_some(at), at + usize::from(is_header))
         }
@@ -166,8 +164,8 @@ pub(super) fn find(
     let mut headings = headings_of(header);
     // Limits may stand beside the table: past an empty column, or labelled in the header's row.
     let body = &rows[skipped.saturating_sub(1)..];
-    let beside = |row: &Row<'_>, at: usize| {
-        labelled_numbers(&Row { spans: row.spans.get(at..).unwrap_or_default(), ..*row })
+    let beside = |row: &Record<'_>, at: usize| {
+        labelled_numbers(&Record { spans: row.spans.get(at..).unwrap_or_default(), ..*row })
     };
     let starts_side = |&at: &usize| {
         let is_limit = |row| beside(row, at).iter().any(Labelled::is_surely_limit);
@@ -189,7 +187,7 @@ pub(super) fn find(
         headings.truncate(at);
     }
     // The units may have a row of their own.
-    let unit = |cell: Cell<'_>| Unit::from_words(cell.text.trim_matches(['(', ')', '[', ']']));
+    let unit = |cell: Field<'_>| Unit::from_words(cell.text.trim_matches(['(', ')', '[', ']']));
     let units = rows.get(skipped).filter(|row| row.filled().all(|cell| unit(cell).is_some()));
     for (heading, cell) in headings.iter_mut().zip(units.iter().flat_map(|row| row.cells())) {
         heading.unit = unit(cell).or(heading.unit.take());

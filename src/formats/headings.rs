@@ -50,7 +50,7 @@ const REFERENCES: &[&str] = &[
 
 /// How well a heading names something, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Fit {
+pub(crate) enum Fit {
     Exact,
     /// The word and a unit, as in `weight_kg`.
     WithUnit,
@@ -61,7 +61,7 @@ pub(super) enum Fit {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Heading {
+pub(crate) struct Heading {
     pub text: String,
     /// In lower case, up to any bracket.
     words: Vec<String>,

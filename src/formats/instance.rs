@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::body::{Doubt, Places};
 use super::capacity::{Capacity, Measured};
-use super::column::{Scale, Texts};
+use super::column::{ColumnScale, Texts};
 use super::fault::Fault;
 use super::measure::{Converted, Measure};
 use super::settings::{DecimalMark, Settings};
@@ -27,7 +27,6 @@ use crate::{Decimal, Error, Model, Outcome, Problem, Result, Sense, Status};
 /// # Ok::<(), haversack::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the command writes tables"))]
 pub struct Instance {
     pub(super) file: Arc<str>,
     pub(super) name: Option<String>,
@@ -35,7 +34,7 @@ pub struct Instance {
     pub(super) model: Model,
     pub(super) names: Texts,
     /// One for each of the model's columns of numbers.
-    pub(super) scales: Vec<Arc<Scale>>,
+    pub(super) scales: Vec<Arc<ColumnScale>>,
     /// The column that a capacity limits.
     pub(super) weight: Option<String>,
     /// The line and message of the error to raise if a needed capacity is never supplied.
@@ -145,7 +144,6 @@ impl Instance {
         Some(Measured { name, numbers: Some(numbers), scale, items, quantities })
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn is_unlimited(&self) -> bool {
         self.model.quantities().is_some_and(|quantities| quantities.contains(&u64::MAX))
     }
@@ -216,7 +214,6 @@ impl Instance {
     }
 
     /// Adds the file and line to a solver error that the input caused.
-    #[cfg(feature = "cli")]
     pub(crate) fn blame(&self, error: Error) -> Error {
         match error {
             Error::InvalidItem { index, reason } => self.error(self.places.of(index).1, reason),

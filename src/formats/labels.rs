@@ -3,16 +3,16 @@
 use super::fault::quoted;
 use super::headings::Heading;
 use super::numbers::{holds_number, is_measure};
-use super::rows::{Cell, Kind, Row};
+use super::rows::{Field, FieldKind, Record};
 use super::units::Unit;
 use super::vocabulary::is_also_a_name;
 
 /// A number outside the items, with its label.
 #[derive(Clone, Debug)]
-pub(super) struct Labelled {
+pub(crate) struct Labelled {
     pub label: Heading,
     pub text: String,
-    pub kind: Kind,
+    pub kind: FieldKind,
     pub line: u64,
     /// The column that it stands under, if it has a cell of its own in the table's grid.
     pub column: Option<usize>,
@@ -21,7 +21,7 @@ pub(super) struct Labelled {
 }
 
 impl Labelled {
-    pub fn new(label: &str, Cell { text, kind, line }: Cell<'_>) -> Self {
+    pub fn new(label: &str, Field { text, kind, line }: Field<'_>) -> Self {
         let label = label.trim_start_matches(['#', ' ']).trim_end_matches([':', '=', ' ']);
         let (label, text) = (Heading::new(label), text.chars().take(200).collect());
         Self { label, text, kind, line, column: None, is_placed: false }
@@ -37,20 +37,20 @@ impl Labelled {
         (self.column, self.is_placed) = (None, false);
     }
 
-    pub fn cell(&self) -> Cell<'_> {
-        Cell { text: &self.text, kind: self.kind, line: self.line }
+    pub fn cell(&self) -> Field<'_> {
+        Field { text: &self.text, kind: self.kind, line: self.line }
     }
 
     pub fn describe(&self) -> String {
-        let shown = quoted(if self.kind == Kind::Unsaved { "a formula" } else { &self.text });
+        let shown = quoted(if self.kind == FieldKind::Unsaved { "a formula" } else { &self.text });
         format!("{} ({}, line {})", quoted(&self.label.text), shown.replace('"', ""), self.line)
     }
 }
 
 /// Each number of the row with its label: the text before it in its own cell or to its left, or
 /// else a limit's label anywhere in the row.
-pub(super) fn labelled_numbers(row: &Row<'_>) -> Vec<Labelled> {
-    let is_amount = |cell: Cell<'_>| holds_number(cell) || is_measure(cell.text);
+pub(super) fn labelled_numbers(row: &Record<'_>) -> Vec<Labelled> {
+    let is_amount = |cell: Field<'_>| holds_number(cell) || is_measure(cell.text);
     let is_limit = |text: &str| Heading::new(text).side().is_some();
     let limit = row.filled().find(|cell| !is_amount(*cell) && is_limit(cell.text));
     let mut found: Vec<Labelled> = Vec::new();
@@ -58,7 +58,7 @@ pub(super) fn labelled_numbers(row: &Row<'_>) -> Vec<Labelled> {
     let mut label = limit.map(|cell| (cell.text.to_owned(), usize::MAX, 0));
     for (column, cell) in row.cells().enumerate().filter(|(_, cell)| !cell.is_blank()) {
         let inline = cell.text.split_once([':', '=']);
-        let inline = inline.map(|(label, text)| (label, Cell { text: text.trim(), ..cell }));
+        let inline = inline.map(|(label, text)| (label, Field { text: text.trim(), ..cell }));
         match (&mut label, Unit::from_words(cell.text)) {
             (None, _) if is_amount(cell) => {}
             (Some((text, at, first)), _) if is_amount(cell) => {

@@ -14,7 +14,7 @@ use crate::model::{COUNT, Relation};
 const COUNTED: &[&str] = &["item", "count", "number", "pick", "selection"];
 const LOAD: &[&str] = &["load", "payload", "mass"];
 
-pub(super) struct Limit {
+pub(crate) struct StatedLimit {
     /// Its index among the labelled numbers.
     pub labelled: usize,
     pub column: Totalled,
@@ -23,7 +23,7 @@ pub(super) struct Limit {
     pub is_capacity: bool,
 }
 
-pub(super) struct Finder<'a> {
+pub(crate) struct Finder<'a> {
     pub table: &'a Table,
     pub objective: Option<usize>,
     /// The weights' column, or why there is none.
@@ -34,14 +34,14 @@ pub(super) struct Finder<'a> {
 
 impl Finder<'_> {
     /// The limits that `all` state, whether or not the caller replaces them.
-    pub fn limits<'l>(&self, all: impl Iterator<Item = &'l Labelled>) -> Parsed<Vec<Limit>> {
+    pub fn limits<'l>(&self, all: impl Iterator<Item = &'l Labelled>) -> Parsed<Vec<StatedLimit>> {
         let mut limits = Vec::new();
         for (place, labelled) in all.enumerate() {
             match self.limit(place, labelled) {
                 Ok(limit) => limits.extend(limit),
                 // A caller who gives that very number as a bound has said what it is for.
                 Err(_) if self.is_given(labelled) => {}
-                Err(column) => return fault(labelled.line, self.refusal(labelled, column)),
+                Err(column) => return fault!(labelled.line, "{}", self.refusal(labelled, column)),
             }
         }
         Ok(limits)
@@ -58,13 +58,17 @@ impl Finder<'_> {
     }
 
     /// `Err(None)` if the column is unclear; `Err(Some(column))` if only upper or lower is unclear.
-    fn limit(&self, place: usize, labelled: &Labelled) -> Result<Option<Limit>, Option<usize>> {
+    fn limit(
+        &self,
+        place: usize,
+        labelled: &Labelled,
+    ) -> Result<Option<StatedLimit>, Option<usize>> {
         let (table, label) = (self.table, &labelled.label);
         if table.settings.ignores(&label.text) {
             return Ok(None);
         }
         let limit = |column, relation, is_capacity| {
-            Ok(Some(Limit { labelled: place, column, relation, is_capacity }))
+            Ok(Some(StatedLimit { labelled: place, column, relation, is_capacity }))
         };
         if let (Origin::Layout, Ok(weight)) = (table.origin, self.weight) {
             return limit(Some(*weight), Relation::AtMost, true);

@@ -21,13 +21,14 @@ const FIRST_BYTES: usize = 64 << 10;
 const DETECTED_BYTES: usize = 1 << 20;
 
 pub(super) fn too_large<T>() -> Parsed<T> {
-    fault(0, format!("the file holds more than {}, which is the limit", Bytes(MOST_BYTES)))
+    fault!(0, "the file holds more than {}, which is the limit", Bytes(MOST_BYTES))
 }
 
 fn too_long<T>(line: usize) -> Parsed<T> {
-    fault(
+    fault!(
         line as u64,
-        format!("the line is longer than {}, which is the limit", Bytes(MOST_LINE_BYTES as u64)),
+        "the line is longer than {}, which is the limit",
+        Bytes(MOST_LINE_BYTES as u64)
     )
 }
 
@@ -36,7 +37,7 @@ pub(super) fn open(path: &Path) -> Parsed<(File, u64)> {
     match opened {
         Ok((size, _)) if size > MOST_BYTES => too_large(),
         Ok((size, file)) => Ok((file, size)),
-        Err(error) => fault(0, format!("cannot be opened: {error}")),
+        Err(error) => fault!(0, "cannot be opened: {error}"),
     }
 }
 
@@ -76,7 +77,7 @@ pub(super) fn bytes(mut source: impl Read, size: u64, settings: &Settings) -> Pa
             lease.reserve(&mut bytes, more)?;
         }
         if let Err(error) = source.by_ref().take(wanted as u64).read_to_end(&mut bytes) {
-            return fault(0, format!("cannot be read: {error}"));
+            return fault!(0, "cannot be read: {error}");
         }
         let chunk = &bytes[start..];
         if chunk.len() < wanted {
@@ -127,7 +128,7 @@ fn refuse_other_kinds(bytes: &[u8]) -> Parsed<()> {
         (b"%PDF-", "a PDF file; save its table as xlsx or CSV"),
     ];
     let kind = KINDS.iter().find(|(start, _)| bytes.starts_with(start));
-    kind.map_or(Ok(()), |(_, kind)| fault(0, format!("this is {kind}")))
+    kind.map_or(Ok(()), |(_, kind)| fault!(0, "this is {kind}"))
 }
 
 fn detect(bytes: &[u8]) -> &'static Encoding {
@@ -160,16 +161,14 @@ fn encoding_of(bytes: &[u8], settings: &Settings) -> Parsed<&'static Encoding> {
         return Ok(marked.unwrap_or_else(|| detect(bytes)));
     };
     match (Encoding::for_label_no_replacement(label.as_bytes()), marked) {
-        (None, _) => fault(
+        (None, _) => fault!(
             0,
-            format!(
-                "{} is not an encoding such as utf-8, utf-16le, windows-1251 or shift_jis",
-                quoted(label)
-            ),
+            "{} is not an encoding such as utf-8, utf-16le, windows-1251 or shift_jis",
+            quoted(label)
         ),
         // The label "utf-16" leaves the order of the bytes to the mark.
         (Some(named), Some(marked)) if named != marked && !label.eq_ignore_ascii_case("utf-16") => {
-            fault(0, format!("its byte-order mark says {}, not {}", marked.name(), named.name()))
+            fault!(0, "its byte-order mark says {}, not {}", marked.name(), named.name())
         }
         (Some(named), _) => Ok(marked.unwrap_or(named)),
     }
@@ -206,7 +205,7 @@ pub(super) fn decode(
         let message = format!(
             "found a NUL byte, so this is not a text file, unless it is UTF-16: then use {little} or {big}"
         );
-        return fault(line_at(text.as_bytes(), at), message);
+        return fault!(line_at(text.as_bytes(), at), "{message}");
     }
     // DOS ends a file with Ctrl-Z.
     text.truncate(text.trim_end_matches('\x1a').len());

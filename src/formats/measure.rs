@@ -3,11 +3,11 @@
 use std::str::FromStr;
 
 use super::capacity::{Capacity, Measured};
-use super::column::Scale;
+use super::column::ColumnScale;
 use super::fault::quoted;
 use super::labels::Labelled;
 use super::numbers::{Dress, read_alone, reads_two_ways};
-use super::rows::Kind;
+use super::rows::FieldKind;
 use super::units::{Dimension, SHORT_CLOCK, Unit};
 use crate::base::Round;
 use crate::model::Relation;
@@ -84,7 +84,6 @@ impl Measure {
         }
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn text(&self) -> &str {
         &self.text
     }
@@ -95,7 +94,7 @@ impl Measure {
             .label
             .unit
             .clone()
-            .filter(|_| dress.word.is_empty() && labelled.kind != Kind::Duration);
+            .filter(|_| dress.word.is_empty() && labelled.kind != FieldKind::Duration);
         Self {
             amount,
             currency: dress.currency,
@@ -284,7 +283,7 @@ impl Measure {
     }
 
     /// What to multiply by and to divide by, and whether that is a guess.
-    fn ratio(&self, ours: &Unit, scale: &Scale) -> Option<(Decimal, Decimal, bool)> {
+    fn ratio(&self, ours: &Unit, scale: &ColumnScale) -> Option<(Decimal, Decimal, bool)> {
         use Dimension::{Bytes, Money, Scale, Unknown};
         let one = Decimal::from(1);
         let theirs = scale.unit.clone().unwrap_or(Unit::new(Scale, 1, ""));

@@ -20,7 +20,6 @@
 // 4. `labels` finds numbers outside the items, and `limits` the column that each one bounds.
 // 5. `assembly` makes an `instance` of those, and `unused` lists what is left.
 // `numbers`, `units` and `measure` say what a cell's text means.
-#[cfg(feature = "cli")]
 mod annotated;
 mod assembly;
 mod body;
@@ -56,14 +55,13 @@ pub use reader::Reader;
 pub use settings::{Blanks, DecimalMark, Format, Hidden, Sections, Totals};
 pub use stated::Rules;
 pub use table::Table;
-#[cfg(feature = "cli")]
 pub(crate) use {
     annotated::{CHOSEN, Place, Shown},
-    rows::{Kind, MOST_CELL_BYTES},
+    rows::{FieldKind, MOST_CELL_BYTES},
     settings::{Advisor, Setting},
     sources::json_elements,
 };
 // Not part of the library's promise: it is public only for the Python package.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use sources::Frame;
+pub use sources::DataFrame;

@@ -1,7 +1,7 @@
 //! Parses numbers as people write them. The whole file decides what `1,234` means, never a guess.
 
 use super::fault::{Parsed, fault, quoted};
-use super::rows::{Cell, Kind};
+use super::rows::{Field, FieldKind};
 use super::settings::{DecimalMark, Settings};
 use super::units::{LONG_CLOCK, SHORT_CLOCK, Unit, strip_currency};
 use crate::Decimal;
@@ -19,7 +19,7 @@ const RECALCULATE: &str = "open the workbook in a spreadsheet, recalculate it, a
 type Witness = Option<(u64, String)>;
 
 #[derive(Default)]
-pub(super) struct Numbers {
+pub(crate) struct Numbers {
     mark: Option<DecimalMark>,
     /// Whether the file is of a kind in which a point may well group thousands.
     doubts_points: bool,
@@ -31,7 +31,7 @@ pub(super) struct Numbers {
 
 /// The currency and the suffix around a number's digits.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Dress<'a> {
+pub(crate) struct Dress<'a> {
     pub currency: Option<&'static str>,
     pub word: &'a str,
 }
@@ -126,8 +126,9 @@ pub(super) fn is_number(text: &str) -> bool {
     readings != [None, None] && (word.is_empty() || Unit::known(currency, word, None).is_some())
 }
 
-pub(super) fn holds_number(cell: Cell<'_>) -> bool {
-    if matches!(cell.kind, Kind::Typed | Kind::Date | Kind::Truth | Kind::Null) {
+pub(super) fn holds_number(cell: Field<'_>) -> bool {
+    if matches!(cell.kind, FieldKind::Typed | FieldKind::Date | FieldKind::Truth | FieldKind::Null)
+    {
         is_number(cell.text)
     } else {
         true
@@ -147,7 +148,6 @@ pub(super) fn read_alone(text: &str) -> Option<(Decimal, Dress<'_>)> {
 }
 
 /// The number with this decimal mark, or with the only one that it can have.
-#[cfg(feature = "cli")]
 pub(super) fn read_marked(text: &str, mark: Option<DecimalMark>) -> Option<(Decimal, Dress<'_>)> {
     match (readings(text), mark) {
         (([with_point, with_comma], dress), Some(DecimalMark::Comma)) => {
@@ -175,11 +175,9 @@ impl Numbers {
     pub fn settled_mark(&self, all: bool, settings: &Settings) -> Parsed<Option<DecimalMark>> {
         match (&self.shown, &self.doubtful) {
             _ if self.mark.is_some() => Ok(self.mark),
-            ([Some((point_line, point)), Some((line, comma))], _) => fault(
+            ([Some((point_line, point)), Some((line, comma))], _) => fault!(
                 *line,
-                format!(
-                    "{comma} has a decimal comma, but {point} on line {point_line} has a decimal point; write them alike"
-                ),
+                "{comma} has a decimal comma, but {point} on line {point_line} has a decimal point; write them alike"
             ),
             ([None, Some(_)], _) => Ok(Some(DecimalMark::Comma)),
             ([Some(_), None], _) => Ok(Some(DecimalMark::Point)),
@@ -191,11 +189,9 @@ impl Numbers {
                         let advice = format!(
                             "use {point} if this file writes a half as 0.5, or {comma} if as 0,5"
                         );
-                        fault(
+                        fault!(
                             *line,
-                            format!(
-                                "{text} is ambiguous: its mark may start decimals or group thousands; {advice}"
-                            ),
+                            "{text} is ambiguous: its mark may start decimals or group thousands; {advice}"
                         )
                     }
                     _ => Ok(point.as_ref().map(|_| DecimalMark::Point)),
@@ -211,21 +207,21 @@ impl Numbers {
 
     /// Parses `cell`. `what` names it in messages.
     #[inline]
-    pub fn read<'a>(&mut self, cell: Cell<'a>, what: &str) -> Parsed<(Decimal, Dress<'a>)> {
+    pub fn read<'a>(&mut self, cell: Field<'a>, what: &str) -> Parsed<(Decimal, Dress<'a>)> {
         match cell.text.parse::<u64>() {
-            _ if cell.kind == Kind::Uncalculated => {
+            _ if cell.kind == FieldKind::Uncalculated => {
                 let cause =
                     "is a formula that was never calculated: all on its sheet were saved as 0";
-                fault(cell.line, format!("the {what} {cause}; {RECALCULATE}"))
+                fault!(cell.line, "the {what} {cause}; {RECALCULATE}")
             }
             Ok(whole) => Ok((whole.into(), Dress::default())),
             Err(_) => self.read_dressed(cell, what),
         }
     }
 
-    fn read_dressed<'a>(&mut self, cell: Cell<'a>, what: &str) -> Parsed<(Decimal, Dress<'a>)> {
-        let Cell { text, kind, line } = cell;
-        let mark = if kind == Kind::Typed { self.mark } else { Some(DecimalMark::Point) };
+    fn read_dressed<'a>(&mut self, cell: Field<'a>, what: &str) -> Parsed<(Decimal, Dress<'a>)> {
+        let Field { text, kind, line } = cell;
+        let mark = if kind == FieldKind::Typed { self.mark } else { Some(DecimalMark::Point) };
         // Fast path: once the mark is known to be a point, a plain decimal needs no more checks.
         if (mark == Some(DecimalMark::Point) || (mark.is_none() && self.shown[0].is_some()))
             && let Some(number) = Decimal::parse(text)
@@ -237,23 +233,22 @@ impl Numbers {
         };
         let (readings, dress) = readings(text);
         let number = match (mark, readings) {
-            _ if kind == Kind::Unsaved => {
-                return fault(
+            _ if kind == FieldKind::Unsaved => {
+                return fault!(
                     line,
-                    format!(
-                        "the {what} is a formula with no saved result, in cell {}; {RECALCULATE}",
-                        &text[1..]
-                    ),
+                    "the {what} is a formula with no saved result, in cell {}; {RECALCULATE}",
+                    &text[1..]
                 );
             }
-            _ if text.is_empty() => return fault(line, format!("the {what} is missing")),
+            _ if text.is_empty() => return fault!(line, "the {what} is missing"),
             (_, [None, None]) => return not_a_number(cell, what),
             (Some(mark), _) => match readings[usize::from(mark == DecimalMark::Comma)] {
                 Some(number) => number,
                 None => {
-                    return fault(
+                    return fault!(
                         line,
-                        format!("the {what} {} is not written with a decimal {mark}", quoted(text)),
+                        "the {what} {} is not written with a decimal {mark}",
+                        quoted(text)
                     );
                 }
             },
@@ -272,6 +267,6 @@ impl Numbers {
     }
 }
 
-pub(super) fn not_a_number<T>(cell: Cell<'_>, what: &str) -> Parsed<T> {
-    fault(cell.line, format!("expected a number for the {what}, found {}", quoted(cell.text)))
+pub(super) fn not_a_number<T>(cell: Field<'_>, what: &str) -> Parsed<T> {
+    fault!(cell.line, "expected a number for the {what}, found {}", quoted(cell.text))
 }

@@ -10,7 +10,6 @@ use super::headings::has_roles;
 use super::instance::Instance;
 use super::labels::{Labelled, labelled_numbers};
 use super::rows::first_rows;
-#[cfg(feature = "cli")]
 use super::settings::Advisor;
 use super::settings::{
     Blanks, DecimalMark, Format, Hidden, Sections, Settings, Totals, lease_for_reading,
@@ -107,24 +106,20 @@ impl Reader {
         Self(Settings { process_memory_limit: Some(bytes), ..self.0 })
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn advisor(self, advisor: impl Advisor + 'static) -> Self {
         Self(Settings { advisor: Some(Arc::new(advisor)), ..self.0 })
     }
 
     /// Takes the first row that has this heading for the header.
-    #[cfg(feature = "cli")]
     pub(super) fn with_header_at(self, heading: &str) -> Self {
         Self(Settings { ruled_columns: vec![heading.into()], ..self.0 })
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn is_workbook(&self, bytes: &[u8]) -> bool {
         sources::is_workbook(bytes, &self.0)
     }
 
     /// Has each instance keep its table, to be written out again.
-    #[cfg(feature = "cli")]
     pub(crate) fn keep_tables(self, keeps_tables: bool) -> Self {
         Self(Settings { keeps_tables, ..self.0 })
     }
@@ -187,7 +182,7 @@ impl Reader {
     /// Unstable, and public only for the Python package.
     #[cfg(feature = "cli")]
     #[doc(hidden)]
-    pub fn model_of_frame(&self, frame: sources::Frame, rules: &Rules) -> Result<Instance> {
+    pub fn model_of_frame(&self, frame: sources::DataFrame, rules: &Rules) -> Result<Instance> {
         let table = frame.table(&Arc::new(self.0.clone())).map_err(|fault| fault.in_file(""))?;
         Ok(limited(vec![assembly::instance(table, rules)?])?.remove(0))
     }
@@ -209,7 +204,6 @@ impl Reader {
     }
 
     /// Decodes text, detecting its encoding as for a problem file.
-    #[cfg(feature = "cli")]
     pub(crate) fn text(&self, name: &str, bytes: Vec<u8>) -> Result<String> {
         load::decode(bytes, &self.0, &mut Vec::new()).map_err(|fault| fault.in_file(name))
     }

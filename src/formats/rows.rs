@@ -15,11 +15,11 @@ pub(super) const MOST_CELLS: usize = 100_000;
 
 pub(super) fn too_long<T>(line: u64, what: &str) -> Parsed<T> {
     let limit = Bytes(MOST_CELL_BYTES as u64);
-    fault(line, format!("{what} is longer than {limit}, which is the limit"))
+    fault!(line, "{what} is longer than {limit}, which is the limit")
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum FieldKind {
     /// Text, which may spell a number in any convention.
     #[default]
     Typed,
@@ -40,15 +40,15 @@ pub(crate) enum Kind {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Cell<'a> {
+pub(crate) struct Field<'a> {
     pub text: &'a str,
-    pub kind: Kind,
+    pub kind: FieldKind,
     pub line: u64,
 }
 
-impl Cell<'_> {
+impl Field<'_> {
     pub fn is_empty(&self) -> bool {
-        self.text.is_empty() || self.kind == Kind::Null
+        self.text.is_empty() || self.kind == FieldKind::Null
     }
 
     /// Whether it is empty, or holds the dash that accountants write for nothing.
@@ -62,9 +62,9 @@ impl Cell<'_> {
 
 /// A cell as a range of its row's text, so that one vector can be reused for every row.
 #[derive(Clone, Default)]
-pub(super) struct Span {
+pub(crate) struct Span {
     pub range: Range<usize>,
-    pub kind: Kind,
+    pub kind: FieldKind,
     pub line: u64,
 }
 
@@ -72,7 +72,7 @@ impl Span {
     /// The text of `range` without the spaces round it.
     #[inline]
     pub fn trimmed(text: &str, range: Range<usize>, line: u64) -> Self {
-        let (bytes, kind) = (&text.as_bytes()[range.clone()], Kind::Typed);
+        let (bytes, kind) = (&text.as_bytes()[range.clone()], FieldKind::Typed);
         if bytes
             .first()
             .zip(bytes.last())
@@ -87,7 +87,7 @@ impl Span {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Marks {
+pub(crate) struct Marks {
     pub is_after_blank: bool,
     pub is_hidden: bool,
     /// The first and last line that a formula in this row reads in its own column, or zeros.
@@ -107,35 +107,39 @@ impl Marks {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Row<'a> {
+pub(crate) struct Record<'a> {
     pub text: &'a str,
     pub spans: &'a [Span],
     pub line: u64,
     pub marks: Marks,
 }
 
-impl<'a> Row<'a> {
+impl<'a> Record<'a> {
     #[inline]
-    pub fn cell(&self, index: usize) -> Cell<'a> {
+    pub fn cell(&self, index: usize) -> Field<'a> {
         match self.spans.get(index).filter(|span| !span.range.is_empty()) {
             Some(span) => {
-                Cell { text: &self.text[span.range.clone()], kind: span.kind, line: span.line }
+                Field { text: &self.text[span.range.clone()], kind: span.kind, line: span.line }
             }
-            None => Cell { line: self.line, ..Cell::default() },
+            None => Field { line: self.line, ..Field::default() },
         }
     }
 
     /// A cell's bytes if it is text or a stored number. Empty for dates, errors and other kinds.
     #[inline]
     pub fn plain_bytes(&self, index: usize) -> &'a [u8] {
-        let span =
-            self.spans.get(index).filter(|span| matches!(span.kind, Kind::Typed | Kind::Stored));
+        let span = self
+            .spans
+            .get(index)
+            .filter(|span| matches!(span.kind, FieldKind::Typed | FieldKind::Stored));
         span.map_or(&[], |span| &self.text.as_bytes()[span.range.clone()])
     }
 
     #[inline]
     pub fn is_empty_at(&self, index: usize) -> bool {
-        self.spans.get(index).is_none_or(|span| span.range.is_empty() || span.kind == Kind::Null)
+        self.spans
+            .get(index)
+            .is_none_or(|span| span.range.is_empty() || span.kind == FieldKind::Null)
     }
 
     #[inline]
@@ -143,25 +147,25 @@ impl<'a> Row<'a> {
         self.plain_bytes(0).first().is_some_and(u8::is_ascii_digit)
     }
 
-    pub fn cells(&self) -> impl Iterator<Item = Cell<'a>> + Clone {
+    pub fn cells(&self) -> impl Iterator<Item = Field<'a>> + Clone {
         (0..self.spans.len()).map(|index| self.cell(index))
     }
 
-    pub fn filled(&self) -> impl Iterator<Item = Cell<'a>> + Clone {
+    pub fn filled(&self) -> impl Iterator<Item = Field<'a>> + Clone {
         self.cells().filter(|cell| !cell.is_empty())
     }
 }
 
-pub(super) type Visit<'v> = dyn FnMut(&Row<'_>) -> Parsed<ControlFlow<()>> + 'v;
+pub(crate) type Visit<'v> = dyn FnMut(&Record<'_>) -> Parsed<ControlFlow<()>> + 'v;
 
 /// A file's rows. They are read afresh at each visit, so only the columns in use take memory.
-pub(super) trait Rows: Send + Sync {
+pub(crate) trait Rows: Send + Sync {
     fn visit(&self, visit: &mut Visit<'_>) -> Parsed<()>;
 }
 
 /// A copy of a row, with long cells cut short.
 #[derive(Default)]
-pub(super) struct KeptRow {
+pub(crate) struct KeptRow {
     text: String,
     spans: Vec<Span>,
     line: u64,
@@ -169,8 +173,8 @@ pub(super) struct KeptRow {
 }
 
 impl KeptRow {
-    pub fn row(&self) -> Row<'_> {
-        Row { text: &self.text, spans: &self.spans, line: self.line, marks: self.marks }
+    pub fn row(&self) -> Record<'_> {
+        Record { text: &self.text, spans: &self.spans, line: self.line, marks: self.marks }
     }
 }
 
@@ -182,7 +186,7 @@ pub(super) fn first_rows(rows: &dyn Rows, skipped: usize, count: usize) -> Parse
         seen += 1;
         if seen > skipped {
             let mut copy = KeptRow { line: row.line, marks: row.marks, ..KeptRow::default() };
-            for Cell { text, kind, line } in row.cells() {
+            for Field { text, kind, line } in row.cells() {
                 let start = copy.text.len();
                 copy.text.extend(text.chars().take(KEPT_CHARACTERS));
                 copy.spans.push(Span { range: start..copy.text.len(), kind, line });

@@ -5,7 +5,7 @@ use std::ops::ControlFlow::Continue;
 use super::header::SAMPLED_ROWS;
 use super::labels::Labelled;
 use super::numbers::{holds_number, is_measure, read_alone};
-use super::rows::{Cell, first_rows};
+use super::rows::{Field, first_rows};
 use super::table::{Extent, Sample, Table};
 use super::units::Unit;
 use super::vocabulary::Word;
@@ -43,7 +43,7 @@ impl Table {
                 let cells = rows.iter().map(|kept| kept.row().cell(index));
                 let mut cells = Vec::from_iter(cells.filter(|cell| !cell.is_blank()));
                 let filled = cells.len();
-                let count = |test: &dyn Fn(Cell<'_>) -> bool| {
+                let count = |test: &dyn Fn(Field<'_>) -> bool| {
                     cells.iter().filter(|cell| test(**cell)).count()
                 };
                 let is_numeric = filled > 0 && 2 * count(&holds_number) >= filled;

@@ -7,7 +7,8 @@ use crate::base::named_choices;
 use crate::platform::memory::{Lease, Memory};
 
 /// A file's layout.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Format {
     /// Detected from the contents.
@@ -32,28 +33,15 @@ pub enum Format {
     /// JSON Lines, with an item or an instance on each line.
     Jsonl,
     /// OR-Library's layout for several limits.
+    #[strum(serialize = "orlib")]
     OrLibrary,
 }
 
-named_choices!(
-    "format",
-    Format {
-        Auto = "auto",
-        Common = "common",
-        Jooken = "jooken",
-        Kplib = "kplib",
-        Pisinger = "pisinger",
-        Csv = "csv",
-        Tsv = "tsv",
-        Xlsx = "xlsx",
-        Json = "json",
-        Jsonl = "jsonl",
-        OrLibrary = "orlib"
-    }
-);
+named_choices!("format", Format);
 
 /// The mark before a number's fraction. The other one then groups thousands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum DecimalMark {
     /// `1,234.5`
@@ -62,10 +50,11 @@ pub enum DecimalMark {
     Comma,
 }
 
-named_choices!("decimal mark", DecimalMark { Point = "point", Comma = "comma" });
+named_choices!("decimal mark", DecimalMark);
 
 /// What to do with a row that looks like a row of totals.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Totals {
     /// Leave it out.
@@ -74,10 +63,11 @@ pub enum Totals {
     Keep,
 }
 
-named_choices!("choice", Totals { Skip = "skip", Keep = "keep" });
+named_choices!("choice", Totals);
 
 /// What to do with the rows that a workbook hides, by hand or by a filter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Hidden {
     /// Leave them out.
@@ -86,10 +76,11 @@ pub enum Hidden {
     Keep,
 }
 
-named_choices!("choice", Hidden { Skip = "skip", Keep = "keep" });
+named_choices!("choice", Hidden);
 
 /// What to do with a row whose cell is blank in the objective's column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Blanks {
     /// Take the cell as 0.
@@ -98,10 +89,11 @@ pub enum Blanks {
     Skip,
 }
 
-named_choices!("choice", Blanks { Zero = "zero", Skip = "skip" });
+named_choices!("choice", Blanks);
 
 /// What to do with a table whose items stand in several sections.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Sections {
     /// Read the first alone.
@@ -110,13 +102,12 @@ pub enum Sections {
     All,
 }
 
-named_choices!("choice", Sections { First = "first", All = "all" });
+named_choices!("choice", Sections);
 
 /// A setting that an error message suggests: a method of `Reader` or `Rules`, and its argument.
 pub(crate) struct Setting {
     pub method: &'static str,
     /// The argument as it is typed on the command line.
-    #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only flags are spelled with it"))]
     pub word: String,
     /// The argument in Rust.
     code: String,
@@ -178,11 +169,9 @@ struct InRust;
 
 impl Advisor for InRust {}
 
-#[cfg(feature = "cli")]
 #[derive(Debug)]
-pub(super) struct InPython;
+pub(crate) struct InPython;
 
-#[cfg(feature = "cli")]
 impl Advisor for InPython {
     fn spell(&self, settings: &[Setting]) -> String {
         let spell = |Setting { method, word, code }: &Setting| match *method {
@@ -205,7 +194,7 @@ impl Advisor for InPython {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub format: Format,
     pub encoding: Option<String>,
     pub value_column: Option<String>,

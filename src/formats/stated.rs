@@ -4,7 +4,7 @@ use crate::Sense;
 use crate::model::Relation;
 
 #[derive(Clone, Debug)]
-pub(super) enum Stated {
+pub(crate) enum StatedRule {
     Total { column: String, relation: Relation, amount: String },
     Per { groups: String, copies: String },
     Require(String),
@@ -21,7 +21,7 @@ pub(super) enum Stated {
 pub struct Rules {
     pub(super) objective: Option<(Sense, String)>,
     pub(super) capacity: Option<String>,
-    pub(super) stated: Vec<Stated>,
+    pub(super) stated: Vec<StatedRule>,
     pub(super) tags: Vec<String>,
 }
 
@@ -46,7 +46,7 @@ impl Rules {
         Self { capacity: Some(amount.into()), ..self }
     }
 
-    fn with(mut self, stated: Stated) -> Self {
+    fn with(mut self, stated: StatedRule) -> Self {
         self.stated.push(stated);
         self
     }
@@ -57,7 +57,7 @@ impl Rules {
         relation: Relation,
         amount: impl Into<String>,
     ) -> Self {
-        self.with(Stated::Total { column: column.into(), relation, amount: amount.into() })
+        self.with(StatedRule::Total { column: column.into(), relation, amount: amount.into() })
     }
 
     /// An upper limit on a column's total. It replaces the file's own upper limit on that column.
@@ -78,7 +78,7 @@ impl Rules {
     /// How many items to take (`1`, `0..2` or `1..`) from each group of a column, or from one
     /// group, as with `position:QB`.
     pub fn per(self, groups: impl Into<String>, copies: impl Into<String>) -> Self {
-        self.with(Stated::Per { groups: groups.into(), copies: copies.into() })
+        self.with(StatedRule::Per { groups: groups.into(), copies: copies.into() })
     }
 
     /// A column of groups whose cells may list several, as `sport, art` does. With `none`, every
@@ -90,17 +90,17 @@ impl Rules {
 
     /// An item that must be taken: its name or, where there are none, its index from 0.
     pub fn require(self, item: impl Into<String>) -> Self {
-        self.with(Stated::Require(item.into()))
+        self.with(StatedRule::Require(item.into()))
     }
 
     /// An item that must not be taken, or all that have this name.
     pub fn forbid(self, item: impl Into<String>) -> Self {
-        self.with(Stated::Forbid(item.into()))
+        self.with(StatedRule::Forbid(item.into()))
     }
 
     /// A column that marks the items that must be taken, with `yes`, `x`, `1` or the like.
     pub fn require_column(self, column: impl Into<String>) -> Self {
-        self.with(Stated::RequireColumn(column.into()))
+        self.with(StatedRule::RequireColumn(column.into()))
     }
 
     /// Whether there is nothing here but, perhaps, a capacity.
@@ -111,9 +111,9 @@ impl Rules {
     /// The headings that the rules name, which help to find the table's header row.
     pub(super) fn headings(&self) -> Vec<String> {
         let columns = self.stated.iter().filter_map(|stated| match stated {
-            Stated::Total { column, .. } | Stated::RequireColumn(column) => Some(&**column),
-            Stated::Per { groups, .. } => groups.split(':').next(),
-            Stated::Require(_) | Stated::Forbid(_) => None,
+            StatedRule::Total { column, .. } | StatedRule::RequireColumn(column) => Some(&**column),
+            StatedRule::Per { groups, .. } => groups.split(':').next(),
+            StatedRule::Require(_) | StatedRule::Forbid(_) => None,
         });
         let columns = columns.chain(self.objective.as_ref().map(|(_, column)| &**column));
         columns

@@ -12,7 +12,7 @@ use super::stated::Rules;
 
 /// Where the rows came from, which decides whether some may not be items.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     /// Text with this delimiter. It may hold anything, and a stray delimiter moves cells sideways.
     Delimited(u8),
     Sheet,
@@ -20,13 +20,12 @@ pub(super) enum Origin {
     /// A benchmark format: every row is an item, and unused columns need no warning.
     Layout,
     /// A data frame: every row is an item, and the caller knows its columns.
-    #[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only Python has them"))]
     Frame,
 }
 
 /// What the first rows of a column hold.
 #[derive(Clone, Default)]
-pub(super) struct Sample {
+pub(crate) struct Sample {
     pub filled: usize,
     pub distinct: usize,
     /// Whether all but a few rows fill it.
@@ -39,7 +38,7 @@ pub(super) struct Sample {
 }
 
 /// The range of values and the last line of the rows that are clearly items.
-pub(super) struct Extent {
+pub(crate) struct Extent {
     /// The least and the greatest of each column.
     pub ranges: Vec<[f64; 2]>,
     pub last_line: u64,
@@ -78,7 +77,7 @@ pub struct Table {
 }
 
 /// Takes a file's tables one at a time, since it may hold millions.
-pub(super) type EachTable<'a> = dyn FnMut(Table) -> Parsed<()> + 'a;
+pub(crate) type EachTable<'a> = dyn FnMut(Table) -> Parsed<()> + 'a;
 
 impl Table {
     pub(super) fn new(
@@ -174,22 +173,18 @@ impl Table {
         let (line, all) = (self.header.line, &self.header.headings);
         match headings::named(all, wanted)[..] {
             [only] => Ok(only),
-            [] => fault(
+            [] => fault!(
                 line,
-                format!(
-                    "found {}, but not the {what} {}",
-                    self.titles(0..all.len()),
-                    quoted(wanted)
-                ),
+                "found {}, but not the {what} {}",
+                self.titles(0..all.len()),
+                quoted(wanted)
             ),
             ref several => {
                 let numbers = listed(several.iter().map(|index| (index + 1).to_string()));
-                fault(
+                fault!(
                     line,
-                    format!(
-                        "columns {numbers} are all called {}; give the number of the {what}",
-                        quoted(wanted)
-                    ),
+                    "columns {numbers} are all called {}; give the number of the {what}",
+                    quoted(wanted)
                 )
             }
         }

@@ -24,7 +24,7 @@ pub(super) fn strip_currency(text: &str) -> Option<(&str, &'static str)> {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Dimension {
+pub(crate) enum Dimension {
     /// Thousands or millions, of anything.
     Scale,
     Bytes,
@@ -54,7 +54,7 @@ impl Dimension {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Unit {
+pub(crate) struct Unit {
     pub dimension: Dimension,
     /// In bytes, grams, seconds or ones.
     pub size: Decimal,

@@ -2,7 +2,7 @@
 //! by itself: the row's position, shape and numbers decide.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Word {
+pub(crate) enum Word {
     Total,
     Mean,
     Most,

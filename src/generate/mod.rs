@@ -19,7 +19,8 @@ const MOST_RANGE: u64 = 1 << 56;
 
 /// A family of instances. All but the first two are from David Pisinger, "Where are the hard
 /// knapsack problems?" (2005); there, `R` is the range and weights are uniform in `1..=R`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Class {
     /// Sizes spread over a factor of 100 that add up to twice the capacity, as a model's
@@ -54,44 +55,11 @@ pub enum Class {
     Circle,
 }
 
-named_choices!(
-    "class",
-    Class {
-        Activations = "activations",
-        Jooken = "jooken",
-        Uncorrelated = "uncorrelated",
-        Weakly = "weakly",
-        Strongly = "strongly",
-        Inverse = "inverse",
-        AlmostStrongly = "almost-strongly",
-        SubsetSum = "subset-sum",
-        EvenOdd = "even-odd",
-        SimilarWeights = "similar-weights",
-        Spanner = "spanner",
-        MultipleStrongly = "multiple-strongly",
-        ProfitCeiling = "profit-ceiling",
-        Circle = "circle"
-    }
-);
+named_choices!("class", Class);
 
 impl Class {
     /// Every class.
-    pub const ALL: &[Self] = &[
-        Self::Activations,
-        Self::Jooken,
-        Self::Uncorrelated,
-        Self::Weakly,
-        Self::Strongly,
-        Self::Inverse,
-        Self::AlmostStrongly,
-        Self::SubsetSum,
-        Self::EvenOdd,
-        Self::SimilarWeights,
-        Self::Spanner,
-        Self::MultipleStrongly,
-        Self::ProfitCeiling,
-        Self::Circle,
-    ];
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 }
 
 /// The parameters of one instance.

@@ -4,10 +4,10 @@ use crate::{Decimal, Result};
 
 /// What a [`Model`](crate::Model) takes for a number: an integer, a [`Decimal`], or a float, which is
 /// read as its shortest decimal.
-pub trait Amount: sealed::Sealed {}
+pub trait Amount: sealed::ToDecimal {}
 
 pub(super) mod sealed {
-    pub trait Sealed {
+    pub trait ToDecimal {
         fn to_decimal(self) -> crate::Result<crate::Decimal>;
     }
 }
@@ -15,7 +15,7 @@ pub(super) mod sealed {
 macro_rules! amounts {
     ($($kind:ty),* => $convert:expr) => {$(
         impl Amount for $kind {}
-        impl sealed::Sealed for $kind {
+        impl sealed::ToDecimal for $kind {
             fn to_decimal(self) -> Result<Decimal> {
                 $convert(self)
             }

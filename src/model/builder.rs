@@ -7,7 +7,7 @@ use super::amount::Amount;
 use super::columns::{Columns, find};
 use super::rule::{Demand, Rule};
 use super::statement::{COUNT, Model, Sense};
-use crate::problem::Column;
+use crate::problem::NumberColumn;
 use crate::{Error, Result};
 
 /// Items are named by `u32`.
@@ -44,19 +44,18 @@ impl ModelBuilder {
     ) -> Self {
         let name = name.into();
         let convert = |(index, number)| {
-            super::amount::sealed::Sealed::to_decimal(number).map_err(|error| Error::InvalidItem {
-                index,
-                reason: format!("its {name} {error}"),
+            super::amount::sealed::ToDecimal::to_decimal(number).map_err(|error| {
+                Error::InvalidItem { index, reason: format!("its {name} {error}") }
             })
         };
-        match numbers.into_iter().enumerate().map(convert).collect::<Result<Column>>() {
+        match numbers.into_iter().enumerate().map(convert).collect::<Result<NumberColumn>>() {
             Ok(column) => return self.shared_numbers(name, column.into()),
             Err(fault) => _ = self.fault.get_or_insert(fault),
         }
         self
     }
 
-    pub(crate) fn shared_numbers(mut self, name: String, column: Arc<Column>) -> Self {
+    pub(crate) fn shared_numbers(mut self, name: String, column: Arc<NumberColumn>) -> Self {
         self.columns.numbers.push((name, column));
         self
     }
@@ -72,7 +71,6 @@ impl ModelBuilder {
     }
 
     /// As [`Self::labels`], unless that column is there already.
-    #[cfg(feature = "formats")]
     pub(crate) fn add_labels_once<'l>(
         &mut self,
         name: &str,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::problem::Column;
+use crate::problem::NumberColumn;
 
 /// The group that each item is in.
 #[derive(Debug, Default)]
@@ -32,7 +32,6 @@ impl<S: AsRef<str>> FromIterator<S> for Labels {
 
 impl Labels {
     /// An item's label.
-    #[cfg(feature = "cli")]
     pub fn of(&self, item: usize) -> &str {
         self.groups.get(self.of_items[item] as usize).map_or("", |label| label)
     }
@@ -44,7 +43,7 @@ impl Labels {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Columns {
-    pub numbers: Vec<(String, Arc<Column>)>,
+    pub numbers: Vec<(String, Arc<NumberColumn>)>,
     pub labels: Vec<(String, Arc<Labels>)>,
     /// `u64::MAX` is unlimited.
     pub quantities: Option<Arc<[u64]>>,

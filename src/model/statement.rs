@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::columns::{Columns, Labels, find};
 use super::rule::Rule;
-use crate::problem::Column;
+use crate::problem::NumberColumn;
 use crate::{Decimal, Error, Problem, Result};
 
 /// The column that every model has, in which each item is 1.
@@ -94,7 +94,7 @@ impl Model {
     }
 
     /// `None` for [`COUNT`].
-    pub(crate) fn numbers(&self, column: &str) -> Option<&Column> {
+    pub(crate) fn numbers(&self, column: &str) -> Option<&NumberColumn> {
         find(&self.columns.numbers, column)
     }
 
@@ -102,12 +102,10 @@ impl Model {
         find(&self.columns.labels, column).expect("building the model checked it")
     }
 
-    #[cfg(feature = "formats")]
-    pub(crate) fn number_columns(&self) -> impl Iterator<Item = (&str, &Column)> {
+    pub(crate) fn number_columns(&self) -> impl Iterator<Item = (&str, &NumberColumn)> {
         self.columns.numbers.iter().map(|(name, column)| (&**name, &**column))
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn label_columns(&self) -> impl Iterator<Item = (&str, &Labels)> {
         self.columns.labels.iter().map(|(name, labels)| (&**name, &**labels))
     }

@@ -11,7 +11,6 @@ mod workers;
 pub use control::{CancelToken, Control, Progress};
 pub(crate) use host::Host;
 pub(crate) use locking::lock;
-#[cfg(any(feature = "gpu", feature = "cli"))]
 pub(crate) use traffic::DeviceTimes;
 pub use traffic::DeviceTraffic;
 pub(crate) use watch::{CELLS_PER_WORK, REPORT_EVERY, Watch};

@@ -10,7 +10,7 @@ use super::control::{CancelToken, Control, Progress};
 use super::locking::lock;
 use super::traffic::DeviceTraffic;
 use crate::Status;
-use crate::base::{Flow, Halt, Method};
+use crate::base::{Flow, Halt};
 
 pub(crate) const REPORT_EVERY: Duration = Duration::from_millis(50);
 /// One unit of work is a state of a pruned row, which costs about as much as this many cells.
@@ -29,7 +29,6 @@ struct Notes {
     /// The cell counts at which the present dense phase began and should end.
     expected: Option<(u64, u64)>,
     gap: Option<f64>,
-    method: Method,
     warnings: Vec<String>,
     traffic: DeviceTraffic,
 }
@@ -177,21 +176,12 @@ impl<'a> Watch<'a> {
         lock(&self.notes).expected = Some((from, from.saturating_add(cells.max(1))));
     }
 
-    pub fn note_gap(&self, value: impl Into<i128>, bound: impl Into<i128>) {
-        let (value, bound) = (value.into(), bound.into());
+    /// Returns the relative gap that progress reports will show.
+    pub fn note_gap(&self, value: i128, bound: i128) -> f64 {
         let whole = bound.abs().max(value.abs()).max(1);
-        lock(&self.notes).gap = Some((bound - value).max(0) as f64 / whole as f64);
+        *lock(&self.notes).gap.insert(bound.saturating_sub(value).max(0) as f64 / whole as f64)
     }
 
-    pub fn note_method(&self, method: Method) {
-        lock(&self.notes).method = method;
-    }
-
-    pub fn method(&self) -> Method {
-        lock(&self.notes).method
-    }
-
-    #[cfg(feature = "gpu")]
     pub fn note_traffic(&self, update: impl FnOnce(&mut DeviceTraffic)) {
         update(&mut lock(&self.notes).traffic);
     }

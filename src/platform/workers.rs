@@ -7,13 +7,13 @@ use std::sync::{Mutex, TryLockError};
 use super::locking::lock;
 use super::memory::system;
 
-struct Pool {
+struct Threads {
     threads: rayon::ThreadPool,
     /// A forked child inherits the pool but none of its threads.
     process: u32,
 }
 
-impl Pool {
+impl Threads {
     fn start(threads: usize) -> Option<Self> {
         let builder =
             rayon::ThreadPoolBuilder::new().thread_name(|index| format!("haversack-{index}"));
@@ -27,7 +27,7 @@ impl Pool {
 pub(crate) struct Workers {
     /// Lowered when the pool starts, if there is no room for that many.
     count: AtomicUsize,
-    pool: Mutex<Option<Pool>>,
+    pool: Mutex<Option<Threads>>,
 }
 
 impl Workers {
@@ -63,7 +63,7 @@ impl Workers {
         if pool.is_none() {
             let helpers = (self.count() - 1).min(system::most_new_threads());
             self.count.store(helpers + 1, Ordering::Relaxed);
-            *pool = Pool::start(helpers);
+            *pool = Threads::start(helpers);
         }
         let Some(pool) = pool.as_ref() else { return (0..jobs).try_for_each(job) };
 
@@ -111,7 +111,7 @@ impl Workers {
 }
 
 /// Dropping an inherited pool would signal threads that do not exist, through locks they may hold.
-fn forget_if_inherited(pool: &mut Option<Pool>) {
+fn forget_if_inherited(pool: &mut Option<Threads>) {
     std::mem::forget(pool.take_if(|pool| pool.process != std::process::id()));
 }
 

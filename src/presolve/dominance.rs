@@ -16,7 +16,7 @@ use crate::base::{Flow, Item};
 use crate::platform::Watch;
 
 /// Settles nothing if `watch` stops it.
-pub(crate) fn fix_by_dominance(
+pub(super) fn fix_by_dominance(
     open: &mut Open,
     target: u64,
     watch: &Watch<'_>,
@@ -30,7 +30,7 @@ pub(crate) fn fix_by_dominance(
 /// Reorders the items, and rules on each. `None` if nothing reaches the target.
 fn verdicts(open: &mut Open, target: u64, watch: &Watch<'_>) -> Flow<Option<Vec<Verdict>>> {
     let prices = Prices::plain(&mut open.items, open.capacity);
-    let Some(spare) = prices.spare(open.scale.open_target(target)) else { return Ok(None) };
+    let Some(spare) = prices.spare(open.target(target)) else { return Ok(None) };
     // In this order, an item dominates the later ones that are worth no more.
     let place = |item: &Item| (item.weight, Reverse(item.value), item.id);
     watch.sort(&mut open.items, |a, b| place(a).cmp(&place(b)))?;

@@ -3,13 +3,20 @@
 //! Some of the bundles add up to every count that fits, and copies beyond that cannot be taken.
 
 use super::open::Open;
+use super::prices::{Prices, Verdict};
 use crate::base::{Flow, Item, bundle_sizes, ids, scatter};
 use crate::platform::Watch;
+use crate::problem::greedy::Fractional;
+
+/// Evenly spread weights leave gaps of about one part in their number. This many times that is wide.
+const WIDE_GAP: u64 = 8;
 
 /// The open items, densest first, with equal ones merged. A bundle's id is its index.
 pub(crate) struct Merged {
     pub items: Vec<Item>,
+    pub heaviest_first: Vec<Item>,
     pub capacity: u64,
+    pub plain: Prices,
     /// For each bundle, where its copies start in `members`.
     starts: Vec<u32>,
     members: Vec<u32>,
@@ -37,12 +44,38 @@ impl Merged {
             }
             first += equal.len() as u32;
         }
-        Ok(Self { items, capacity: open.capacity, starts, members: ids(&open.items) })
+        let plain = Prices::of(&Fractional::of_sorted(&items, open.capacity));
+        let (mut heaviest_first, members) = (items.clone(), ids(&open.items));
+        watch.sort(&mut heaviest_first, |a, b| (b.weight, a.id).cmp(&(a.weight, b.id)))?;
+        Ok(Self { items, heaviest_first, capacity: open.capacity, plain, starts, members })
     }
 
-    /// The ids of the open items in a bundle.
-    pub fn members(&self, bundle: u32) -> &[u32] {
-        &self.members[self.starts[bundle as usize] as usize..]
-            [..self.items[bundle as usize].copies as usize]
+    /// The ids of the open items in these bundles.
+    pub fn members(&self, bundles: &[u32]) -> Vec<u32> {
+        let members = |&bundle: &u32| {
+            &self.members[self.starts[bundle as usize] as usize..]
+                [..self.items[bundle as usize].copies as usize]
+        };
+        bundles.iter().flat_map(members).copied().collect()
+    }
+
+    /// What every selection that reaches `target` does with `item`.
+    pub fn verdict(&self, item: &Item, target: u64) -> Verdict {
+        self.plain.spare(target).map_or(Verdict::Drop, |spare| self.plain.verdict(item, spare))
+    }
+
+    pub fn is_half_fixed(&self, target: u64) -> bool {
+        let open = self.items.iter().filter(|item| self.verdict(item, target) == Verdict::Open);
+        2 * open.count() <= self.items.len()
+    }
+
+    /// Whether the weights leave wide stretches empty, which Dantzig's bound takes no account of.
+    pub fn is_clustered(&self) -> bool {
+        let gaps = self.heaviest_first.windows(2).map(|pair| pair[0].weight - pair[1].weight);
+        let heaviest = self.heaviest_first.first().map_or(0, |item| item.weight);
+        // Among a handful of items, a quarter of the range is wide too.
+        let usual = heaviest / self.items.len().max(1) as u64;
+        let wide = usual.saturating_mul(WIDE_GAP).min(heaviest / 4);
+        gaps.filter(|&gap| gap > wide).sum::<u64>() > heaviest / 2
     }
 }

@@ -9,12 +9,13 @@ mod merge;
 mod multiplier;
 mod open;
 mod prices;
+mod reduce;
 mod tally;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use dominance::fix_by_dominance;
 pub(crate) use merge::Merged;
-pub(crate) use open::{Open, Scale, Unreachable};
+pub(crate) use open::Open;
 pub(crate) use prices::{Prices, Verdict};
-pub(crate) use tally::Tally;
+pub(crate) use reduce::{reduce, repeat};
+pub(crate) use tally::Counting;

@@ -2,6 +2,7 @@
 
 use super::prices::{Prices, Verdict};
 use crate::base::{Item, gcd};
+use crate::proof::{Proof, Scale};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Open {
@@ -13,32 +14,51 @@ pub(crate) struct Open {
     pub scale: Scale,
 }
 
-/// Converts between the open items' values and the whole problem's.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Scale {
-    taken_value: u64,
-    unit: u64,
-}
-
-impl Scale {
-    /// What the whole selection is worth when its open part is worth `value`.
-    pub fn whole(self, value: u64) -> u64 {
-        value.saturating_mul(self.unit).saturating_add(self.taken_value)
-    }
-
-    /// The least that the open part must be worth for the whole to reach `target`.
-    pub fn open_target(self, target: u64) -> u64 {
-        target.saturating_sub(self.taken_value).div_ceil(self.unit)
-    }
-}
-
 /// No selection reaches the target.
 #[derive(Debug)]
 pub(crate) struct Unreachable;
 
 impl Open {
     pub fn new(items: Vec<Item>, capacity: u64) -> Self {
-        Self { items, capacity, taken: Vec::new(), scale: Scale { taken_value: 0, unit: 1 } }
+        Self { items, capacity, taken: Vec::new(), scale: Scale::SAME }
+    }
+
+    /// The least that the open items must be worth for the whole selection to reach `target`.
+    pub(super) fn target(&self, target: u64) -> u64 {
+        self.scale.inner_target(target.into()).max(0) as u64
+    }
+
+    /// Runs `method` on the open items and their capacity, with a proof in their own values.
+    pub fn solve<R>(
+        &mut self,
+        proof: &mut Proof<'_, Vec<u32>>,
+        method: impl FnOnce(&mut [Item], u64, &mut Proof<'_, Vec<u32>>) -> R,
+    ) -> R {
+        let mut items = std::mem::take(&mut self.items);
+        let outcome = self.within(proof, |ids| ids, |part| method(&mut items, self.capacity, part));
+        self.items = items;
+        outcome
+    }
+
+    /// As [`Proof::within`], where `open_ids` restates a selection as one of the open items.
+    pub fn within<R>(
+        &self,
+        proof: &mut Proof<'_, Vec<u32>>,
+        open_ids: impl Fn(Vec<u32>) -> Vec<u32>,
+        method: impl FnOnce(&mut Proof<'_, Vec<u32>>) -> R,
+    ) -> R {
+        let widen = |ids| {
+            let mut ids = open_ids(ids);
+            ids.extend(&self.taken);
+            ids
+        };
+        proof.within(self.scale, widen, |part| {
+            // The items that are fixed as taken may reach the target by themselves.
+            if part.target() <= 0 && !self.taken.is_empty() {
+                part.offer(0, Vec::new());
+            }
+            method(part)
+        })
     }
 
     /// Takes or drops each item on which `verdict` rules.
@@ -49,7 +69,7 @@ impl Open {
             Verdict::Drop => false,
             Verdict::Take => {
                 room = room.and_then(|room| room.checked_sub(item.weight));
-                self.scale.taken_value += item.value * self.scale.unit;
+                self.scale.offset = self.scale.outer(item.value.into());
                 self.taken.push(item.id);
                 false
             }
@@ -59,13 +79,13 @@ impl Open {
         Ok(())
     }
 
-    /// Settles the items that cost more to overrule than `prices` leave to spare.
+    /// Fixes the items whose reduced cost is more than the gap between the bound and `target`.
     pub fn fix_by_reduced_costs(
         &mut self,
         prices: &Prices,
         target: u64,
     ) -> Result<(), Unreachable> {
-        let spare = prices.spare(self.scale.open_target(target)).ok_or(Unreachable)?;
+        let spare = prices.spare(self.target(target)).ok_or(Unreachable)?;
         self.settle(|item| prices.verdict(item, spare))
     }
 
@@ -79,7 +99,7 @@ impl Open {
                 item.value = divided(item.value, value_unit);
             }
             self.capacity /= weight_unit;
-            self.scale.unit *= value_unit;
+            self.scale.unit *= i128::from(value_unit);
         }
     }
 }

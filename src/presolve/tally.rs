@@ -24,7 +24,7 @@ const NEAREST: (usize, usize) = (8, 64);
 /// The mean square distance from a whole count is 1/12 for random weights, and this is clearly less.
 const CLEAR_FIT: f64 = 0.04;
 
-pub(crate) struct Tally {
+pub(crate) struct Counting {
     /// What the break item counts.
     pub parts: u32,
     pub counts: Vec<u32>,
@@ -32,7 +32,7 @@ pub(crate) struct Tally {
     total: f64,
 }
 
-impl Tally {
+impl Counting {
     /// For items that are partitioned as `plain` has them.
     pub fn new(items: &[Item], plain: &Prices) -> Self {
         let cut = items.get(plain.whole).map_or(Item::new(0, 1, 0), |&item| item);

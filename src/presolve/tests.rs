@@ -2,6 +2,8 @@
 
 use rand::RngExt;
 
+use super::dominance::fix_by_dominance;
+use super::open::Unreachable;
 use super::*;
 use crate::base::{Item, total_value, total_weight};
 use crate::problem::greedy::{self, Fractional};
@@ -24,7 +26,9 @@ fn for_cases(mut test: impl FnMut(&mut Random, Open, u64, u64)) {
 
 /// A reduction must keep the optimum if that reaches the target, and never invent a better one.
 fn assert_keeps_optimum(open: &Open, outcome: Result<(), Unreachable>, optimum: u64, target: u64) {
-    let left = outcome.ok().map(|()| open.scale.whole(brute_force(&open.items, open.capacity)));
+    let left = outcome
+        .ok()
+        .map(|()| open.scale.outer(brute_force(&open.items, open.capacity).into()) as u64);
     assert!(
         if optimum >= target { left == Some(optimum) } else { left <= Some(optimum) },
         "{left:?} of {optimum}: {open:?}"
@@ -34,13 +38,12 @@ fn assert_keeps_optimum(open: &Open, outcome: Result<(), Unreachable>, optimum: 
 #[test]
 fn greedy_fits_and_its_bound_holds() {
     for_cases(|_, mut open, optimum, _| {
-        let answer = greedy::solve(&mut open.items, open.capacity);
+        let fractional = Fractional::partition(&mut open.items, open.capacity);
+        let (value, ids) = greedy::complete(&open.items, &fractional);
         let taken: Vec<Item> =
-            open.items.iter().filter(|item| answer.ids.contains(&item.id)).copied().collect();
-        assert!(
-            total_weight(&taken) <= open.capacity.into() && total_value(&taken) == answer.value
-        );
-        assert!(optimum / 2 <= answer.value && optimum <= answer.bound);
+            open.items.iter().filter(|item| ids.contains(&item.id)).copied().collect();
+        assert!(total_weight(&taken) <= open.capacity.into() && total_value(&taken) == value);
+        assert!(optimum / 2 <= value && optimum <= fractional.dantzig_bound());
     });
 }
 
@@ -57,8 +60,9 @@ fn greedy_takes_what_a_pass_over_the_sorted_items_takes() {
         let mut slack = 2000 + capacity;
         sorted.retain(|item| slack.checked_sub(item.weight).map(|left| slack = left).is_some());
 
-        let answer = greedy::solve(&mut items, 2000 + capacity);
-        assert_eq!(answer.ids, Vec::from_iter(sorted.iter().map(|item| item.id)));
+        let fractional = Fractional::partition(&mut items, 2000 + capacity);
+        let (_, ids) = greedy::complete(&items, &fractional);
+        assert_eq!(ids, Vec::from_iter(sorted.iter().map(|item| item.id)));
     });
 }
 
@@ -79,9 +83,9 @@ fn every_selection_lies_on_a_side_whose_bound_allows_for_its_losses() {
     let (mut tightened, mut marked_up, mut refused) = ([0, 0], 0, 0);
     for_cases(|_, mut open, _, _| {
         let plain = Prices::plain(&mut open.items, open.capacity);
-        let markups = Tally::of_markups(&open.items, &plain);
+        let markups = Counting::of_markups(&open.items, &plain);
         marked_up += usize::from(markups.is_some() && open.items.len() > 5);
-        let tally = markups.unwrap_or_else(|| Tally::new(&open.items, &plain));
+        let tally = markups.unwrap_or_else(|| Counting::new(&open.items, &plain));
         let sides = tally.sides(&open.items, open.capacity, &plain, || true);
         let split = tally.split(&open.items, open.capacity, &sides[0]);
         for (members, _, value) in subsets(&open.items, open.capacity) {
@@ -168,7 +172,7 @@ fn merged_items_keep_the_optimum_and_their_members() {
             let members: Vec<Item> = open
                 .items
                 .iter()
-                .filter(|item| merged.members(bundle.id).contains(&item.id))
+                .filter(|item| merged.members(&[bundle.id]).contains(&item.id))
                 .copied()
                 .collect();
             assert_eq!(

@@ -4,30 +4,29 @@ use std::sync::Arc;
 
 use crate::Decimal;
 use crate::base::{Round, product};
-#[cfg(feature = "formats")]
 use crate::platform::memory::Lease;
 
 /// The items as they were stated.
 #[derive(Clone, Debug)]
 pub(super) struct Data {
-    pub values: Arc<Column>,
-    pub weights: Arc<Column>,
+    pub values: Arc<NumberColumn>,
+    pub weights: Arc<NumberColumn>,
     pub quantities: Option<Arc<[u64]>>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Column {
+pub(crate) enum NumberColumn {
     Whole(Vec<u64>),
     Real(Vec<Decimal>),
 }
 
-impl Default for Column {
+impl Default for NumberColumn {
     fn default() -> Self {
         Self::Whole(Vec::new())
     }
 }
 
-impl Column {
+impl NumberColumn {
     pub fn len(&self) -> usize {
         match self {
             Self::Whole(numbers) => numbers.len(),
@@ -71,7 +70,7 @@ impl Column {
     }
 }
 
-impl FromIterator<Decimal> for Column {
+impl FromIterator<Decimal> for NumberColumn {
     fn from_iter<I: IntoIterator<Item = Decimal>>(numbers: I) -> Self {
         let numbers = numbers.into_iter();
         let mut column = Self::Whole(Vec::with_capacity(numbers.size_hint().0));
@@ -80,8 +79,7 @@ impl FromIterator<Decimal> for Column {
     }
 }
 
-#[cfg(feature = "formats")]
-impl Column {
+impl NumberColumn {
     #[inline]
     pub fn float(&self, index: usize) -> f64 {
         match self {

@@ -2,8 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use crate::Status;
-use crate::base::{Answer, Item, product, total_value, total_weight};
+use crate::base::{Item, product, total_value, total_weight};
 
 /// A few items usually use up the slack, so this many are picked singly before any are sorted.
 const SINGLE_PICKS: usize = 12;
@@ -119,14 +118,14 @@ fn split_densest(items: &mut [Item], count: usize) -> (&mut [Item], &mut [Item])
     items.split_at_mut(count)
 }
 
-/// Takes items by density for as long as any fits, or the best single item if that is better.
-pub(crate) fn solve(items: &mut [Item], capacity: u64) -> Answer {
+pub(crate) fn value(items: &mut [Item], capacity: u64) -> u64 {
     let fractional = Fractional::partition(items, capacity);
-    complete(items, &fractional)
+    complete(items, &fractional).0
 }
 
-/// As [`solve`], for items that `fractional` has partitioned.
-pub(crate) fn complete(items: &[Item], fractional: &Fractional) -> Answer {
+/// The value and the ids of the greedy selection, for items that `fractional` has partitioned. It takes
+/// items by density for as long as any fits, or the best single item if that is better.
+pub(crate) fn complete(items: &[Item], fractional: &Fractional) -> (u64, Vec<u32>) {
     let (whole, rest) = items.split_at(fractional.whole);
     let (mut value, mut slack) = (fractional.value, fractional.slack);
     let mut ids = Vec::with_capacity(whole.len() + SINGLE_PICKS);
@@ -154,5 +153,5 @@ pub(crate) fn complete(items: &[Item], fractional: &Fractional) -> Answer {
     {
         (ids, value) = (vec![best.id], best.value);
     }
-    Answer { ids, value, bound: fractional.dantzig_bound(), shortfall: Status::Heuristic }
+    (value, ids)
 }

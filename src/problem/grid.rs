@@ -1,8 +1,9 @@
 //! Turns a problem's numbers into 64-bit integers: exactly where the digits allow, and with a
 //! known direction of rounding where they do not.
 
-use super::column::{Column, Data};
+use super::column::{Data, NumberColumn};
 use crate::base::{Item, Round, bundle_sizes, total_value};
+use crate::proof::Scale;
 use crate::{Decimal, Error, Result};
 
 /// Rounded totals stay below this, which leaves the search's bounds some spare bits.
@@ -31,6 +32,12 @@ pub(crate) struct Items {
 impl Items {
     pub fn weightless_value(&self) -> u64 {
         total_value(&self.weightless)
+    }
+
+    /// What the items' values are worth in units of `10^place`, with the weightless ones.
+    pub fn scale(&self, grid: &Grid, place: i32) -> Scale {
+        let scale = grid.scale(place);
+        Scale { offset: scale.outer(self.weightless_value().into()), ..scale }
     }
 
     /// The index in the problem of the item that `id` is copies of.
@@ -86,7 +93,7 @@ impl Grid {
     pub(super) fn with_values(&self, data: &Data, capacity: Decimal) -> Result<Self> {
         let mut grid = Self { value_place: 0, value_error: 0, ..*self };
         match (&*data.values, &data.quantities) {
-            (Column::Whole(values), None) => {
+            (NumberColumn::Whole(values), None) => {
                 let total = values.iter().try_fold(0u64, |sum, &value| sum.checked_add(value));
                 total.ok_or(Error::ValueOverflow)?;
             }
@@ -95,11 +102,11 @@ impl Grid {
         Ok(grid)
     }
 
-    fn for_weights(weights: &Column, capacity: Decimal) -> Self {
+    fn for_weights(weights: &NumberColumn, capacity: Decimal) -> Self {
         let usable = || weights.iter().filter(|weight| !weight.is_zero() && *weight <= capacity);
         let finest = match weights {
-            Column::Whole(_) => 0,
-            Column::Real(_) => {
+            NumberColumn::Whole(_) => 0,
+            NumberColumn::Real(_) => {
                 usable().map(Decimal::last_place).min().unwrap_or(capacity.place_above())
             }
         };
@@ -133,7 +140,7 @@ impl Grid {
             })
         };
         let fits = |place| total(place, Round::Up).is_some_and(|sum| sum <= u64::MAX.into());
-        if matches!(*data.values, Column::Real(_)) {
+        if matches!(*data.values, NumberColumn::Real(_)) {
             self.value_place =
                 usable.iter().map(|(value, _)| value.last_place()).min().unwrap_or(0);
         }
@@ -146,7 +153,7 @@ impl Grid {
         // Only fractions may be rounded, so the unit must divide every whole value.
         let whole = || usable.iter().map(|&(value, _)| value).filter(|value| value.is_whole());
         self.value_place = whole().map(Decimal::last_place).fold(sum.place_above() - 18, i32::min);
-        if matches!(*data.values, Column::Whole(_))
+        if matches!(*data.values, NumberColumn::Whole(_))
             || !whole().all(|value| value.is_multiple_of_place(self.value_place))
         {
             return Err(Error::ValueOverflow);
@@ -181,7 +188,9 @@ impl Grid {
         let (items, weightless, bundles) = (Vec::with_capacity(count), Vec::new(), Vec::new());
         let mut all = Items { items, weightless, bundles };
         let whole = match (&*data.values, &*data.weights) {
-            (Column::Whole(values), Column::Whole(weights)) if self.weight_place == 0 => {
+            (NumberColumn::Whole(values), NumberColumn::Whole(weights))
+                if self.weight_place == 0 =>
+            {
                 Some((values, weights))
             }
             _ => None,
@@ -243,9 +252,14 @@ impl Grid {
         self.value(self.value_error)
     }
 
-    /// A selection's value in units, if nothing was rounded.
-    pub fn exact_units(&self, value: Decimal) -> Option<u64> {
-        value.units(self.value_place, Round::Down)?.try_into().ok().filter(|_| self.is_exact())
+    /// The power of ten in which true values can be told apart: 18 digits finer than rounded ones.
+    pub fn fine_place(&self) -> i32 {
+        self.value_place - if self.value_error > 0 { 18 } else { 0 }
+    }
+
+    /// What a unit of value is worth in units of `10^place`, which is no coarser.
+    pub fn scale(&self, place: i32) -> Scale {
+        Scale { unit: 10i128.saturating_pow((self.value_place - place) as u32), offset: 0 }
     }
 
     /// In weight units, or `u64::MAX` if it is more than that.

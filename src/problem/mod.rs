@@ -9,8 +9,8 @@ mod picks;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-pub(crate) use column::Column;
 use column::Data;
+pub(crate) use column::NumberColumn;
 pub(crate) use grid::{Grid, Items};
 pub use number::Number;
 pub(crate) use picks::{check_selection, merged_picks};
@@ -49,7 +49,8 @@ impl Problem<u64> {
         weights: impl Into<Vec<u64>>,
         capacity: u64,
     ) -> Result<Self> {
-        let (values, weights) = (Column::Whole(values.into()), Column::Whole(weights.into()));
+        let (values, weights) =
+            (NumberColumn::Whole(values.into()), NumberColumn::Whole(weights.into()));
         Self::from_columns(values.into(), weights.into(), None, capacity.into())
     }
 }
@@ -75,7 +76,7 @@ impl Problem<Decimal> {
         weights: impl IntoIterator<Item = Decimal>,
         capacity: Decimal,
     ) -> Result<Self> {
-        let (values, weights) = (Column::from_iter(values), Column::from_iter(weights));
+        let (values, weights) = (NumberColumn::from_iter(values), NumberColumn::from_iter(weights));
         Self::from_columns(values.into(), weights.into(), None, capacity)
     }
 
@@ -109,19 +110,19 @@ impl Problem<Decimal> {
     }
 }
 
-fn float_column(floats: &[f64], name: &str) -> Result<Column> {
+fn float_column(floats: &[f64], name: &str) -> Result<NumberColumn> {
     let mut numbers = Vec::with_capacity(floats.len());
     for (index, &float) in floats.iter().enumerate() {
         let invalid = |error| Error::InvalidItem { index, reason: format!("its {name} {error}") };
         numbers.push(Decimal::try_from(float).map_err(invalid)?);
     }
-    Ok(Column::Real(numbers))
+    Ok(NumberColumn::Real(numbers))
 }
 
 impl<N: Number> Problem<N> {
     pub(crate) fn from_columns(
-        values: Arc<Column>,
-        weights: Arc<Column>,
+        values: Arc<NumberColumn>,
+        weights: Arc<NumberColumn>,
         quantities: Option<Arc<[u64]>>,
         capacity: Decimal,
     ) -> Result<Self> {
@@ -132,7 +133,7 @@ impl<N: Number> Problem<N> {
                 return Err(Error::LengthMismatch { values: count, list, found });
             }
         }
-        if let Column::Real(weights) = &*weights
+        if let NumberColumn::Real(weights) = &*weights
             && let Some(index) = weights.iter().position(|weight| weight.is_negative())
         {
             let reason = format!("its weight {} is negative; weights start at 0", weights[index]);
@@ -197,7 +198,7 @@ impl<N: Number> Problem<N> {
         self.with_value_column(values.into_iter().map(N::into).collect())
     }
 
-    fn with_value_column(&self, values: Column) -> Result<Self> {
+    fn with_value_column(&self, values: NumberColumn) -> Result<Self> {
         if values.len() != self.len() {
             let (values, found) = (values.len(), self.len());
             return Err(Error::LengthMismatch { values, list: "weights", found });
@@ -280,5 +281,21 @@ impl<N: Number> Problem<N> {
     pub(crate) fn totals(&self, indices: &[usize], counts: &[u64]) -> (Decimal, Decimal) {
         let Data { values, weights, .. } = &self.data;
         (values.total(indices, counts, Round::Down), weights.total(indices, counts, Round::Up))
+    }
+}
+
+/// A selection of a problem, with its true totals.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Picked {
+    pub indices: Vec<usize>,
+    pub counts: Vec<u64>,
+    pub value: Decimal,
+    pub weight: Decimal,
+}
+
+impl Picked {
+    pub fn new<N: Number>(problem: &Problem<N>, (indices, counts): (Vec<usize>, Vec<u64>)) -> Self {
+        let (value, weight) = problem.totals(&indices, &counts);
+        Self { indices, counts, value, weight }
     }
 }

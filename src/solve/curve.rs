@@ -3,13 +3,15 @@
 //! Most rows are nearly flat, so a list of their steps is far shorter than they are. Where the list
 //! grows dearer than a dense row would be, that row is computed instead.
 
-use super::rows;
-use super::run::Run;
-use crate::base::{Flow, Item, Method, Round, unless_full};
+use crate::base::{Flow, Item, Label, Round, unless_full};
 use crate::dense::{Frame, Steps, Task, Weight, check_values};
 use crate::engines::reference::Reference;
-use crate::{Algorithm, Backend, Decimal, Error, Number, Problem};
+use crate::run::Run;
+use crate::run::rows;
+use crate::{Algorithm, Backend, Decimal, Error, MethodKind, Number, Problem};
 
+pub(super) const LIST: Label = Label("a list of steps", MethodKind::Lists);
+pub(super) const ROW: Label = Label("one dense row", MethodKind::DenseRows);
 /// A state of the list costs the CPU about as much as this many dense cell updates.
 const CELLS_PER_STATE: u64 = 64;
 /// A list that is done within this many states, about a second, is not worth opening a card for.
@@ -36,7 +38,6 @@ fn list<'r, W: Weight>(
             return Ok(None);
         }
     }
-    run.watch.note_method(Method::StepList);
     Ok(Some(steps))
 }
 
@@ -68,8 +69,8 @@ pub(super) fn listed<'r>(
     Ok(steps)
 }
 
-/// Every step of the frame's row, and whether the reference confirmed them.
-pub(super) fn steps<'r>(run: &'r Run<'_>, frame: &Frame) -> Flow<(Steps<'r>, bool)> {
+/// Every step of the frame's row, the method that found them, and whether the reference confirmed them.
+pub(super) fn steps<'r>(run: &'r Run<'_>, frame: &Frame) -> Flow<(Steps<'r>, Label, bool)> {
     let options = &run.setup.options;
     let by_reference = || {
         let mut steps = Steps::new(&run.memory, &run.watch);
@@ -77,24 +78,23 @@ pub(super) fn steps<'r>(run: &'r Run<'_>, frame: &Frame) -> Flow<(Steps<'r>, boo
         Flow::Ok(steps)
     };
     if options.backend == Backend::Reference {
-        run.watch.note_method(Method::StepList);
-        return Ok((by_reference()?, false));
+        return Ok((by_reference()?, LIST, false));
     }
     let job = rows::job(run, frame, Task::Sweep, Backend::Cpu);
     let wants_row =
         options.algorithm != Algorithm::Auto || run.placement.wants_row(job.on_host.cells);
-    let mut found = match wants_row {
-        true => unless_full(rows::dense_steps(run, &job))?,
-        false => None,
+    let row = if wants_row { unless_full(rows::dense_steps(run, &job))? } else { None };
+    let (steps, method) = match row {
+        Some(steps) => (steps, ROW),
+        None => match listed(run, frame, u64::MAX)? {
+            Some(steps) => (steps, LIST),
+            None => (rows::dense_steps(run, &job)?, ROW),
+        },
     };
-    if found.is_none() {
-        found = listed(run, frame, u64::MAX)?;
-    }
-    let steps = found.map_or_else(|| rows::dense_steps(run, &job), Ok)?;
     if options.verify && by_reference()?.list != steps.list {
         return Err(Error::CheckFailed("the reference found other steps".into()).into());
     }
-    Ok((steps, options.verify))
+    Ok((steps, method, options.verify))
 }
 
 /// The same where the weights have too many digits for 64 bits, with the place of their unit.

@@ -2,19 +2,19 @@
 
 use std::time::Duration;
 
-use super::job::DenseJob;
-use super::rates::host_rate;
-use super::rows;
-use super::run::Run;
-use crate::base::{Halt, Item, Method, Round};
-use crate::dense::{Frame, Task, Width};
-use crate::presolve::{Open, Prices};
-use crate::problem::greedy::{self, Fractional};
-use crate::{Algorithm, Backend, Error, Number, Problem, Result};
+use crate::base::{Halt, Item, Round};
+use crate::dense::{Frame, Width};
+use crate::problem::greedy::Fractional;
+use crate::run::DenseJob;
+use crate::run::Run;
+use crate::run::host_rate;
+use crate::run::rows;
+use crate::strategy::route;
+use crate::{Backend, Error, Number, Problem, Result};
 
 /// What a solve would use, and about how long it would take.
 ///
-/// For [`Algorithm::Auto`] the figures are a ceiling: the cost of the dense rows that the search
+/// For [`Algorithm::Auto`](crate::Algorithm::Auto) the figures are a ceiling: the cost of the dense rows that the search
 /// falls back on. Pruning usually ends it far sooner, but by how much is not known in advance.
 ///
 /// ```
@@ -61,12 +61,11 @@ pub(super) fn plan<N: Number>(run: &Run<'_>, problem: &Problem<N>) -> Result<Pla
     let obstacle = run.placement.check_settings(&run.watch).err();
     run.memory.remeasure();
     let lease = run.lease_items(problem)?;
-    let mut open = Open::new(problem.items(Round::Down).items, problem.grid().capacity);
-    let fractional = Fractional::partition(&mut open.items, open.capacity);
-    let greedy = greedy::complete(&open.items, &fractional);
+    let (method, rest) =
+        route::forecast(problem.items(Round::Down).items, problem.grid().capacity, run);
     let (backend, device) = run.backend_used();
     let mut plan = Plan {
-        method: Method::Greedy.name(),
+        method: method.0,
         backend,
         device,
         open_items: 0,
@@ -80,24 +79,8 @@ pub(super) fn plan<N: Number>(run: &Run<'_>, problem: &Problem<N>) -> Result<Pla
         is_ceiling: false,
         obstacle,
     };
-    let task = run.task().unwrap_or(Task::Hirschberg);
-    plan.method = match run.task() {
-        Some(Task::Table) => Method::Table.name(),
-        Some(_) => Method::Hirschberg.name(),
-        None if run.setup.options.algorithm == Algorithm::Greedy => return Ok(plan),
-        None => {
-            let prices = Prices::of(&fractional);
-            if greedy.value == greedy.bound
-                || open.fix_by_reduced_costs(&prices, greedy.value + 1).is_err()
-            {
-                return Ok(Plan { method: Method::GreedyProved.name(), ..plan });
-            }
-            open.divide_by_gcd();
-            plan.is_ceiling = true;
-            "pruned search, then dense rows if that is slow"
-        }
-    };
-
+    let Some((mut open, task, is_ceiling)) = rest else { return Ok(plan) };
+    plan.is_ceiling = is_ceiling;
     let bound = Fractional::partition(&mut open.items, open.capacity).dantzig_bound();
     run.watch.sort(&mut open.items, Item::by_weight)?;
     let root = Frame::new(&open.items, open.capacity, bound);

@@ -1,32 +1,6 @@
 //! What a solve returns.
 
-use std::time::Duration;
-
-use crate::{Algorithm, Backend, DeviceTraffic, Number, Status};
-
-/// How a solution was found, and at what cost.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Stats {
-    /// The algorithm that was asked for.
-    pub algorithm: Algorithm,
-    /// The method that ended the solve, for people to read. Its wording may change.
-    pub method: &'static str,
-    /// The back end that the solve had for its rows; never [`Backend::Auto`].
-    pub backend: Backend,
-    /// The adapter's name, or a description of the CPU path.
-    pub device: String,
-    /// Wall-clock time, opening the device and verifying included.
-    pub elapsed: Duration,
-    /// Cell updates really done. A state of a pruned row counts as one.
-    pub cells: u64,
-    /// The most host memory that the solve reserved at once.
-    pub peak_bytes: u64,
-    /// The GPU's share of the work.
-    pub traffic: DeviceTraffic,
-    /// Whether an independent method confirmed the optimum.
-    pub verified: bool,
-}
+use crate::{Number, Stats, Status};
 
 /// A selection that is within the capacity, and what is proved about it.
 ///

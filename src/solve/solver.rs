@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::options::Options;
-use super::run::Run;
-use super::setup::Setup;
-use super::{batch, forecast, rules, solving, sweep};
+use super::{batch, forecast, plain, rules, sweep};
+use crate::run::Options;
+use crate::run::Run;
+use crate::run::Setup;
 use crate::{
     Adapter, Calibration, Control, Error, Model, Number, Outcome, Plan, Problem, Result, Solution,
     SolverBuilder, Sweep,
@@ -38,7 +38,6 @@ impl Solver {
     }
 
     /// The adapter that the gpu back end would take.
-    #[cfg(feature = "cli")]
     pub(crate) fn adapter(&self) -> Result<Adapter> {
         #[cfg(feature = "gpu")]
         return self.setup.gpu.adapter().cloned();
@@ -47,7 +46,6 @@ impl Solver {
     }
 
     /// Opens the device and compiles its kernels, so that a benchmark can time that apart.
-    #[cfg(feature = "cli")]
     pub(crate) fn warm_up(&self) -> Result<()> {
         let control = Control::new();
         let run = Run::unhurried(&self.setup, &control);
@@ -55,7 +53,6 @@ impl Solver {
     }
 
     /// The names of the kernel variants that its device can run.
-    #[cfg(feature = "cli")]
     pub(crate) fn variant_names(&self) -> Result<Vec<String>> {
         #[cfg(feature = "gpu")]
         return Ok(self.setup.gpu.card()?.variant_names());
@@ -91,7 +88,7 @@ impl Solver {
         problem: &Problem<N>,
         control: &Control<'_>,
     ) -> Result<Solution<N>> {
-        solving::solve(&Run::new(&self.setup, control)?, problem, self.setup.options.gap)
+        plain::solve(&Run::new(&self.setup, control)?, problem, self.setup.options.gap)
     }
 
     /// Solves `model`. Each selection is checked against every rule before it is returned.

@@ -1,12 +1,13 @@
 //! The best value at many budgets.
 
-use super::run::Run;
-use super::{curve, rows, solving};
-use crate::base::{Flow, Halt, Item, Round, unless_full};
+use super::{curve, plain};
+use crate::base::{Flow, Halt, Item, Label, Round, unless_full};
 use crate::dense::{Frame, Task};
 use crate::platform::CELLS_PER_WORK;
 use crate::platform::memory::Lease;
 use crate::problem::greedy::Fractional;
+use crate::run::Run;
+use crate::run::rows;
 use crate::{Algorithm, Backend, Decimal, Error, Number, Problem, Result, Stats, Status};
 
 /// Beside its copy and its value: its cell, and what the row holds there in two orders.
@@ -75,7 +76,7 @@ pub(super) fn sweep<N: Number>(
     }
     let mut lease =
         run.memory.empty_lease().advising("raise the memory limit, or ask for fewer budgets");
-    let (budgets, Swept { values, tolerance, verified }) = match budgets {
+    let (budgets, Swept { values, tolerance, method, verified }) = match budgets {
         Some(budgets) => {
             lease.grow(budgets.len() as u64 * (2 * size_of::<N>() as u64 + BYTES_PER_BUDGET))?;
             (budgets.to_vec(), sweep_values(run, problem, budgets)?)
@@ -87,7 +88,7 @@ pub(super) fn sweep<N: Number>(
             "the GPU did no work: these budgets were settled on the CPU, with no dense row".into(),
         );
     }
-    let (warnings, stats) = (run.warnings(), run.stats(verified));
+    let (warnings, stats) = (run.warnings(Status::Optimal), run.stats(method, verified));
     Ok(Sweep { problem: problem.clone(), budgets, values, tolerance, warnings, stats })
 }
 
@@ -116,22 +117,23 @@ fn sweep_steps<N: Number>(
         }
         Flow::Ok(())
     };
-    let verified = if grid.weights_rounded {
+    let (method, verified) = if grid.weights_rounded {
         let (steps, place) = curve::fine_steps(run, problem)?;
-        fill(&mut steps.list.iter().copied(), place).map(|()| false)?
+        fill(&mut steps.list.iter().copied(), place).map(|()| (curve::LIST, false))?
     } else {
         let (frame, weightless) = whole_frame(run, problem)?;
-        let (steps, verified) = curve::steps(run, &frame)?;
+        let (steps, method, verified) = curve::steps(run, &frame)?;
         let mut steps =
             steps.list.iter().map(|&(weight, value)| (weight.into(), value + weightless));
-        fill(&mut steps, grid.weight_place).map(|()| verified)?
+        fill(&mut steps, grid.weight_place).map(|()| (method, verified))?
     };
-    Ok((budgets, Swept { values, tolerance: N::from_decimal(grid.tolerance()), verified }))
+    Ok((budgets, Swept { values, tolerance: N::from_decimal(grid.tolerance()), method, verified }))
 }
 
 struct Swept<N> {
     values: Vec<N>,
     tolerance: N,
+    method: Label,
     verified: bool,
 }
 
@@ -139,7 +141,7 @@ struct Swept<N> {
 /// searches would take. Then each budget is searched, until that has cost as much as a dense row.
 fn sweep_values<N: Number>(run: &Run<'_>, problem: &Problem<N>, budgets: &[N]) -> Result<Swept<N>> {
     let (values, tolerance) = (Vec::with_capacity(budgets.len()), N::from_decimal(Decimal::ZERO));
-    let mut swept = Swept { values, tolerance, verified: !budgets.is_empty() };
+    let mut swept = Swept { values, tolerance, method: curve::LIST, verified: !budgets.is_empty() };
     let options = &run.setup.options;
     let (Some(&least), Some(&most)) = (budgets.iter().min(), budgets.iter().max()) else {
         return Ok(swept);
@@ -173,11 +175,11 @@ fn sweep_values<N: Number>(run: &Run<'_>, problem: &Problem<N>, budgets: &[N]) -
         if has_row && (prefers_row || run.watch.work() > row_cells / CELLS_PER_WORK) {
             if let Some(row) = row_values(run, &frame, budgets[index..].iter().map(cell))? {
                 swept.values.extend(row.into_iter().map(value));
-                return Ok(Swept { verified: false, ..swept });
+                return Ok(Swept { method: curve::ROW, verified: false, ..swept });
             }
             has_row = false;
         }
-        let solution = solving::solve(run, &problem.with_capacity(budget)?, 0.0)?;
+        let solution = plain::solve(run, &problem.with_capacity(budget)?, 0.0)?;
         if solution.status() == Status::Rounded {
             let advice = "round the weights to 17 digits of the budget, or solve at that budget for the best proved fit";
             return Err(Error::InvalidArgument(format!(
@@ -189,6 +191,7 @@ fn sweep_values<N: Number>(run: &Run<'_>, problem: &Problem<N>, budgets: &[N]) -
         }
         swept.values.push(solution.value());
         swept.tolerance = swept.tolerance.max(solution.tolerance());
+        swept.method = Label(solution.stats().method, solution.stats().method_kind);
         swept.verified &= solution.stats().verified;
     }
     Ok(swept)

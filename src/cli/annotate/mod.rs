@@ -9,10 +9,10 @@ use std::path::Path;
 
 use choices::{copies, headings, text};
 
-use super::failure::{Failure, Outcome};
+use super::failure::{Failure, Fallible};
 use super::output::{self, Destination};
 use super::report::Solved;
-use crate::formats::{Kind, Place, Shown};
+use crate::formats::{FieldKind, Place, Shown};
 
 pub struct AnnotatedFile {
     destination: Destination,
@@ -20,7 +20,7 @@ pub struct AnnotatedFile {
 }
 
 impl AnnotatedFile {
-    pub fn new(path: &Path, input: &Path) -> Outcome<Self> {
+    pub fn new(path: &Path, input: &Path) -> Fallible<Self> {
         let extension = output::extension(path);
         let destination = Destination::new(path, Some(input))?;
         if !["csv", "xlsx"].contains(&&*extension) && !output::is_standard_stream(path) {
@@ -32,7 +32,7 @@ impl AnnotatedFile {
         Ok(Self { destination, is_workbook: extension == "xlsx" })
     }
 
-    pub fn write(&self, solved: &Solved<'_>) -> Outcome {
+    pub fn write(&self, solved: &Solved<'_>) -> Fallible {
         self.destination.write(|out| match self.is_workbook {
             true => out.write_all(&workbook::bytes(solved).map_err(io::Error::other)?),
             false => write_csv(solved, out),
@@ -43,13 +43,13 @@ impl AnnotatedFile {
 /// A workbook's time or amount of money, as one would type it into a spreadsheet.
 fn as_typed(cell: &Shown<'_>) -> Option<String> {
     match (cell.kind, cell.number?) {
-        (Kind::Duration, (time, _, "min")) => {
+        (FieldKind::Duration, (time, _, "min")) => {
             time.to_u64().map(|it| format!("{}:{:02}", it / 60, it % 60))
         }
-        (Kind::Duration, (time, ..)) => {
+        (FieldKind::Duration, (time, ..)) => {
             time.to_u64().map(|it| format!("{}:{:02}:{:02}", it / 3600, it / 60 % 60, it % 60))
         }
-        (Kind::Stored, (amount, currency, "")) if currency.chars().count() == 1 => {
+        (FieldKind::Stored, (amount, currency, "")) if currency.chars().count() == 1 => {
             Some(format!("{currency}{amount}"))
         }
         _ => None,

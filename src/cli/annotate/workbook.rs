@@ -6,7 +6,7 @@ use super::choices::{copies, headings, text};
 use crate::Decimal;
 use crate::cli::report::Solved;
 use crate::cli::summary;
-use crate::formats::{Kind, Place, Shown};
+use crate::formats::{FieldKind, Place, Shown};
 
 const PALE_GREEN: Color = Color::RGB(0xd9_ead3);
 /// The widest column in pixels, so that long notes do not push the others out of sight.
@@ -83,13 +83,14 @@ fn write_cell(
     cell: &Shown<'_>,
     format: Format,
 ) -> Written {
-    if cell.kind == Kind::Truth {
+    if cell.kind == FieldKind::Truth {
         return sheet
             .write_boolean_with_format(row, column, cell.text == "true", &format)
             .map(drop);
     }
-    let date =
-        (cell.kind == Kind::Date).then(|| ExcelDateTime::parse_from_str(cell.text).ok()).flatten();
+    let date = (cell.kind == FieldKind::Date)
+        .then(|| ExcelDateTime::parse_from_str(cell.text).ok())
+        .flatten();
     // Over 15 digits, a fraction is float noise, but an integer may be an ID and stays text.
     let number = cell.number.filter(|(number, ..)| is_short(*number) || !number.is_whole());
     let (number, code) =
@@ -102,7 +103,7 @@ fn write_cell(
                 return sheet.write_string_with_format(row, column, cell.text, &format).map(drop);
             }
             (Some((number, _, word)), _)
-                if cell.kind == Kind::Duration || word.starts_with("h:") =>
+                if cell.kind == FieldKind::Duration || word.starts_with("h:") =>
             {
                 match word {
                     "min" | "h:mm" => (number / 1440.0, "[h]:mm".into()),

@@ -33,10 +33,10 @@ pub struct BenchArgs {
     #[arg(short, long, value_name = "W", value_delimiter = ',', value_parser = parse_amount, conflicts_with = "files")]
     pub capacity: Vec<u64>,
     /// Haversack's algorithms, separated by commas [default: the suite's; auto for files]
-    #[arg(long, value_delimiter = ',', value_parser = one_of::<Algorithm>(Algorithm::NAMES))]
+    #[arg(long, value_delimiter = ',', value_parser = one_of::<Algorithm>())]
     pub algorithm: Vec<Algorithm>,
     /// Haversack's back ends, separated by commas [default: cpu, and for scaling every adapter]
-    #[arg(long, value_delimiter = ',', value_parser = one_of::<Backend>(Backend::NAMES))]
+    #[arg(long, value_delimiter = ',', value_parser = one_of::<Backend>())]
     pub backend: Vec<Backend>,
     /// Only this GPU adapter
     #[arg(long, value_name = "NAME|INDEX")]

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::contestant::{Contestant, Verdict};
-use super::report::{Report, Row};
+use super::contestant::{Contestant, Standing};
+use super::report::{BenchReport, BenchRow};
 use super::suite::Growth;
 use crate::cli::chart::{Chart, Series};
 
@@ -16,9 +16,9 @@ fn legend(contestant: &Contestant) -> String {
 }
 
 /// Each chart with its file's name.
-pub fn all(report: &Report<'_>, class: &str) -> Vec<(String, Chart)> {
-    type Measure = fn(&Row) -> Option<f64>;
-    let measures: [(&str, &str, Measure); 3] = [
+pub fn all(report: &BenchReport<'_>, class: &str) -> Vec<(String, Chart)> {
+    type Plotted = fn(&BenchRow) -> Option<f64>;
+    let measures: [(&str, &str, Plotted); 3] = [
         ("time", "seconds", |row| row.seconds),
         ("memory", "peak bytes", |row| row.seconds.map(|_| row.peak_bytes as f64)),
         ("gap", "% below the optimum", |row| row.gap.map(|gap| 100.0 * gap)),
@@ -34,12 +34,13 @@ pub fn all(report: &Report<'_>, class: &str) -> Vec<(String, Chart)> {
         };
         let is_first = series[..index].iter().all(|earlier| earlier.1 != growth);
         let suffix = if is_first { String::new() } else { format!("-{}", group.replace('=', "")) };
-        let x = |row: &Row| if growth == Growth::Items { row.items as f64 } else { row.capacity };
+        let x =
+            |row: &BenchRow| if growth == Growth::Items { row.items as f64 } else { row.capacity };
         for (name, y_label, measure) in measures {
             let series = report.contestants.iter().map(|contestant| {
                 let rows = || report.rows_of(contestant).filter(|row| row.group == group);
                 let timed_out =
-                    rows().filter(|row| name == "time" && row.verdict == Verdict::OverTime);
+                    rows().filter(|row| name == "time" && row.verdict == Standing::OverTime);
                 Series {
                     name: legend(contestant),
                     points: rows().filter_map(|row| Some((x(row), measure(row)?))).collect(),
@@ -72,13 +73,13 @@ pub fn all(report: &Report<'_>, class: &str) -> Vec<(String, Chart)> {
 }
 
 /// Dolan and Moré's performance profile.
-fn profile(report: &Report<'_>) -> Chart {
+fn profile(report: &BenchReport<'_>) -> Chart {
     let mut fastest: HashMap<&str, f64> = HashMap::new();
     for row in &report.rows {
         let best = fastest.entry(&row.case).or_insert(f64::MAX);
         *best = best.min(row.solved_in().unwrap_or(f64::MAX).max(1e-7));
     }
-    let ratio = |row: &Row| Some(row.solved_in()?.max(1e-7) / fastest[&*row.case]);
+    let ratio = |row: &BenchRow| Some(row.solved_in()?.max(1e-7) / fastest[&*row.case]);
     let widest = report.rows.iter().filter_map(ratio).fold(10.0, f64::max);
     let share = |solved: usize| 100.0 * solved as f64 / fastest.len() as f64;
     let rated =

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::args::BenchArgs;
 use super::process::{self, Caps, Ending};
 use super::suite::Files;
-use crate::cli::failure::{Failure, Outcome};
+use crate::cli::failure::{Failure, Fallible};
 use crate::cli::terminal;
 use crate::platform::DeviceTimes;
 use crate::{Adapter, AdapterKind, Algorithm, Backend, Decimal, Solver};
@@ -20,7 +20,7 @@ const OWN_GRACE: Duration = Duration::from_secs(30);
 
 /// One of our own configurations.
 #[derive(Clone)]
-pub struct Settings {
+pub struct BenchSettings {
     pub algorithm: Algorithm,
     pub backend: Backend,
     pub adapter: Option<Adapter>,
@@ -28,7 +28,7 @@ pub struct Settings {
     memory_limit: Option<u64>,
 }
 
-impl Settings {
+impl BenchSettings {
     pub fn solver(&self) -> crate::Result<Solver> {
         let builder = self
             .threads
@@ -43,7 +43,7 @@ impl Settings {
 
 pub struct Contestant {
     pub name: String,
-    pub settings: Option<Settings>,
+    pub settings: Option<BenchSettings>,
     /// Whether it is the reference solver, whose optimum the others are checked against.
     pub is_arbiter: bool,
     command: Vec<OsString>,
@@ -51,7 +51,7 @@ pub struct Contestant {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum Standing {
     Optimal,
     /// It finished, but there is no proved optimum to compare it with.
     #[default]
@@ -69,7 +69,7 @@ pub enum Verdict {
 /// The counts that our own runs report.
 #[derive(Clone, Copy, Default, Deserialize, Serialize)]
 #[serde(default)]
-pub struct Counts {
+pub struct Counters {
     pub startup_seconds: f64,
     pub cells: u64,
     pub device_cells: u64,
@@ -115,12 +115,12 @@ pub struct Measurement {
     /// `None` unless it finished within the caps; `verdict` then says why.
     pub seconds: Option<f64>,
     pub peak_bytes: u64,
-    pub verdict: Verdict,
-    pub counts: Counts,
+    pub verdict: Standing,
+    pub counts: Counters,
     pub complaint: String,
 }
 
-pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Outcome<Vec<Contestant>> {
+pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Fallible<Vec<Contestant>> {
     let algorithms = match (&args.algorithm[..], args.files.is_empty()) {
         ([], true) => args.suite.algorithms(),
         ([], false) => vec![Algorithm::Auto],
@@ -145,22 +145,22 @@ pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Outcome<Vec<Contestant>>
         .into_iter()
         .flat_map(|algorithm| backends.iter().map(move |&backend| (algorithm, backend)))
     {
-        let settings = Settings {
+        let settings = BenchSettings {
             algorithm,
             backend,
             adapter: None,
             threads: None,
             memory_limit: args.memory_limit,
         };
-        let setups: Vec<Settings> = match backend {
+        let setups: Vec<BenchSettings> = match backend {
             Backend::Gpu => adapters(args.adapter.as_deref())?
                 .into_iter()
-                .map(|adapter| Settings { adapter: Some(adapter), ..settings.clone() })
+                .map(|adapter| BenchSettings { adapter: Some(adapter), ..settings.clone() })
                 .collect(),
             Backend::Cpu if !args.threads.is_empty() => args
                 .threads
                 .iter()
-                .map(|&threads| Settings { threads: Some(threads), ..settings.clone() })
+                .map(|&threads| BenchSettings { threads: Some(threads), ..settings.clone() })
                 .collect(),
             _ => vec![settings],
         };
@@ -190,7 +190,7 @@ pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Outcome<Vec<Contestant>>
 }
 
 /// The adapter that `wanted` selects or, without it, every adapter that this process may use.
-fn adapters(wanted: Option<&str>) -> Outcome<Vec<Adapter>> {
+fn adapters(wanted: Option<&str>) -> Fallible<Vec<Adapter>> {
     let builder = Solver::builder().backend(Backend::Gpu);
     let solver = wanted.into_iter().fold(builder, crate::SolverBuilder::adapter).build()?;
     if wanted.is_some() {
@@ -208,7 +208,7 @@ impl Contestant {
     /// The reference solver: `auto` on the CPU.
     pub fn arbiter(relaunch: &[OsString]) -> Self {
         Self::ours(
-            Settings {
+            BenchSettings {
                 algorithm: Algorithm::Auto,
                 backend: Backend::Cpu,
                 adapter: None,
@@ -219,8 +219,8 @@ impl Contestant {
         )
     }
 
-    fn ours(settings: Settings, relaunch: &[OsString]) -> Self {
-        let Settings { algorithm, backend, .. } = settings;
+    fn ours(settings: BenchSettings, relaunch: &[OsString]) -> Self {
+        let BenchSettings { algorithm, backend, .. } = settings;
         let mut name = format!("{algorithm} {backend}");
         let mut arguments = vec![
             "bench-run".into(),
@@ -278,7 +278,7 @@ impl Contestant {
     }
 
     /// The run with the median time.
-    pub fn measure(&self, files: &Files, caps: Caps, repeat: u32) -> Outcome<Measurement> {
+    pub fn measure(&self, files: &Files, caps: Caps, repeat: u32) -> Fallible<Measurement> {
         let mut runs = Vec::new();
         while runs.len() < repeat as usize {
             let started = std::time::Instant::now();
@@ -294,7 +294,7 @@ impl Contestant {
         Ok(runs.swap_remove(runs.len() / 2))
     }
 
-    fn measure_once(&self, files: &Files, caps: Caps) -> Outcome<Measurement> {
+    fn measure_once(&self, files: &Files, caps: Caps) -> Fallible<Measurement> {
         let grace = if self.settings.is_some() { OWN_GRACE } else { PEER_GRACE.min(caps.time) };
         let run = || {
             process::run(
@@ -320,27 +320,27 @@ impl Contestant {
             .unwrap_or(finished.seconds);
         let status = printed.as_ref().and_then(|printed| printed.status.as_deref());
         let verdict = match finished.ending {
-            Ending::OverTime => Verdict::OverTime,
-            Ending::OverMemory => Verdict::OverMemory,
-            Ending::Exited(Some(3)) if self.settings.is_some() => Verdict::OverMemory,
-            Ending::Exited(Some(0)) if status == Some("memory_limit") => Verdict::OverMemory,
+            Ending::OverTime => Standing::OverTime,
+            Ending::OverMemory => Standing::OverMemory,
+            Ending::Exited(Some(3)) if self.settings.is_some() => Standing::OverMemory,
+            Ending::Exited(Some(0)) if status == Some("memory_limit") => Standing::OverMemory,
             Ending::Exited(Some(0))
                 if status == Some("time_limit") || seconds > caps.time.as_secs_f64() =>
             {
-                Verdict::OverTime
+                Standing::OverTime
             }
-            Ending::Exited(Some(0)) if value.is_some() => Verdict::Unchecked,
-            Ending::Exited(_) => Verdict::Failed,
+            Ending::Exited(Some(0)) if value.is_some() => Standing::Unchecked,
+            Ending::Exited(_) => Standing::Failed,
         };
         Ok(Measurement {
             value,
-            seconds: (verdict == Verdict::Unchecked).then_some(seconds),
+            seconds: (verdict == Standing::Unchecked).then_some(seconds),
             peak_bytes: printed
                 .and_then(|printed| printed.peak_bytes)
                 .unwrap_or(finished.peak_bytes),
             verdict,
             counts: serde_json::from_str(&finished.last_output).unwrap_or_default(),
-            complaint: if verdict == Verdict::Failed {
+            complaint: if verdict == Standing::Failed {
                 finished.last_error.chars().take(200).collect()
             } else {
                 String::new()

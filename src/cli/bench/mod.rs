@@ -15,14 +15,14 @@ use std::time::{Duration, Instant};
 
 pub use args::BenchArgs;
 use clap::Args;
-use contestant::{TimeSplit, Verdict};
+use contestant::{Standing, TimeSplit};
 use process::Caps;
-use report::Report;
+use report::BenchReport;
 use series::Runner;
 use suite::{Case, Sizes};
 
 use super::args::SolverArgs;
-use super::failure::{Failure, Outcome};
+use super::failure::{Failure, Fallible};
 use super::input::InputArgs;
 use super::output::{self, Destination};
 use super::{devices, json, terminal};
@@ -51,7 +51,7 @@ fn note_missing_cards() {
     }
 }
 
-pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Outcome {
+pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Fallible {
     let (started, is_scaling) = (Instant::now(), args.is_scaling());
     if !is_scaling && args.items.len() + args.capacity.len() > 0 {
         return Err(Failure::Usage(
@@ -76,7 +76,7 @@ pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Outcome {
     } else {
         args.files.iter().map(|path| Case::from_file(path)).collect()
     };
-    let mut report = Report::new(&contestants, caps)?;
+    let mut report = BenchReport::new(&contestants, caps)?;
 
     let total_time =
         args.total_time.or((is_scaling && args.capacity.is_empty()).then_some(SCALING_TIME));
@@ -106,7 +106,7 @@ pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Outcome {
         output::print(format!("{tables}\n\nJSON and charts are in {folder}{verdict}"))?;
     }
     finished?;
-    match report.rows.iter().find(|row| row.is_ours && row.verdict == Verdict::Wrong) {
+    match report.rows.iter().find(|row| row.is_ours && row.verdict == Standing::Wrong) {
         Some(row) => Err(Failure::Other(format!(
             "{} disagreed with the CPU on {}; please report this",
             row.solver, row.case
@@ -133,7 +133,7 @@ pub struct RunArgs {
 }
 
 /// `bench-run`: solves one file, and prints the JSON that a peer would, plus our own counters.
-pub fn run_one(args: &RunArgs) -> Outcome {
+pub fn run_one(args: &RunArgs) -> Fallible {
     let problem: crate::Problem<Decimal> =
         args.input.read(&args.input.reader(&args.solver), &Default::default(), true)?[0]
             .problem(None)?;

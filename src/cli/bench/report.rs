@@ -5,17 +5,17 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::contestant::{Contestant, Counts, Measurement, Verdict};
+use super::contestant::{Contestant, Counters, Measurement, Standing};
 use super::process::Caps;
 use super::suite::{Case, Files, Growth};
 use crate::base::Bytes;
-use crate::cli::failure::Outcome;
+use crate::cli::failure::Fallible;
 use crate::cli::table::table;
 use crate::cli::text::{count, duration};
 use crate::{Algorithm, Calibration, Decimal};
 
 #[derive(Serialize)]
-pub struct Row {
+pub struct BenchRow {
     pub case: String,
     pub group: String,
     #[serde(skip)]
@@ -27,14 +27,14 @@ pub struct Row {
     device: Option<String>,
     #[serde(skip)]
     pub is_ours: bool,
-    pub verdict: Verdict,
+    pub verdict: Standing,
     value: Option<String>,
     /// How far the value is below the optimum, as a share of it.
     pub gap: Option<f64>,
     pub seconds: Option<f64>,
     pub peak_bytes: u64,
     #[serde(flatten)]
-    pub counts: Counts,
+    pub counts: Counters,
     #[serde(skip_serializing_if = "String::is_empty")]
     complaint: String,
 }
@@ -43,7 +43,7 @@ pub fn time(seconds: f64) -> String {
     duration(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
-impl Row {
+impl BenchRow {
     pub fn new(
         case: &Case,
         files: &Files,
@@ -65,15 +65,15 @@ impl Row {
             // A peer may add fractional values in floats, so allow for rounding error.
             let is_close = !is_exact && optimum.to_u64().is_none() && gap.abs() < 1e-9;
             verdict = match value.cmp(&optimum) {
-                order if order.is_eq() || is_close => Verdict::Optimal,
-                order if order.is_lt() && !is_exact => Verdict::BelowOptimum,
-                _ => Verdict::Wrong,
+                order if order.is_eq() || is_close => Standing::Optimal,
+                order if order.is_lt() && !is_exact => Standing::BelowOptimum,
+                _ => Standing::Wrong,
             };
         }
         let is_right =
-            matches!(verdict, Verdict::Optimal | Verdict::Unchecked | Verdict::BelowOptimum);
+            matches!(verdict, Standing::Optimal | Standing::Unchecked | Standing::BelowOptimum);
         if is_right && contestant.adapter().is_some() && counts.device_cells == 0 {
-            verdict = Verdict::NotOnDevice;
+            verdict = Standing::NotOnDevice;
         }
         Self {
             case: case.name.clone(),
@@ -96,16 +96,16 @@ impl Row {
 
     pub fn line(&self) -> String {
         let verdict = match self.verdict {
-            Verdict::Optimal => "optimal".into(),
-            Verdict::Unchecked => "unchecked".into(),
-            Verdict::BelowOptimum => format!("{:.1e} below the optimum", self.gap.unwrap_or(0.0)),
-            Verdict::Wrong => format!("WRONG: {}", self.value.as_deref().unwrap_or("")),
-            Verdict::NotOnDevice => "not rated: no row ran on the device".into(),
-            Verdict::OverTime => "over the time cap".into(),
-            Verdict::OverMemory => "over the memory cap".into(),
-            Verdict::Failed => format!("failed: {}", self.complaint),
+            Standing::Optimal => "optimal".into(),
+            Standing::Unchecked => "unchecked".into(),
+            Standing::BelowOptimum => format!("{:.1e} below the optimum", self.gap.unwrap_or(0.0)),
+            Standing::Wrong => format!("WRONG: {}", self.value.as_deref().unwrap_or("")),
+            Standing::NotOnDevice => "not rated: no row ran on the device".into(),
+            Standing::OverTime => "over the time cap".into(),
+            Standing::OverMemory => "over the memory cap".into(),
+            Standing::Failed => format!("failed: {}", self.complaint),
         };
-        let Counts { cells, device_cells, startup_seconds, parked_bytes, .. } = self.counts;
+        let Counters { cells, device_cells, startup_seconds, parked_bytes, .. } = self.counts;
         let mut work =
             if cells > 0 { format!("; {} updates", count(cells as f64)) } else { String::new() };
         if device_cells > 0 {
@@ -129,12 +129,12 @@ impl Row {
 
     /// Whether the run counts in comparisons. A GPU run that never used the GPU does not.
     pub fn is_rated(&self) -> bool {
-        self.verdict != Verdict::NotOnDevice
+        self.verdict != Standing::NotOnDevice
     }
 
     /// Its time, if it reached the optimum as far as is known.
     pub fn solved_in(&self) -> Option<f64> {
-        self.seconds.filter(|_| matches!(self.verdict, Verdict::Optimal | Verdict::Unchecked))
+        self.seconds.filter(|_| matches!(self.verdict, Standing::Optimal | Standing::Unchecked))
     }
 }
 
@@ -156,17 +156,17 @@ struct Comparison<'a> {
     greatest_lead_seconds: f64,
 }
 
-pub struct Report<'a> {
+pub struct BenchReport<'a> {
     pub contestants: &'a [Contestant],
     pub caps: Caps,
     pub calibrations: Vec<Option<Calibration>>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<BenchRow>,
     /// The cases that the total time cut off.
     pub unrun: usize,
 }
 
-impl<'a> Report<'a> {
-    pub fn new(contestants: &'a [Contestant], caps: Caps) -> Outcome<Self> {
+impl<'a> BenchReport<'a> {
+    pub fn new(contestants: &'a [Contestant], caps: Caps) -> Fallible<Self> {
         let calibrate = |contestant: &Contestant| {
             let dense = contestant
                 .settings
@@ -182,11 +182,15 @@ impl<'a> Report<'a> {
     pub fn rows_of<'r>(
         &'r self,
         contestant: &'r Contestant,
-    ) -> impl DoubleEndedIterator<Item = &'r Row> {
+    ) -> impl DoubleEndedIterator<Item = &'r BenchRow> {
         self.rows.iter().filter(|row| row.solver == contestant.name && row.is_rated())
     }
 
-    pub fn same_case<'r>(&'r self, contestant: &'r Contestant, row: &Row) -> Option<&'r Row> {
+    pub fn same_case<'r>(
+        &'r self,
+        contestant: &'r Contestant,
+        row: &BenchRow,
+    ) -> Option<&'r BenchRow> {
         self.rows_of(contestant)
             .find(|other| (&other.case, &other.group) == (&row.case, &row.group))
     }
@@ -203,14 +207,15 @@ impl<'a> Report<'a> {
         let mut groups: Vec<&str> = self.rows.iter().map(|row| &*row.group).collect();
         groups.dedup();
         groups.extend((groups.len() > 1).then_some("all"));
-        let capped = |row: &Row| row.solved_in().unwrap_or(self.caps.time.as_secs_f64()).max(1e-7);
+        let capped =
+            |row: &BenchRow| row.solved_in().unwrap_or(self.caps.time.as_secs_f64()).max(1e-7);
         let (baseline, mut comparisons) = (self.baseline(), Vec::new());
         for (group, contestant) in groups
             .into_iter()
             .flat_map(|group| self.contestants.iter().map(move |contestant| (group, contestant)))
         {
             let rows = self.rows_of(contestant).filter(|row| group == "all" || row.group == group);
-            let pairs: Vec<(&Row, f64)> = rows
+            let pairs: Vec<(&BenchRow, f64)> = rows
                 .filter_map(|row| Some((row, capped(self.same_case(baseline, row)?))))
                 .collect();
             if pairs.is_empty() {

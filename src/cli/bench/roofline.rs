@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::contestant::{Contestant, Settings, TimeSplit};
-use super::report::{Report, Row, time};
+use super::contestant::{BenchSettings, Contestant, TimeSplit};
+use super::report::{BenchReport, BenchRow, time};
 use super::suite::Growth;
 use crate::base::Bytes;
 use crate::cli::table::table;
@@ -48,17 +48,17 @@ pub struct Roofline<'a> {
 }
 
 /// The contestant that runs Hirschberg's algorithm on the CPU.
-pub fn dense_cpu<'a>(report: &Report<'a>) -> Option<&'a Contestant> {
-    let is_dense_cpu = |settings: &Settings| {
+pub fn dense_cpu<'a>(report: &BenchReport<'a>) -> Option<&'a Contestant> {
+    let is_dense_cpu = |settings: &BenchSettings| {
         (settings.algorithm, settings.backend) == (Algorithm::Hirschberg, Backend::Cpu)
     };
     report.contestants.iter().find(|it| it.settings.as_ref().is_some_and(is_dense_cpu))
 }
 
 /// The capacity from which `gpu` stays ahead of the CPU, in the first series of growing capacities.
-pub fn overtakes_at(report: &Report<'_>, gpu: &Contestant, is_cold: bool) -> Option<f64> {
+pub fn overtakes_at(report: &BenchReport<'_>, gpu: &Contestant, is_cold: bool) -> Option<f64> {
     let cpu = dense_cpu(report)?;
-    let is_ahead = |row: &&Row| {
+    let is_ahead = |row: &&BenchRow| {
         let ours = row.seconds.unwrap_or(f64::MAX)
             + if is_cold { row.counts.startup_seconds } else { 0.0 };
         ours < report
@@ -72,7 +72,7 @@ pub fn overtakes_at(report: &Report<'_>, gpu: &Contestant, is_cold: bool) -> Opt
 }
 
 fn roofline<'a>(
-    report: &'a Report<'_>,
+    report: &'a BenchReport<'_>,
     contestant: &'a Contestant,
     calibration: &'a Calibration,
 ) -> Option<Roofline<'a>> {
@@ -115,7 +115,7 @@ fn roofline<'a>(
     })
 }
 
-pub fn all<'a>(report: &'a Report<'_>) -> Vec<Roofline<'a>> {
+pub fn all<'a>(report: &'a BenchReport<'_>) -> Vec<Roofline<'a>> {
     let measured = report.contestants.iter().zip(&report.calibrations);
     measured
         .filter_map(|(contestant, calibration)| roofline(report, contestant, calibration.as_ref()?))
@@ -156,7 +156,7 @@ fn column(found: &Roofline<'_>) -> [(&'static str, String); 15] {
 }
 
 /// The roofline and kernel tables. Empty unless Hirschberg's algorithm was run.
-pub fn tables(report: &Report<'_>) -> String {
+pub fn tables(report: &BenchReport<'_>) -> String {
     let rooflines = all(report);
     let columns: Vec<_> = rooflines.iter().map(column).collect();
     let Some(first) = columns.first() else { return String::new() };

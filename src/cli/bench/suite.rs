@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
-use crate::cli::failure::{Failure, Outcome};
+use crate::cli::failure::{Failure, Fallible};
 use crate::cli::generate::{generate, write_common};
 use crate::cli::output::Destination;
 use crate::formats::{Capacity, Reader};
@@ -180,12 +180,12 @@ impl Case {
         Self { name, group: "files".into(), growth: None, source: Source::File(path.into()) }
     }
 
-    pub fn prepare(&self, scratch: &Path) -> Outcome<Files> {
+    pub fn prepare(&self, scratch: &Path) -> Fallible<Files> {
         fn write<N: Number>(
             problem: &Problem<N>,
             original: Option<&Path>,
             common: PathBuf,
-        ) -> Outcome<Files> {
+        ) -> Fallible<Files> {
             Destination::new(&common, None)?.write(|out| write_common(problem, out))?;
             let (items, capacity) = (problem.len(), problem.capacity().into().to_f64());
             Ok(Files {

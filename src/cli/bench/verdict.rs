@@ -1,24 +1,24 @@
 //! What a benchmark found about this machine's GPUs, in plain sentences.
 
 use super::contestant::Contestant;
-use super::report::{Report, Row, time};
+use super::report::{BenchReport, BenchRow, time};
 use super::roofline::{dense_cpu, overtakes_at};
 use crate::cli::text::count;
 use crate::{AdapterKind, Algorithm};
 
 /// For each case that both solved: the run of `ours`, its seconds, and those of `other`.
 fn pairs<'r>(
-    report: &'r Report<'_>,
+    report: &'r BenchReport<'_>,
     ours: &'r Contestant,
     other: &'r Contestant,
-) -> impl Iterator<Item = (&'r Row, f64, f64)> {
-    let pair = move |row: &'r Row| {
+) -> impl Iterator<Item = (&'r BenchRow, f64, f64)> {
+    let pair = move |row: &'r BenchRow| {
         Some((row, row.solved_in()?, report.same_case(other, row)?.solved_in()?))
     };
     report.rows_of(ours).filter_map(pair)
 }
 
-fn about_card(report: &Report<'_>, card: &Contestant, name: &str) -> Vec<String> {
+fn about_card(report: &BenchReport<'_>, card: &Contestant, name: &str) -> Vec<String> {
     let mut sentences = Vec::new();
     let longest = dense_cpu(report)
         .and_then(|cpu| pairs(report, card, cpu).max_by_key(|(row, ..)| row.counts.cells));
@@ -55,7 +55,7 @@ fn about_card(report: &Report<'_>, card: &Contestant, name: &str) -> Vec<String>
 }
 
 /// The text that ends the report. Empty unless Hirschberg's algorithm was run.
-pub fn sentences(report: &Report<'_>) -> String {
+pub fn sentences(report: &BenchReport<'_>) -> String {
     let is_dense = |contestant: &&Contestant| {
         contestant.settings.as_ref().is_some_and(|it| it.algorithm == Algorithm::Hirschberg)
     };

@@ -3,8 +3,8 @@
 use super::arena::Arena;
 use super::cell::Cell;
 use super::kernel::SkewedItem;
-use super::steps::{self, Steps};
-use super::table::{Ending, Layout, MOST_ITEMS_WITH_TAIL};
+use super::steps::{self, PackedRow};
+use super::table::{MOST_ITEMS_WITH_TAIL, TableEnd, TableLayout};
 use super::{Cpu, row};
 use crate::base::{Flow, Item};
 use crate::dense::{self, Engine, Frame, HostEngine, Split, Stage, Width, backtrack};
@@ -34,7 +34,7 @@ pub(crate) struct TableCost {
 impl TableCost {
     pub fn new(frame: &Frame) -> Self {
         match frame.items().len() {
-            ..=MOST_ITEMS_WITH_TAIL => Self::of(Layout::new(frame).stages, frame.width()),
+            ..=MOST_ITEMS_WITH_TAIL => Self::of(TableLayout::new(frame).stages, frame.width()),
             _ => Self::of(frame.table_stages(), frame.width()),
         }
     }
@@ -108,7 +108,7 @@ impl<'a> CpuEngine<'a> {
 
         row::compute(cpu, &left, cells, None, watch)?;
         let Stage { low, high, .. } = left[left.len() - 1];
-        let steps = Steps::new(&cells[low as usize..=high as usize], low, &cpu.workers, watch)?;
+        let steps = PackedRow::new(&cells[low as usize..=high as usize], low, &cpu.workers, watch)?;
         #[cfg(debug_assertions)]
         assert!(steps.bytes() <= steps_bytes);
         row::compute(cpu, &right, cells, None, watch)?;
@@ -118,13 +118,13 @@ impl<'a> CpuEngine<'a> {
     fn tabulate_as<C: Cell>(&mut self, frame: &Frame) -> Flow<Vec<Item>> {
         let Self { cpu, watch, .. } = *self;
         watch.poll()?;
-        let layout = Layout::new(frame);
+        let layout = TableLayout::new(frame);
         let cost = TableCost::of(layout.stages.iter().copied(), frame.width());
         let (cells, bits) = self.arena.take(cost.bytes())?.split_at_mut(cost.row_bytes as usize);
         let (cells, bits) =
             (bytemuck::cast_slice_mut::<_, C>(cells), bytemuck::cast_slice_mut(bits));
         let skewed = row::compute(cpu, &layout.stages, cells, Some(bits), watch)?;
-        let Ending { mut taken, cell, value } =
+        let TableEnd { mut taken, cell, value } =
             layout.best_ending(cells, frame.capacity, cpu, watch)?;
         taken.extend(backtrack(&layout.head, &layout.stages, cell, value, |index, x| {
             skewed[index].took(bits, x)

@@ -112,10 +112,10 @@ impl<'a, C: Cell> SharedRow<'a, C> {
         // SAFETY: the caller's promise, and the bounds that `new` checked.
         dispatch!(self.level, simd => unsafe {
             match self.bits {
-                Some(bits) => Kernel::<_, C, true> { simd, cells: self.cells, bits }.apply(skewed, positions),
+                Some(bits) => SimdKernel::<_, C, true> { simd, cells: self.cells, bits }.apply(skewed, positions),
                 None => {
                     let bits = std::ptr::null_mut();
-                    Kernel::<_, C, false> { simd, cells: self.cells, bits }.apply(skewed, positions)
+                    SimdKernel::<_, C, false> { simd, cells: self.cells, bits }.apply(skewed, positions)
                 }
             }
         })
@@ -123,7 +123,7 @@ impl<'a, C: Cell> SharedRow<'a, C> {
 }
 
 /// Every method has the contract of [`SharedRow::apply`], and needs items checked by `new`.
-struct Kernel<S, C, const RECORD: bool> {
+struct SimdKernel<S, C, const RECORD: bool> {
     simd: S,
     cells: *mut C,
     bits: *mut u64,
@@ -141,7 +141,7 @@ fn overlap(a: &Range<i64>, b: &Range<i64>) -> Range<i64> {
     a.start.max(b.start)..a.end.min(b.end)
 }
 
-impl<S: Simd, C: Cell, const RECORD: bool> Kernel<S, C, RECORD> {
+impl<S: Simd, C: Cell, const RECORD: bool> SimdKernel<S, C, RECORD> {
     #[inline(always)]
     unsafe fn apply(&self, skewed: &[SkewedItem], positions: Range<i64>) -> u64 {
         let mut updates = 0;

@@ -16,13 +16,13 @@ const MOST_STEP_BYTES: usize = 20;
 /// Cells scanned as one run, which is skipped after a single comparison if it is flat.
 const PROBE: usize = 32;
 
-struct Part {
+struct PackedPart {
     first_cell: u64,
     first_value: u64,
     steps: Vec<u8>,
 }
 
-pub(super) struct Steps(Vec<Part>);
+pub(super) struct PackedRow(Vec<PackedPart>);
 
 /// The most bytes that the steps of either half's row can take.
 pub(super) fn most_bytes(frame: &Frame) -> u64 {
@@ -58,7 +58,7 @@ fn pop(bytes: &mut std::slice::Iter<'_, u8>) -> Option<u64> {
     }
 }
 
-impl Steps {
+impl PackedRow {
     /// Compresses `band`, which starts at cell `low`.
     pub fn new<C: Cell>(band: &[C], low: u64, workers: &Workers, watch: &Watch<'_>) -> Flow<Self> {
         let compress = |(index, cells): (usize, &[C])| {
@@ -81,7 +81,7 @@ impl Steps {
             }
             steps.shrink_to_fit();
             let first_cell = low + (index * PART_CELLS) as u64;
-            watch.poll().map(|()| Part { first_cell, first_value: cells[0].decode(), steps })
+            watch.poll().map(|()| PackedPart { first_cell, first_value: cells[0].decode(), steps })
         };
         workers.try_map(band.chunks(PART_CELLS).enumerate(), compress).map(Self)
     }
@@ -102,7 +102,7 @@ impl Steps {
             let wins = other.left_value + other.right_value > best.left_value + best.right_value;
             if wins { other } else { best }
         };
-        let best_of = |part: &Part| {
+        let best_of = |part: &PackedPart| {
             let mut step = at(part.first_cell, part.first_value);
             let (mut best, mut bytes) = (step, part.steps.iter());
             while let Some((distance, rise)) = pop(&mut bytes).zip(pop(&mut bytes)) {
@@ -120,6 +120,6 @@ impl Steps {
 
     #[cfg(debug_assertions)]
     pub fn bytes(&self) -> u64 {
-        self.0.iter().map(|part| (size_of::<Part>() + part.steps.capacity()) as u64).sum()
+        self.0.iter().map(|part| (size_of::<PackedPart>() + part.steps.capacity()) as u64).sum()
     }
 }

@@ -20,7 +20,7 @@ pub(super) const MOST_ITEMS_WITH_TAIL: usize = 1 << 13;
 const MOST_WINDOWS: u64 = 4096;
 const LINE_BYTES: usize = 64;
 
-pub(super) struct Layout {
+pub(super) struct TableLayout {
     /// The items that get a pass over the row, in order.
     pub head: Vec<Item>,
     pub stages: Vec<Stage>,
@@ -28,20 +28,20 @@ pub(super) struct Layout {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Subset {
+struct TailSubset {
     weight: u64,
     value: u64,
     members: u32,
 }
 
 /// The tail's best subset, the cell that it leaves to the other items, and that cell's value.
-pub(super) struct Ending {
+pub(super) struct TableEnd {
     pub taken: Vec<Item>,
     pub cell: u64,
     pub value: u64,
 }
 
-impl Layout {
+impl TableLayout {
     pub fn new(frame: &Frame) -> Self {
         let lay_out = |head: Vec<Item>, tail: Vec<Item>| Self {
             stages: stages(&head, &tail, frame.capacity).collect(),
@@ -83,7 +83,7 @@ impl Layout {
         capacity: u64,
         cpu: &Cpu,
         watch: &Watch<'_>,
-    ) -> Flow<Ending> {
+    ) -> Flow<TableEnd> {
         // The inner list is the longer, so that each run of visits is long.
         let inner_count = (self.tail.len() / 2 + 3).min(self.tail.len());
         let top = self.row_cells() - 1;
@@ -103,7 +103,7 @@ impl Layout {
                 start = inner[..start].partition_point(|second| second.weight < least);
                 end =
                     inner[..end].partition_point(|second| second.weight <= heaviest - first.weight);
-                let visit = |second: &Subset| {
+                let visit = |second: &TailSubset| {
                     let cell = (capacity - first.weight - second.weight).min(top);
                     let total = first.value + second.value + row[cell as usize].decode();
                     // Ties go by the members, so that the windows' size cannot decide them.
@@ -122,7 +122,7 @@ impl Layout {
             cpu.workers.try_map((0..=capacity / window).map(|index| index * window), best_from)?;
         let (_, members, cell) = bests.into_iter().max().unwrap_or((0, 0, top));
         let taken = self.tail.iter().enumerate().filter(|(index, _)| members >> index & 1 == 1);
-        Ok(Ending {
+        Ok(TableEnd {
             taken: taken.map(|(_, item)| *item).collect(),
             cell,
             value: row[cell as usize].decode(),
@@ -130,14 +130,14 @@ impl Layout {
     }
 
     /// The subsets of `tail[indices]` that fit the capacity, lightest first.
-    fn subsets(&self, indices: std::ops::Range<usize>, capacity: u64) -> Vec<Subset> {
-        let mut subsets = vec![Subset::default()];
+    fn subsets(&self, indices: std::ops::Range<usize>, capacity: u64) -> Vec<TailSubset> {
+        let mut subsets = vec![TailSubset::default()];
         for index in indices {
             let item = self.tail[index];
             for place in 0..subsets.len() {
-                let Subset { weight, value, members } = subsets[place];
+                let TailSubset { weight, value, members } = subsets[place];
                 if item.weight <= capacity - weight {
-                    subsets.push(Subset {
+                    subsets.push(TailSubset {
                         weight: weight + item.weight,
                         value: value + item.value,
                         members: members | 1 << index,

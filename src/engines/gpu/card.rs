@@ -37,7 +37,7 @@ pub(crate) struct Card {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Settings {
+pub(crate) struct CardSettings {
     /// The most device memory for rows.
     pub limit: Option<u64>,
     /// For benchmarks: the name of the kernel variant to force, and whether to use the stopwatch.
@@ -49,7 +49,7 @@ pub(crate) struct Settings {
 pub(crate) struct Hold<'a> {
     pub card: &'a Card,
     host: Host<'a>,
-    settings: Settings,
+    settings: CardSettings,
     turn: OnceCell<MutexGuard<'a, ()>>,
 }
 
@@ -86,7 +86,6 @@ impl Card {
     }
 
     /// The names of the variants that fit this adapter.
-    #[cfg(feature = "cli")]
     pub fn variant_names(&self) -> Vec<String> {
         let fitting = Variants::all().filter(|variants| self.device.has_room_for(variants));
         fitting.map(|variants| variants.to_string()).collect()
@@ -102,7 +101,7 @@ impl Card {
 }
 
 impl<'a> Hold<'a> {
-    pub fn new(card: &'a Card, host: Host<'a>, settings: Settings) -> Self {
+    pub fn new(card: &'a Card, host: Host<'a>, settings: CardSettings) -> Self {
         Self { card, host, settings, turn: OnceCell::new() }
     }
 
@@ -147,7 +146,6 @@ impl<'a> Hold<'a> {
     }
 
     /// Compiles the kernels in advance, rather than on first use.
-    #[cfg(feature = "cli")]
     pub fn compile_kernels(&self) -> Flow<()> {
         let Device { pipelines, device, .. } = &self.card.device;
         let variants = self.variants()?;

@@ -29,13 +29,13 @@ type Output<'o> = dyn FnMut(&mut Launch, Option<&wgpu::Buffer>, &mut Stream<'_>)
     + 'o;
 
 /// Decisions on their way to the host.
-struct Decisions {
+struct PendingBits {
     buffer: wgpu::Buffer,
     pending_words: u64,
     words: Vec<u32>,
 }
 
-impl Decisions {
+impl PendingBits {
     /// Assigns a launch of `row.wgsl` its range of the buffer, after draining the buffer if full.
     fn make_room(
         &mut self,
@@ -189,7 +189,7 @@ impl Engine for GpuEngine<'_> {
             let (total, largest) = (sizes.clone().sum::<u64>(), sizes.max().unwrap_or(4));
             let buffer =
                 self.stream.buffers.borrow(total.min(PIECE_BYTES).max(largest), STORAGE)?;
-            let mut decisions = Decisions { buffer, pending_words: 0, words: Vec::new() };
+            let mut decisions = PendingBits { buffer, pending_words: 0, words: Vec::new() };
             let mut lease = self.stream.host.memory.empty_lease();
             lease.reserve(&mut decisions.words, (total / 4) as usize)?;
 

@@ -41,7 +41,7 @@ mod tuning;
 mod update;
 
 pub(crate) use adapter::{adapters, why_card_is_unreached, why_no_card};
-pub(crate) use card::{Card, Hold, Settings};
+pub(crate) use card::{Card, CardSettings, Hold};
 pub(crate) use sharding::Sharding;
 pub(crate) use source::Gpu;
 #[cfg(feature = "wgpu-31")]

@@ -39,7 +39,7 @@ pub(super) struct Dispatch {
 
 /// A version of a row: the positions that are stored, the lowest that matters, and the value above.
 #[derive(Clone, Debug, Default)]
-struct Row {
+struct ShardedRow {
     id: u32,
     /// The place of cell 0, which is not 0 where rows share their pages.
     origin: u64,
@@ -171,8 +171,9 @@ impl Recorder {
         if self.together > 1 { self.versions % 2 } else { self.versions }
     }
 
-    fn row(&mut self, mut stages: &[Stage], origin: u64, record: bool) -> Row {
-        let mut source = Row { origin, stored: origin..origin, low: origin, ..Row::default() };
+    fn row(&mut self, mut stages: &[Stage], origin: u64, record: bool) -> ShardedRow {
+        let mut source =
+            ShardedRow { origin, stored: origin..origin, low: origin, ..ShardedRow::default() };
         while !stages.is_empty() {
             let (mut updates, mut held) = (Vec::new(), 0);
             while !stages.is_empty() {
@@ -188,7 +189,7 @@ impl Recorder {
                 // Starting at the source's low, not this row's, lets the checksum see all of it.
                 let (stored, low) = (source.low..origin + last.high + 1, origin + last.low);
                 let plateau = last.plateau + last.value;
-                let row = Row { id: self.next_id(), origin, stored, low, plateau };
+                let row = ShardedRow { id: self.next_id(), origin, stored, low, plateau };
                 updates.push((update, std::mem::replace(&mut source, row.clone()), row));
             }
             let lowest = updates[0].2.stored.start;
@@ -211,7 +212,13 @@ impl Recorder {
     }
 
     /// The dispatch that makes shard `index` of row `to`.
-    fn update(&self, update: &Update<'_>, from: &Row, to: &Row, index: u64) -> Dispatch {
+    fn update(
+        &self,
+        update: &Update<'_>,
+        from: &ShardedRow,
+        to: &ShardedRow,
+        index: u64,
+    ) -> Dispatch {
         let (shard, shards_down) = (self.shard, update.shards_down(self.shard));
         let [own, upper, lower] = [0, shards_down, shards_down + 1]
             .map(|down| from.page(index.checked_sub(down)?, shard));
@@ -251,7 +258,7 @@ impl Recorder {
     }
 
     /// Packs each shard of `row`, and returns its places with the launch that did.
-    fn pack(&mut self, row: &Row, rises: Rises) -> Vec<(Range<u64>, Launch)> {
+    fn pack(&mut self, row: &ShardedRow, rises: Rises) -> Vec<(Range<u64>, Launch)> {
         let (mut parts, mut buffer, mut first_run) = (Vec::new(), 0, 0);
         for cells in self.by_shard(row.low..row.stored.end) {
             let (begin, length) = (cells.start % self.shard, cells.end - cells.start);
@@ -273,9 +280,9 @@ impl Recorder {
     /// Pairs these places of `left` with the cells of the frame's right row, or with 0.
     fn pair(
         &mut self,
-        left: &Row,
+        left: &ShardedRow,
         Range { start: mut x, end }: Range<u64>,
-        right: Option<(&Row, &Frame)>,
+        right: Option<(&ShardedRow, &Frame)>,
         candidates: &Range<u32>,
     ) {
         let shard = self.shard;
@@ -330,7 +337,7 @@ fn interleave(mut sequences: Vec<VecDeque<Dispatch>>) -> impl Iterator<Item = Di
     })
 }
 
-impl Row {
+impl ShardedRow {
     fn page(&self, index: u64, shard: u64) -> Option<Page> {
         let is_stored =
             self.stored.start.max(index * shard) < self.stored.end.min((index + 1) * shard);

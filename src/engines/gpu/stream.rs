@@ -328,16 +328,20 @@ impl<'a> Stream<'a> {
     /// Injects the test rig's fault into a launch. True if its dispatch is to be skipped.
     #[cfg(test)]
     fn strike(&mut self, launch: &mut Launch, bindings: &Bindings) -> Flow<bool> {
-        use super::faults::Fault;
+        use super::faults::InjectedFault;
         let Some(row) = &bindings[0] else { return Ok(false) };
         let fault = crate::platform::lock(&self.device.rig).strike(&mut launch.job);
         match fault {
-            Some(Fault::LoseDevice) => self.device.device.destroy(),
-            Some(Fault::CorruptRow) => self.submit(|encoder| encoder.clear_buffer(row, 0, None))?,
-            Some(Fault::Invalid) => self.submit(|encoder| encoder.clear_buffer(row, 1, None))?,
-            Some(Fault::Panic) => std::panic::resume_unwind(Box::new("the driver gave up")),
+            Some(InjectedFault::LoseDevice) => self.device.device.destroy(),
+            Some(InjectedFault::CorruptRow) => {
+                self.submit(|encoder| encoder.clear_buffer(row, 0, None))?
+            }
+            Some(InjectedFault::Invalid) => {
+                self.submit(|encoder| encoder.clear_buffer(row, 1, None))?
+            }
+            Some(InjectedFault::Panic) => std::panic::resume_unwind(Box::new("the driver gave up")),
             _ => {}
         }
-        Ok(fault == Some(Fault::SkipDispatch))
+        Ok(fault == Some(InjectedFault::SkipDispatch))
     }
 }

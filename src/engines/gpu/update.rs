@@ -19,12 +19,12 @@ const ENOUGH_WALKS: u64 = 1 << 19;
 #[derive(Clone, Copy)]
 pub(super) struct Update<'a> {
     pub stages: &'a [Stage],
-    method: Method,
+    method: KernelChoice,
     width: Width,
 }
 
 #[derive(Clone, Copy)]
-enum Method {
+enum KernelChoice {
     Walk(Walk),
     Light { per_thread: u32 },
     Row { record: bool },
@@ -65,17 +65,17 @@ impl<'a> Update<'a> {
         // end too. A walk that spanned two runs would have loads too far apart for the cache.
         let walked = within((stages.len() - 1) % walk.fused as usize + 1, u64::MAX);
         let (method, count) = if record || walked == 0 {
-            (Method::Row { record }, 1)
+            (KernelChoice::Row { record }, 1)
         } else if light > walk.fused as usize {
-            (Method::Light { per_thread }, light)
+            (KernelChoice::Light { per_thread }, light)
         } else {
             // Without a second item in registers, the loads double with each that is added.
             let is_skewed = walked == walk.fused as usize
                 && skewed_item(&stages[..walked], walk.columns).is_some();
             match is_skewed {
-                true => (Method::Walk(walk), walked),
+                true => (KernelChoice::Walk(walk), walked),
                 false => (
-                    Method::Walk(Walk { columns: 1, ..walk }),
+                    KernelChoice::Walk(Walk { columns: 1, ..walk }),
                     walked.min(MOST_PLAIN_FUSED as usize),
                 ),
             }
@@ -85,7 +85,11 @@ impl<'a> Update<'a> {
 
     /// The whole shards by which its reads are shifted. Only `row.wgsl` supports more than 0.
     pub fn shards_down(&self, shard: u64) -> u64 {
-        if matches!(self.method, Method::Row { .. }) { self.stages[0].weight / shard } else { 0 }
+        if matches!(self.method, KernelChoice::Row { .. }) {
+            self.stages[0].weight / shard
+        } else {
+            0
+        }
     }
 
     /// The launch for one shard, in a dispatch that `together` rows share.
@@ -93,13 +97,13 @@ impl<'a> Update<'a> {
         let (width, length) = (self.width, (window.end - window.begin) as u64);
         let steps = self.stages.iter().map(step);
         let (kernel, job, groups, reads) = match self.method {
-            Method::Walk(walk) => {
+            KernelChoice::Walk(walk) => {
                 let (job, reads) = lay_out_walk(window, self.stages, walk, together);
                 let groups = (job.bands as u64 * job.walks as u64).div_ceil(GROUP.into());
                 let (fused, columns) = (self.stages.len() as u32, walk.columns);
                 (Kernel::Walk { width, fused, columns }, Job::Walk(job), groups, reads)
             }
-            Method::Light { per_thread } => {
+            KernelChoice::Light { per_thread } => {
                 let halo: u64 = steps.clone().map(|step| step.shift).sum();
                 let count = self.stages.len() as u32;
                 let mut job = LightJob { window, count, halo: halo as i32, ..LightJob::default() };
@@ -112,7 +116,7 @@ impl<'a> Update<'a> {
                     length + groups * halo,
                 )
             }
-            Method::Row { record } => {
+            KernelChoice::Row { record } => {
                 let item =
                     Step { shift: self.stages[0].weight % shard, value: self.stages[0].value };
                 let job = Job::Row(RowJob { window, item, first_word: 0 });

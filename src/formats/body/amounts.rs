@@ -5,11 +5,11 @@
 
 use crate::Decimal;
 use crate::base::Round;
-use crate::formats::column::Scale;
+use crate::formats::column::ColumnScale;
 use crate::formats::fault::{Parsed, fault, quoted};
 use crate::formats::headings::Heading;
 use crate::formats::numbers::{Dress, Numbers, not_a_number};
-use crate::formats::rows::{Cell, Kind};
+use crate::formats::rows::{Field, FieldKind};
 use crate::formats::units::{Dimension, LONG_CLOCK, SHORT_CLOCK, Unit};
 
 /// The factor between the suffixes of `du -h`, whose numbers without a suffix are all below it.
@@ -72,7 +72,7 @@ impl<'a> Amounts<'a> {
         Some(number)
     }
 
-    pub fn read(&mut self, cell: Cell<'_>, numbers: &mut Numbers) -> Parsed<Decimal> {
+    pub fn read(&mut self, cell: Field<'_>, numbers: &mut Numbers) -> Parsed<Decimal> {
         let (number, dress) = numbers.read(cell, self.what)?;
         if dress.currency.is_none() && dress.word.is_empty() {
             self.has_large_bare = self.has_large_bare || number >= DU_STEP.into();
@@ -90,8 +90,8 @@ impl<'a> Amounts<'a> {
         self.bare_is_plain &= self.outfits.iter().any(|outfit| outfit.unit.is_none());
     }
 
-    fn convert(&mut self, number: Decimal, dress: Dress<'_>, cell: Cell<'_>) -> Parsed<Decimal> {
-        self.has_durations |= cell.kind == Kind::Duration;
+    fn convert(&mut self, number: Decimal, dress: Dress<'_>, cell: Field<'_>) -> Parsed<Decimal> {
+        self.has_durations |= cell.kind == FieldKind::Duration;
         let known = self
             .outfits
             .iter()
@@ -108,7 +108,7 @@ impl<'a> Amounts<'a> {
         Ok(factor.map_or(number, scaled))
     }
 
-    fn add_outfit(&mut self, Dress { currency, word }: Dress<'_>, cell: Cell<'_>) -> Parsed<()> {
+    fn add_outfit(&mut self, Dress { currency, word }: Dress<'_>, cell: Field<'_>) -> Parsed<()> {
         let headed = self.heading.unit.as_ref();
         let as_headed = headed.filter(|unit| {
             Unit::unknown(&unit.name) == Unit { name: unit.name.clone(), ..Unit::unknown(word) }
@@ -152,12 +152,12 @@ impl<'a> Amounts<'a> {
         let is_money =
             [earlier, later].iter().all(|(unit, ..)| matches!(unit.dimension, Dimension::Money(_)));
         let trouble = if is_money { "two currencies" } else { "units that cannot be converted" };
-        fault(
+        fault!(
             later.2,
-            format!(
-                "the {} has {trouble}: {} and {}; give it all in one",
-                self.what, earlier.1, later.1
-            ),
+            "the {} has {trouble}: {} and {}; give it all in one",
+            self.what,
+            earlier.1,
+            later.1
         )
     }
 
@@ -223,12 +223,10 @@ impl<'a> Amounts<'a> {
             }
             (None, None, Some(other)) => {
                 let ((text, line), (other, other_line)) = (&outfit.witness, &other.witness);
-                fault(
+                fault!(
                     *line,
-                    format!(
-                        "the {} {text} has no unit, but {other} on line {other_line} has; give it one",
-                        self.what
-                    ),
+                    "the {} {text} has no unit, but {other} on line {other_line} has; give it one",
+                    self.what
                 )
             }
             (None, ..) => Ok(one.clone()),
@@ -245,10 +243,10 @@ impl<'a> Amounts<'a> {
     }
 
     /// Chooses the column's unit. True if the cells must be read again, to be converted to it.
-    pub fn settle(&mut self) -> Parsed<(Scale, bool)> {
+    pub fn settle(&mut self) -> Parsed<(ColumnScale, bool)> {
         let headed = self.heading.unit.clone();
         if self.outfits.iter().all(|outfit| outfit.unit.is_none()) {
-            return Ok((Scale { unit: headed, ..Scale::default() }, false));
+            return Ok((ColumnScale { unit: headed, ..ColumnScale::default() }, false));
         }
         let stated = self.dimension()?;
         let is_like_du = self.is_like_du(stated.as_ref());
@@ -279,7 +277,7 @@ impl<'a> Amounts<'a> {
         let has_clocks =
             self.outfits.iter().any(|it| [SHORT_CLOCK, LONG_CLOCK].contains(&&*it.word));
         let days = self.has_durations.then(|| Unit::new(Dimension::Time, SECONDS_PER_DAY, "days"));
-        let scale = Scale {
+        let scale = ColumnScale {
             is_bare_doubtful: headed.is_none() && (is_mixed || self.has_durations || has_clocks),
             bare: headed.or(days).filter(|bare| bare.size != unit.size),
             step: has_prefixes.then_some(if is_like_du { DU_STEP } else { 1000 }),

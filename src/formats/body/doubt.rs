@@ -23,14 +23,14 @@ pub(super) struct Suspect {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::formats) enum Reason {
+pub(crate) enum Reason {
     Hidden,
     /// Why it may not be an item, as a phrase such as "is labelled as a total".
     Looks(&'static str),
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::formats) struct Doubt {
+pub(crate) struct Doubt {
     pub item: usize,
     pub reason: Reason,
 }

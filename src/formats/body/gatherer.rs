@@ -5,24 +5,24 @@ use std::collections::BTreeMap;
 use super::amounts::Amounts;
 use super::doubt::{Doubt, Reason, Suspect};
 use super::places::Places;
-use crate::formats::column::{Scale, Texts};
+use crate::formats::column::{ColumnScale, Texts};
 use crate::formats::fault::{Fault, Parsed, Placed, fault, quoted};
 use crate::formats::labels::Labelled;
 use crate::formats::measure::Measure;
 use crate::formats::numbers::{Numbers, holds_number};
-use crate::formats::rows::{Cell, Kind, MOST_CELLS, MOST_ITEMS, Row};
+use crate::formats::rows::{Field, FieldKind, MOST_CELLS, MOST_ITEMS, Record};
 use crate::formats::settings::{Blanks, DecimalMark, lease_for_reading};
 use crate::formats::table::{Origin, Table};
 use crate::platform::memory::{Lease, Memory};
 use crate::{Decimal, problem};
 
 /// The cells kept from each column: enough to tell what an unused column holds, for a warning.
-pub(in crate::formats) const GLIMPSED_CELLS: usize = 50;
+pub(crate) const GLIMPSED_CELLS: usize = 50;
 const UNLIMITED: [&str; 5] = ["inf", "infinity", "infinite", "unlimited", "∞"];
 
 /// The columns to read.
 #[derive(Default)]
-pub(in crate::formats) struct Wanted<'a> {
+pub(crate) struct Wanted<'a> {
     /// The numeric columns, each with its name in messages.
     pub numbers: Vec<(usize, &'a str)>,
     /// How many of those, from the first, may not be blank.
@@ -36,11 +36,11 @@ pub(in crate::formats) struct Wanted<'a> {
 }
 
 #[derive(Default)]
-pub(in crate::formats) struct Body {
+pub(crate) struct Body {
     pub items: usize,
     /// The rows under the header, items or not.
     pub rows: usize,
-    pub numbers: Vec<(problem::Column, Scale)>,
+    pub numbers: Vec<(problem::NumberColumn, ColumnScale)>,
     pub texts: Vec<Texts>,
     pub has_names: bool,
     /// Each item's copies, or empty if the file gives none. `u64::MAX` is unlimited.
@@ -120,7 +120,7 @@ impl<'g, 'a> Gatherer<'g, 'a> {
 
     /// Reads the row's numbers into `self.row`, with 0 for a blank, and returns how many are blank.
     #[inline]
-    pub fn read_numbers(&mut self, row: &Row<'_>) -> Parsed<usize> {
+    pub fn read_numbers(&mut self, row: &Record<'_>) -> Parsed<usize> {
         let mut blanks = 0;
         self.lacking = None;
         for (place, &(index, _)) in self.wanted.numbers.iter().enumerate() {
@@ -145,7 +145,7 @@ impl<'g, 'a> Gatherer<'g, 'a> {
                         .all(|it| it.is_ascii_digit() || b"-.,' ".contains(&it)) =>
                 {
                     amounts.read(
-                        Cell { text: format!("{} {unit}", cell.text).trim(), ..cell },
+                        Field { text: format!("{} {unit}", cell.text).trim(), ..cell },
                         self.numbers,
                     )?
                 }
@@ -156,12 +156,12 @@ impl<'g, 'a> Gatherer<'g, 'a> {
     }
 
     /// Forgets the units first seen in `row`, which turned out not to be an item.
-    pub fn forget(&mut self, row: &Row<'_>) {
+    pub fn forget(&mut self, row: &Record<'_>) {
         self.amounts.iter_mut().for_each(|amounts| amounts.forget(row.line));
     }
 
     /// The error for a row whose required number at `place` is blank.
-    pub fn blank_fault(&self, place: usize, row: &Row<'_>) -> Fault {
+    pub fn blank_fault(&self, place: usize, row: &Record<'_>) -> Fault {
         let what = self.wanted.numbers.get(place).map_or("table", |column| column.1);
         let [zero, skip] =
             [Blanks::Zero, Blanks::Skip].map(|it| self.table.settings.retry("blanks", it));
@@ -174,7 +174,7 @@ impl<'g, 'a> Gatherer<'g, 'a> {
     }
 
     #[inline]
-    fn quantity(&mut self, row: &Row<'_>) -> Parsed<Option<u64>> {
+    fn quantity(&mut self, row: &Record<'_>) -> Parsed<Option<u64>> {
         let Some(cell) =
             self.wanted.quantity.map(|index| row.cell(index)).filter(|cell| !cell.is_empty())
         else {
@@ -188,32 +188,31 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         let (number, dress) = self.numbers.read(cell, "quantity")?;
         let is_bare = dress.currency.is_none() && ["", "x", "pcs"].contains(&dress.word);
         match number.to_u64().filter(|_| is_bare) {
-            None => fault(
+            None => fault!(
                 cell.line,
-                format!(
-                    "the quantity {} is not a whole number from 0, or inf",
-                    quoted(cell.text).replace('"', "")
-                ),
+                "the quantity {} is not a whole number from 0, or inf",
+                quoted(cell.text).replace('"', "")
             ),
             copies => Ok(copies),
         }
     }
 
     #[inline]
-    pub fn push(&mut self, row: &Row<'_>) -> Parsed<()> {
+    pub fn push(&mut self, row: &Record<'_>) -> Parsed<()> {
         let quantity = self.quantity(row)?;
         if self.body.items as u64 == MOST_ITEMS {
-            return fault(
+            return fault!(
                 row.line,
-                format!("this is item {}, and the limit is {MOST_ITEMS}", self.body.items + 1),
+                "this is item {}, and the limit is {MOST_ITEMS}",
+                self.body.items + 1
             );
         }
         for ((column, _), &number) in self.body.numbers.iter_mut().zip(&self.row) {
             column.push_leased(number, &mut self.lease)?;
         }
         for (texts, &index) in self.body.texts.iter_mut().zip(&self.wanted.texts) {
-            let cell =
-                Some(row.cell(index)).filter(|cell| !cell.is_empty() && cell.kind != Kind::Unsaved);
+            let cell = Some(row.cell(index))
+                .filter(|cell| !cell.is_empty() && cell.kind != FieldKind::Unsaved);
             texts.push(cell.map_or("", |cell| cell.text), &mut self.lease)?;
         }
         if quantity.is_some() || !self.body.quantities.is_empty() {
@@ -235,7 +234,7 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         Ok(())
     }
 
-    fn glimpse(&mut self, row: &Row<'_>) {
+    fn glimpse(&mut self, row: &Record<'_>) {
         self.widen(row.spans.len());
         self.unseen.retain(|&index| {
             let Some(cell) = Some(row.cell(index)).filter(|cell| !cell.is_blank()) else {
@@ -278,7 +277,7 @@ impl<'g, 'a> Gatherer<'g, 'a> {
     }
 
     /// Notes an item's cell in the column that may hold the capacity.
-    fn add_column_capacity(&mut self, index: usize, cell: Cell<'_>) {
+    fn add_column_capacity(&mut self, index: usize, cell: Field<'_>) {
         if self.column_capacity.is_none() && !holds_number(cell) && !cell.text.ends_with('%') {
             return;
         }
@@ -295,11 +294,9 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         let capacity = self.column_capacity.take().filter(|_| !self.body.capacity_varies);
         self.add_all(capacity);
         match self.body.labelled.get(MOST_CELLS) {
-            Some((last, _)) => fault(
+            Some((last, _)) => fault!(
                 last.line,
-                format!(
-                    "more than {MOST_CELLS} numbers stand outside the items, which is the limit"
-                ),
+                "more than {MOST_CELLS} numbers stand outside the items, which is the limit"
             ),
             None => Ok(self.body),
         }

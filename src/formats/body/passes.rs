@@ -8,7 +8,7 @@ use super::gatherer::{Body, Gatherer, Wanted};
 use super::sift::sift;
 use super::walk::walk;
 use crate::Result;
-use crate::formats::column::{Cells, Column, Scale};
+use crate::formats::column::{Cells, Column, ColumnScale};
 use crate::formats::fault::Parsed;
 use crate::formats::numbers::Numbers;
 use crate::formats::settings::{DecimalMark, Totals};
@@ -16,7 +16,7 @@ use crate::formats::table::{Origin, Table};
 
 /// Reads the rows once, and again if that showed decimal commas, units that need converting, or
 /// rows that may not be items.
-pub(in crate::formats) fn read(table: &Table, wanted: &Wanted<'_>) -> Parsed<Body> {
+pub(crate) fn read(table: &Table, wanted: &Wanted<'_>) -> Parsed<Body> {
     let settings = &*table.settings;
     let new_numbers = |mark| Numbers::new(mark, table.origin == Origin::Delimited(b';'));
     let new_amounts =
@@ -59,7 +59,7 @@ pub(in crate::formats) fn read(table: &Table, wanted: &Wanted<'_>) -> Parsed<Bod
     for (column, (scale, _)) in body.numbers.iter_mut().zip(settled) {
         let is_open = mark.is_none() && table.origin == Origin::Delimited(b';');
         column.1 =
-            Scale { has_decimal_comma: mark == Some(DecimalMark::Comma) || is_open, ..scale };
+            ColumnScale { has_decimal_comma: mark == Some(DecimalMark::Comma) || is_open, ..scale };
     }
     body.decimal_mark = mark;
     body.notes.extend(mark.map(|mark| format!("decimal {mark}")));

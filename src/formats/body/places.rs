@@ -5,7 +5,7 @@ use crate::platform::memory::Lease;
 
 /// The first item, row and line of each run of consecutive items. An ordinary table is one run.
 #[derive(Clone, Debug, Default)]
-pub(in crate::formats) struct Places(Vec<[u32; 3]>);
+pub(crate) struct Places(Vec<[u32; 3]>);
 
 impl Places {
     /// Notes the next item's row, counted from 0 under the header, and its line or 0.

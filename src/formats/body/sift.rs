@@ -13,7 +13,7 @@ const EDGE_ROWS: usize = 6;
 const LEAST_TELLING: f64 = 10.0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Verdict {
+pub(super) enum RowVerdict {
     Totals,
     Limits,
     /// It may not be an item. That is an error only if the answer depends on it.
@@ -83,11 +83,11 @@ fn is_telling(sum: &[f64], part: &[f64]) -> bool {
 
 struct Sifter<'b> {
     body: &'b Body,
-    verdicts: BTreeMap<usize, Verdict>,
+    verdicts: BTreeMap<usize, RowVerdict>,
 }
 
 /// A verdict, by item index, on each row that may not be an item.
-pub(super) fn sift(body: &Body) -> BTreeMap<usize, Verdict> {
+pub(super) fn sift(body: &Body) -> BTreeMap<usize, RowVerdict> {
     let mut sifter = Sifter { body, verdicts: BTreeMap::new() };
     if !body.numbers.is_empty() {
         sifter.find_sums();
@@ -144,17 +144,19 @@ impl Sifter<'_> {
                     && all.average_to(&numbers)
                     && [0, item - 1].iter().any(|&it| is_telling(&numbers, &self.row(it))) =>
                 {
-                    Some(Verdict::Doubtful("is the mean of the rows above"))
+                    Some(RowVerdict::Doubtful("is the mean of the rows above"))
                 }
                 None if rows == 0 => None,
                 // A group of one row has a total too.
                 None if rows == 1 => match (self.name(item), self.verdicts.is_empty()) {
-                    (Some(""), false) if self.name(item - 1) != Some("") => Some(Verdict::Totals),
+                    (Some(""), false) if self.name(item - 1) != Some("") => {
+                        Some(RowVerdict::Totals)
+                    }
                     (Some(""), true) if self.name(item - 1) != Some("") => {
-                        Some(Verdict::Doubtful("repeats the row above"))
+                        Some(RowVerdict::Doubtful("repeats the row above"))
                     }
                     (_, false) => {
-                        Some(Verdict::Doubtful("repeats the row above, as its total would"))
+                        Some(RowVerdict::Doubtful("repeats the row above, as its total would"))
                     }
                     _ => None,
                 },
@@ -165,12 +167,14 @@ impl Sifter<'_> {
                         self.name(item).is_some_and(|it| it.ends_with(|c: char| c.is_ascii_digit()))
                     };
                     match self.name(item) {
-                        Some("") if is_telling || item + 1 == body.items => Some(Verdict::Totals),
+                        Some("") if is_telling || item + 1 == body.items => {
+                            Some(RowVerdict::Totals)
+                        }
                         name if name == Some("")
                             || is_telling
                             || (is_last && !is_numbered(item)) =>
                         {
-                            Some(Verdict::Doubtful("is the sum of the rows above"))
+                            Some(RowVerdict::Doubtful("is the sum of the rows above"))
                         }
                         _ if (rows > 2 || numbers.len() > 1) && !is_numbered(item) => {
                             lone_sums.push(item);
@@ -187,7 +191,7 @@ impl Sifter<'_> {
                 let is_after_all = group.rows == 1 && rows > 1 && self.verdicts.len() == 1;
                 self.verdicts.extend(
                     is_after_all
-                        .then(|| (item - 1, Verdict::Doubtful("stands between two totals"))),
+                        .then(|| (item - 1, RowVerdict::Doubtful("stands between two totals"))),
                 );
                 self.verdicts.insert(item, verdict);
                 group.clone_from(&empty);
@@ -199,7 +203,7 @@ impl Sifter<'_> {
         // One unlabelled sum may be a coincidence, but several are suspicious.
         let sums = lone_sums.iter().filter(|_| lone_sums.len() > 1);
         self.verdicts
-            .extend(sums.map(|&item| (item, Verdict::Doubtful("is the sum of the rows above"))));
+            .extend(sums.map(|&item| (item, RowVerdict::Doubtful("is the sum of the rows above"))));
         // Totals may also stand over their rows, from the first on.
         let mut head = 0;
         while let Some(rows) =
@@ -211,7 +215,7 @@ impl Sifter<'_> {
             }
             self.verdicts
                 .entry(head)
-                .or_insert(Verdict::Doubtful("is the sum of the rows under it"));
+                .or_insert(RowVerdict::Doubtful("is the sum of the rows under it"));
             head += rows + 1;
         }
     }
@@ -223,7 +227,7 @@ impl Sifter<'_> {
         numbers: &[f64],
         rows: usize,
         above: [&Statistics; 2],
-    ) -> Option<Verdict> {
+    ) -> Option<RowVerdict> {
         // A typed total may be stale, rounded or include a tax, so allow it to be 30% off.
         const NEAR: f64 = 0.3;
         let is_partly_sum = above.iter().any(|rows| rows.matches(numbers, 1e-12) > 0);
@@ -231,9 +235,9 @@ impl Sifter<'_> {
             above.iter().any(|it| it.rows > 1 && it.matches(numbers, NEAR) == numbers.len())
                 || self.heads(suspect.item as usize, 1e-12, 1000).is_some();
         if rows > 1 || (suspect.is_pure && is_partly_sum) {
-            return Some(Verdict::Totals);
+            return Some(RowVerdict::Totals);
         }
-        (is_near || !suspect.may_be_name).then_some(Verdict::Doubtful("is labelled as a total"))
+        (is_near || !suspect.may_be_name).then_some(RowVerdict::Doubtful("is labelled as a total"))
     }
 
     /// Judges the rows at either end, where statistics and limits stand, and any labelled as such.
@@ -287,34 +291,36 @@ impl Sifter<'_> {
             let is_at_edge = !(start..end).contains(&item);
             let is_apart = apart.is_some_and(|apart| item >= apart);
             let verdict = match suspect.word.filter(|_| suspect.is_pure) {
-                Some(Word::Mean) if is_mean => Verdict::Totals,
-                Some(Word::Mean | Word::Total) => Verdict::Doubtful("is labelled as a statistic"),
-                Some(Word::Most | Word::Least) if is_extreme && is_at_edge => {
-                    Verdict::Doubtful("holds the greatest or the least of each column")
+                Some(Word::Mean) if is_mean => RowVerdict::Totals,
+                Some(Word::Mean | Word::Total) => {
+                    RowVerdict::Doubtful("is labelled as a statistic")
                 }
-                Some(_) if suspect.may_be_name && is_at_edge && exceeds => Verdict::Unclear,
+                Some(Word::Most | Word::Least) if is_extreme && is_at_edge => {
+                    RowVerdict::Doubtful("holds the greatest or the least of each column")
+                }
+                Some(_) if suspect.may_be_name && is_at_edge && exceeds => RowVerdict::Unclear,
                 Some(_) if suspect.may_be_name && !is_apart => continue,
-                Some(_) if is_at_edge && (exceeds || numbers.len() == 1) => Verdict::Limits,
-                Some(_) if is_at_edge => Verdict::Unclear,
-                Some(_) => Verdict::Doubtful("is labelled as a limit"),
+                Some(_) if is_at_edge && (exceeds || numbers.len() == 1) => RowVerdict::Limits,
+                Some(_) if is_at_edge => RowVerdict::Unclear,
+                Some(_) => RowVerdict::Doubtful("is labelled as a limit"),
                 None if suspect.is_lone_number
                     && !suspect.may_be_name
                     && suspect.word.is_some_and(Word::is_limit) =>
                 {
-                    Verdict::Limits
+                    RowVerdict::Limits
                 }
                 None if suspect.is_lone_number
                     && suspect.is_cut_short
                     && body.suspects.iter().filter(|it| it.is_cut_short).count()
                         <= EDGE_ROWS.min(body.items / 3) =>
                 {
-                    Verdict::Doubtful("has only a label and a number")
+                    RowVerdict::Doubtful("has only a label and a number")
                 }
                 None if exceeds && suspect.has_gap && (is_apart || self.name(item) == Some("")) => {
-                    Verdict::Unclear
+                    RowVerdict::Unclear
                 }
                 None if is_apart && (suspect.has_gap || is_mean || is_extreme || exceeds) => {
-                    Verdict::Doubtful("is set apart from the items, and is unlike them")
+                    RowVerdict::Doubtful("is set apart from the items, and is unlike them")
                 }
                 None => continue,
             };

@@ -5,13 +5,13 @@ use std::ops::ControlFlow::Continue;
 
 use super::doubt::{Reason, Suspect};
 use super::gatherer::{Body, Gatherer};
-use super::sift::Verdict;
+use super::sift::RowVerdict;
 use crate::formats::fault::{Fault, Lines, Parsed, fault, quoted};
 use crate::formats::header::SAMPLED_ROWS;
 use crate::formats::headings::Heading;
 use crate::formats::labels::{Labelled, labelled_numbers};
 use crate::formats::numbers::holds_number;
-use crate::formats::rows::{Cell, Row, first_rows};
+use crate::formats::rows::{Field, Record, first_rows};
 use crate::formats::settings::{Blanks, Hidden, Sections, Totals};
 use crate::formats::table::{Origin, Table};
 use crate::formats::vocabulary::{Word, is_also_a_name};
@@ -31,11 +31,11 @@ struct Section {
     fault: Option<Fault>,
 }
 
-struct Walk<'w, 'a> {
+struct RowReader<'w, 'a> {
     table: &'w Table,
     gatherer: Gatherer<'w, 'a>,
     /// The verdicts of `sift` on an earlier pass, by the index that `candidates` counts.
-    verdicts: &'w BTreeMap<usize, Verdict>,
+    verdicts: &'w BTreeMap<usize, RowVerdict>,
     candidates: usize,
     /// The columns that nearly all items fill, other than those that are read as numbers.
     usual: Vec<usize>,
@@ -48,7 +48,7 @@ struct Walk<'w, 'a> {
 pub(super) fn walk<'w>(
     table: &'w Table,
     mut gatherer: Gatherer<'w, '_>,
-    verdicts: &'w BTreeMap<usize, Verdict>,
+    verdicts: &'w BTreeMap<usize, RowVerdict>,
 ) -> Parsed<Body> {
     gatherer.add_all(table.header.labelled.iter().cloned());
     let (wanted, mut to_skip) = (gatherer.wanted, table.header.skipped);
@@ -56,7 +56,7 @@ pub(super) fn walk<'w>(
         let is_read = || wanted.numbers.iter().any(|column| column.0 == index);
         table.is_by_hand() && !is_read() && table.samples()[index].is_usual
     });
-    let mut walk = Walk {
+    let mut walk = RowReader {
         table,
         usual: usual.collect(),
         folders: wanted.name.map_or(Ok(HashSet::new()), |index| folders(table, index))?,
@@ -71,7 +71,7 @@ pub(super) fn walk<'w>(
             to_skip -= 1;
         } else {
             let width = table.header.side.map_or(row.spans.len(), |side| side.min(row.spans.len()));
-            walk.take(&Row { spans: &row.spans[..width], ..*row })?;
+            walk.take(&Record { spans: &row.spans[..width], ..*row })?;
             walk.gatherer.body.rows += 1;
         }
         Ok(Continue(()))
@@ -79,11 +79,11 @@ pub(super) fn walk<'w>(
     walk.finish()
 }
 
-fn is_like_headings(row: &Row<'_>) -> bool {
+fn is_like_headings(row: &Record<'_>) -> bool {
     row.filled().count() > 1 && !row.filled().any(|cell| holds_number(cell) || cell.is_blank())
 }
 
-fn is_ruled_line(cell: Cell<'_>) -> bool {
+fn is_ruled_line(cell: Field<'_>) -> bool {
     cell.text.len() > 2 && cell.text.chars().all(|c| "-=:+".contains(c))
 }
 
@@ -105,18 +105,18 @@ fn folders(table: &Table, index: usize) -> Parsed<HashSet<String>> {
     Ok(folders)
 }
 
-impl Walk<'_, '_> {
-    fn mention(&mut self, what: &'static str, row: &Row<'_>) {
+impl RowReader<'_, '_> {
+    fn mention(&mut self, what: &'static str, row: &Record<'_>) {
         self.mentions.entry(what).or_default().add(row.line);
     }
 
-    fn leave_out(&mut self, what: &'static str, row: &Row<'_>) -> Parsed<()> {
+    fn leave_out(&mut self, what: &'static str, row: &Record<'_>) -> Parsed<()> {
         self.mention(what, row);
         Ok(())
     }
 
     #[inline]
-    fn take(&mut self, row: &Row<'_>) -> Parsed<()> {
+    fn take(&mut self, row: &Record<'_>) -> Parsed<()> {
         let (table, settings) = (self.table, &*self.table.settings);
         if row.marks.is_hidden && settings.hidden == Some(Hidden::Skip) {
             return self.leave_out("hidden rows left out", row);
@@ -151,8 +151,8 @@ impl Walk<'_, '_> {
 
     /// The row's label and its keyword, such as "total", if it has one. The name is tried first.
     #[inline]
-    fn label<'r>(&self, row: &Row<'r>, has_gap: bool) -> Option<(&'r str, Word)> {
-        let labelled = |cell: Cell<'r>| Some((cell.text, Word::find(cell.text)?));
+    fn label<'r>(&self, row: &Record<'r>, has_gap: bool) -> Option<(&'r str, Word)> {
+        let labelled = |cell: Field<'r>| Some((cell.text, Word::find(cell.text)?));
         let name = self.gatherer.wanted.name.and_then(|index| labelled(row.cell(index)));
         match has_gap {
             // A note such as "budget option" says nothing of its row.
@@ -172,7 +172,7 @@ impl Walk<'_, '_> {
 
     /// Adds a row whose numbers were read, unless a formula or a verdict shows it is not an item.
     #[inline]
-    fn take_item(&mut self, row: &Row<'_>, has_gap: bool, blanks: usize) -> Parsed<()> {
+    fn take_item(&mut self, row: &Record<'_>, has_gap: bool, blanks: usize) -> Parsed<()> {
         let (settings, label) = (&*self.table.settings, self.label(row, has_gap));
         self.check_width(row)?;
         let is_folder = |index| self.folders.contains(row.cell(index).text.trim_end_matches('/'));
@@ -188,12 +188,12 @@ impl Walk<'_, '_> {
         }
         self.candidates += 1;
         match self.verdicts.get(&(self.candidates - 1)) {
-            Some(Verdict::Limits) => {
+            Some(RowVerdict::Limits) => {
                 self.gatherer.add_all(labelled_numbers(row));
                 return Ok(());
             }
-            Some(Verdict::Doubtful(why)) if settings.totals.is_none() => reason = Some(why),
-            Some(Verdict::Unclear) if settings.totals.is_none() => return self.unclear(row),
+            Some(RowVerdict::Doubtful(why)) if settings.totals.is_none() => reason = Some(why),
+            Some(RowVerdict::Unclear) if settings.totals.is_none() => return self.unclear(row),
             Some(_) => return self.leave_out("totals left out", row),
             None => {}
         }
@@ -222,23 +222,21 @@ impl Walk<'_, '_> {
         self.gatherer.push(row)
     }
 
-    fn unclear<T>(&self, row: &Row<'_>) -> Parsed<T> {
+    fn unclear<T>(&self, row: &Record<'_>) -> Parsed<T> {
         let [skip, keep] =
             [Totals::Skip, Totals::Keep].map(|it| self.table.settings.retry("totals", it));
         let label = row.filled().find(|cell| !holds_number(*cell));
-        fault(
+        fault!(
             row.line,
-            format!(
-                "{} could be an item, a statistic or a row of limits; label it \"Upper limit\" or \"Lower limit\" if it \
+            "{} could be an item, a statistic or a row of limits; label it \"Upper limit\" or \"Lower limit\" if it \
                  holds limits, or use `{skip}` to leave it out, or `{keep}` if it is an item",
-                label.map_or("this row".into(), |cell| quoted(cell.text))
-            ),
+            label.map_or("this row".into(), |cell| quoted(cell.text))
         )
     }
 
     /// Refuses a row of delimited text whose cells were shifted by a stray or missing delimiter.
     #[inline]
-    fn check_width(&self, row: &Row<'_>) -> Parsed<()> {
+    fn check_width(&self, row: &Record<'_>) -> Parsed<()> {
         let header = &self.table.header;
         let width = header.headings.len();
         if row.spans.len() == width || !matches!(self.table.origin, Origin::Delimited(_)) {
@@ -260,10 +258,10 @@ impl Walk<'_, '_> {
             }
             None => return Ok(()),
         };
-        fault(row.line, trouble + "; put quotes round a cell that holds the delimiter")
+        fault!(row.line, "{}", trouble + "; put quotes round a cell that holds the delimiter")
     }
 
-    fn is_header(&self, row: &Row<'_>) -> bool {
+    fn is_header(&self, row: &Record<'_>) -> bool {
         let (headings, wanted) = (&self.table.header.headings, self.gatherer.wanted);
         let mut columns = wanted
             .numbers
@@ -277,7 +275,7 @@ impl Walk<'_, '_> {
 
     /// Handles an incomplete row that is a header, comment, limit, total or title. True if it was.
     #[cold]
-    fn take_other(&mut self, row: &Row<'_>, is_readable: bool) -> Parsed<bool> {
+    fn take_other(&mut self, row: &Record<'_>, is_readable: bool) -> Parsed<bool> {
         let (table, settings, body) = (self.table, &*self.table.settings, &self.gatherer.body);
         let has_number = row.filled().any(holds_number);
         let is_whole = is_readable && self.gatherer.lacking.is_none() && has_number;
@@ -342,14 +340,14 @@ impl Walk<'_, '_> {
         Ok(true)
     }
 
-    fn is_aligned(&self, headings: &Row<'_>) -> bool {
+    fn is_aligned(&self, headings: &Record<'_>) -> bool {
         let mut cells = headings.cells().enumerate().skip(1).filter(|(_, cell)| !cell.is_empty());
         cells.all(|(at, cell)| {
             self.table.heading(at).is_some_and(|it| it.eq_ignore_ascii_case(cell.text))
         })
     }
 
-    fn begin_section(&mut self, row: &Row<'_>, has_own_headings: bool, fault: Option<Fault>) {
+    fn begin_section(&mut self, row: &Record<'_>, has_own_headings: bool, fault: Option<Fault>) {
         let title = row.filled().next().unwrap_or_default().text.into();
         let is_aligned = !has_own_headings || self.is_aligned(row);
         self.section =
@@ -358,7 +356,7 @@ impl Walk<'_, '_> {
 
     /// Looks at a row of a later section, and says whether the table goes on from it.
     #[cold]
-    fn resumes_at(&mut self, row: &Row<'_>) -> Parsed<bool> {
+    fn resumes_at(&mut self, row: &Record<'_>) -> Parsed<bool> {
         let (settings, is_header) = (&*self.table.settings, self.is_header(row));
         let Some(mut section) = self.section.take() else { return Ok(true) };
         section.rows += 1;
@@ -396,7 +394,7 @@ impl Walk<'_, '_> {
                 );
                 let advice =
                     format!("use `{all}` to choose among all the sections' items, or `{first}`");
-                return fault(section.line, format!("{begins}; {advice}"));
+                return fault!(section.line, "{begins}; {advice}");
             }
             _ => {
                 self.mentions.entry("titles passed over").or_default().add(section.line);
@@ -415,7 +413,7 @@ impl Walk<'_, '_> {
             body.notes.push(format!("the table ends before line {line}"));
         }
         if body.items == 0 && table.is_by_hand() {
-            return fault(table.header.line, "found a header, but no rows of items under it");
+            return fault!(table.header.line, "found a header, but no rows of items under it");
         }
         let said = |(what, lines): (&str, Lines)| lines.say(|lines| format!("{what} on {lines}"));
         body.notes.extend(mentions.into_iter().filter_map(said));

@@ -17,7 +17,7 @@ const MAIN_ROLES: [(&str, &str, &[&str]); 2] =
 /// A column with one of these words may hold each row's total for all its copies.
 const LINE_TOTAL: &[&str] = &["amount", "total", "subtotal", "sum", "extended"];
 
-pub(in crate::formats) struct Roles {
+pub(crate) struct Roles {
     /// The value column. `None` if an objective is stated.
     pub value: Option<usize>,
     /// The weight column, or the error to raise if one is needed.
@@ -54,7 +54,7 @@ fn given(table: &Table, setting: &Option<String>, what: &str) -> Parsed<Option<O
 }
 
 /// Assigns the roles. `is_plain` means no objective and no rules, so a value column is required.
-pub(in crate::formats) fn choose(
+pub(crate) fn choose(
     table: &Table,
     objective: Option<(Sense, Totalled)>,
     rules: &[Resolved<'_>],
@@ -62,7 +62,7 @@ pub(in crate::formats) fn choose(
 ) -> Parsed<Roles> {
     let (settings, headings, line) = (&table.settings, &table.header.headings, table.header.line);
     if objective.is_some() && settings.value_column.is_some() {
-        return fault(0, "it has both a value column and another objective; give one");
+        return fault!(0, "it has both a value column and another objective; give one");
     }
     let name = given(table, &settings.name_column, "name column")?;
     let quantity = given(table, &settings.quantity_column, "quantity column")?;
@@ -117,7 +117,9 @@ pub(in crate::formats) fn choose(
     let value = match role(0) {
         _ if objective.is_some() => None,
         Ok(value) => Some(value).filter(|&value| !is_exact(value)),
-        Err((line, refusal)) if is_plain || candidates[0].len() > 1 => return fault(line, refusal),
+        Err((line, refusal)) if is_plain || candidates[0].len() > 1 => {
+            return fault!(line, "{refusal}");
+        }
         Err(_) => None,
     };
     let weight = role(1);
@@ -127,7 +129,7 @@ pub(in crate::formats) fn choose(
             || rules.iter().any(|rule| rule.totalled() == Some(Some(index)))
     };
     if quantity.flatten().is_some_and(|index| [named[0], value, named[1]].contains(&Some(index))) {
-        return fault(line, "the quantity's column is also the value's or the weight's");
+        return fault!(line, "the quantity's column is also the value's or the weight's");
     }
     let is_spare = |index| is_free(index) && !is_totalled(index);
     let (fit, counted) = quantity.map_or_else(
@@ -240,11 +242,9 @@ impl Roles {
                     .map(|it| retry(table.setting(method, it)));
                 let (title, others) = (table.title(guess), table.titles(rivals));
                 let advice = Vec::from_iter(choices).join(" or ");
-                return fault(
+                return fault!(
                     line,
-                    format!(
-                        "{title} only contains our word for the {what}, which could also be {others}; use {advice}"
-                    ),
+                    "{title} only contains our word for the {what}, which could also be {others}; use {advice}"
                 );
             }
         }
@@ -258,12 +258,10 @@ impl Roles {
                     Setting::text("quantity_column", "none"),
                 ]
                 .map(retry);
-                fault(
+                fault!(
                     line,
-                    format!(
-                        "{} may or may not be the most copies of each item; use {copies} if it is, or {once} to take each row once at most",
-                        table.title(index)
-                    ),
+                    "{} may or may not be the most copies of each item; use {copies} if it is, or {once} to take each row once at most",
+                    table.title(index)
                 )
             }
             None => Ok(()),

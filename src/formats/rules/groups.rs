@@ -13,7 +13,7 @@ use crate::{ModelBuilder, Rule};
 /// What stands between the groups that one cell lists.
 const SEPARATORS: [char; 4] = [',', ';', '/', '|'];
 
-pub(in crate::formats) struct Groups<'t> {
+pub(crate) struct Groups<'t> {
     /// The column's name in the model.
     name: String,
     cells: &'t Texts,
@@ -67,7 +67,7 @@ impl<'t> Groups<'t> {
         } else {
             return Ok(this);
         };
-        if settings.is_accepted { Ok(this) } else { fault(0, format!("{title} {trouble}")) }
+        if settings.is_accepted { Ok(this) } else { fault!(0, "{title} {trouble}") }
     }
 
     fn place(&self, group: &str) -> Option<usize> {
@@ -89,13 +89,11 @@ impl<'t> Groups<'t> {
         let how_many = copies(how_many)?;
         let unknown = |group: &str| {
             let known = listed(self.groups.iter().map(|group| quoted(group)));
-            fault(
+            fault!(
                 0,
-                format!(
-                    "{} has no group {}; give one such as {known}",
-                    quoted(&self.name),
-                    quoted(group)
-                ),
+                "{} has no group {}; give one such as {known}",
+                quoted(&self.name),
+                quoted(group)
             )
         };
         let wanted =

@@ -5,15 +5,15 @@ use std::hash::Hash;
 
 use crate::Sense;
 use crate::formats::fault::{Parsed, fault, quoted};
-use crate::formats::stated::{Rules, Stated, is_count};
+use crate::formats::stated::{Rules, StatedRule, is_count};
 use crate::formats::table::Table;
 use crate::model::Relation;
 
 /// A column's index, or `None` for the count of items.
-pub(in crate::formats) type Totalled = Option<usize>;
+pub(crate) type Totalled = Option<usize>;
 
 #[derive(Clone, Copy)]
-pub(in crate::formats) enum Resolved<'r> {
+pub(crate) enum Resolved<'r> {
     Total { column: Totalled, relation: Relation, amount: &'r str },
     Per { column: usize, group: Option<&'r str>, copies: &'r str },
     Require(&'r str),
@@ -64,9 +64,11 @@ fn column_named(table: &Table, wanted: &str) -> Parsed<usize> {
     let all = 0..table.header.headings.len();
     match all.clone().find(|&index| table.heading(index) == Some(wanted)) {
         Some(index) => Ok(index),
-        None => fault(
+        None => fault!(
             table.header.line,
-            format!("found {}, but not the column {}", table.titles(all), quoted(wanted)),
+            "found {}, but not the column {}",
+            table.titles(all),
+            quoted(wanted)
         ),
     }
 }
@@ -81,22 +83,20 @@ fn totalled(table: &Table, column: &str) -> Parsed<Totalled> {
         let ignore = table.settings.spell_text("ignore", column);
         let advice =
             format!("write {} for the column, or use {ignore} for the number of items", index + 1);
-        return fault(
+        return fault!(
             table.header.line,
-            format!(
-                "count could be the number of items taken, or the column of that name; {advice}"
-            ),
+            "count could be the number of items taken, or the column of that name; {advice}"
         );
     }
     (!is_count(column)).then(|| column_named(table, column)).transpose()
 }
 
-fn resolve_one<'r>(table: &Table, stated: &'r Stated) -> Parsed<Resolved<'r>> {
+fn resolve_one<'r>(table: &Table, stated: &'r StatedRule) -> Parsed<Resolved<'r>> {
     Ok(match stated {
-        Stated::Total { column, relation, amount } => {
+        StatedRule::Total { column, relation, amount } => {
             Resolved::Total { column: totalled(table, column)?, relation: *relation, amount }
         }
-        Stated::Per { groups, copies } => {
+        StatedRule::Per { groups, copies } => {
             // A heading may have a colon of its own.
             let whole = table.headings().any(|heading| heading.eq_ignore_ascii_case(groups));
             let (column, group) = groups
@@ -105,16 +105,13 @@ fn resolve_one<'r>(table: &Table, stated: &'r Stated) -> Parsed<Resolved<'r>> {
                 .map_or((&**groups, None), |(column, group)| (column, Some(group)));
             Resolved::Per { column: column_named(table, column)?, group, copies }
         }
-        Stated::Require(item) => Resolved::Require(item),
-        Stated::Forbid(item) => Resolved::Forbid(item),
-        Stated::RequireColumn(column) => Resolved::RequireColumn(column_named(table, column)?),
+        StatedRule::Require(item) => Resolved::Require(item),
+        StatedRule::Forbid(item) => Resolved::Forbid(item),
+        StatedRule::RequireColumn(column) => Resolved::RequireColumn(column_named(table, column)?),
     })
 }
 
-pub(in crate::formats) fn resolve<'r>(
-    table: &Table,
-    rules: &'r Rules,
-) -> Parsed<Vec<Resolved<'r>>> {
+pub(crate) fn resolve<'r>(table: &Table, rules: &'r Rules) -> Parsed<Vec<Resolved<'r>>> {
     let resolved = rules.stated.iter().map(|stated| resolve_one(table, stated));
     let resolved = resolved.collect::<Parsed<Vec<_>>>()?;
     for tags in rules.tags.iter().filter(|tags| !tags.eq_ignore_ascii_case("none")) {
@@ -123,12 +120,10 @@ pub(in crate::formats) fn resolve<'r>(
             .iter()
             .any(|rule| matches!(rule, Resolved::Per { column, .. } if *column == index))
         {
-            return fault(
+            return fault!(
                 0,
-                format!(
-                    "{} holds tags, but no rule says how many to take per tag",
-                    table.title(index)
-                ),
+                "{} holds tags, but no rule says how many to take per tag",
+                table.title(index)
             );
         }
     }
@@ -136,22 +131,17 @@ pub(in crate::formats) fn resolve<'r>(
 }
 
 /// The rules that the file states itself.
-pub(in crate::formats) fn of_file(table: &Table) -> Parsed<Vec<Resolved<'_>>> {
+pub(crate) fn of_file(table: &Table) -> Parsed<Vec<Resolved<'_>>> {
     table.rules.as_deref().map_or(Ok(Vec::new()), |rules| resolve(table, rules))
 }
 
 /// Removes duplicates, keeping the order.
-pub(in crate::formats) fn distinct<T: Clone + Eq + Hash>(
-    all: impl IntoIterator<Item = T>,
-) -> Vec<T> {
+pub(crate) fn distinct<T: Clone + Eq + Hash>(all: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = HashSet::new();
     all.into_iter().filter(|it| seen.insert(it.clone())).collect()
 }
 
-pub(in crate::formats) fn objective(
-    table: &Table,
-    given: &Rules,
-) -> Parsed<Option<(Sense, Totalled)>> {
+pub(crate) fn objective(table: &Table, given: &Rules) -> Parsed<Option<(Sense, Totalled)>> {
     let stated =
         given.objective.as_ref().or(table.rules.as_ref().and_then(|own| own.objective.as_ref()));
     stated.map(|(sense, column)| Ok((*sense, totalled(table, column)?))).transpose()

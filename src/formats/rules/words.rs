@@ -24,19 +24,19 @@ pub(super) fn copies(text: &str) -> Parsed<RangeInclusive<u64>> {
     match ends.filter(|(least, most)| least <= most) {
         Some((least, most)) => Ok(least..=most),
         None => {
-            fault(0, format!("{} is not a number of items such as 1, 0..2 or 1..", quoted(text)))
+            fault!(0, "{} is not a number of items such as 1, 0..2 or 1..", quoted(text))
         }
     }
 }
 
 /// Reads a cell as yes or no, if it is either.
-pub(in crate::formats) fn says_yes(cell: &str) -> Option<bool> {
+pub(crate) fn says_yes(cell: &str) -> Option<bool> {
     let word = &*cell.to_lowercase();
     (YES.contains(&word) || NO.contains(&word)).then(|| YES.contains(&word))
 }
 
 /// Normalises a name for comparison: case, Unicode form, spaces, and `007` or `7.0` as `7`.
-pub(in crate::formats) fn folded(name: &str) -> String {
+pub(crate) fn folded(name: &str) -> String {
     if let Ok(whole) = name.trim_end_matches(".0").parse::<u64>() {
         return whole.to_string();
     }
@@ -45,18 +45,16 @@ pub(in crate::formats) fn folded(name: &str) -> String {
 }
 
 /// The items marked yes in a column. `title` names the column in messages.
-pub(in crate::formats) fn marked(marks: &Texts, title: &str) -> Parsed<Vec<usize>> {
+pub(crate) fn marked(marks: &Texts, title: &str) -> Parsed<Vec<usize>> {
     let mut items = Vec::new();
     for (index, mark) in marks.iter().enumerate() {
         match says_yes(mark) {
             Some(is_marked) => items.extend(is_marked.then_some(index)),
             None => {
-                return fault(
+                return fault!(
                     0,
-                    format!(
-                        "{title} has {}, which is neither yes nor no; write yes, x or 1 for an item that must be taken, and no, 0 or nothing for any other",
-                        quoted(mark)
-                    ),
+                    "{title} has {}, which is neither yes nor no; write yes, x or 1 for an item that must be taken, and no, 0 or nothing for any other",
+                    quoted(mark)
                 );
             }
         }
@@ -78,7 +76,7 @@ fn places(texts: &Texts, wanted: &str) -> Vec<usize> {
 }
 
 /// The items with this name or, if there are no names, this index.
-pub(in crate::formats) fn items_called(
+pub(crate) fn items_called(
     names: Option<&Texts>,
     count: usize,
     wanted: &str,
@@ -86,12 +84,10 @@ pub(in crate::formats) fn items_called(
     let Some(names) = names else {
         return match wanted.trim().parse().ok().filter(|&index| index < count) {
             Some(index) => Ok(vec![index]),
-            None => fault(
+            None => fault!(
                 0,
-                format!(
-                    "{} is not an index of {count} items from 0, and no column was taken for their names; say which is the name column",
-                    quoted(wanted)
-                ),
+                "{} is not an index of {count} items from 0, and no column was taken for their names; say which is the name column",
+                quoted(wanted)
             ),
         };
     };
@@ -102,13 +98,11 @@ pub(in crate::formats) fn items_called(
             names.iter().filter(|name| name.to_lowercase().contains(&lower)).take(5),
         );
         let shown = if like.is_empty() { names.iter().take(5).collect() } else { like };
-        return fault(
+        return fault!(
             0,
-            format!(
-                "no item is called {}; give a whole name, such as {}",
-                quoted(wanted),
-                listed(shown.into_iter().map(quoted))
-            ),
+            "no item is called {}; give a whole name, such as {}",
+            quoted(wanted),
+            listed(shown.into_iter().map(quoted))
         );
     }
     Ok(found)

@@ -6,7 +6,7 @@ use crate::formats::fault::{Parsed, fault};
 use crate::formats::header::{SAMPLED_ROWS, named_header};
 use crate::formats::numbers::{holds_number, is_number};
 use crate::formats::rows::{
-    KeptRow, MOST_CELL_BYTES, MOST_CELLS, Marks, Row, Rows, Span, Visit, first_rows, too_long,
+    KeptRow, MOST_CELL_BYTES, MOST_CELLS, Marks, Record, Rows, Span, Visit, first_rows, too_long,
 };
 use crate::formats::settings::{Format, Settings};
 use crate::formats::table::{Origin, Table};
@@ -46,13 +46,16 @@ impl Rows for Delimited {
                 .take_while(|&&byte| byte == b'\n')
                 .count();
             let line = start.line() + empty as u64;
-            if !records.read_record(&mut record).or_else(|error| fault(line, error.to_string()))? {
+            if !records
+                .read_record(&mut record)
+                .or_else(|error| fault!(line, "{}", error.to_string()))?
+            {
                 return Ok(());
             }
             if record.len() > MOST_CELLS {
-                return fault(
+                return fault!(
                     line,
-                    format!("the record has more than {MOST_CELLS} cells, which is the limit"),
+                    "the record has more than {MOST_CELLS} cells, which is the limit"
                 );
             }
             let text = record.as_slice();
@@ -67,7 +70,7 @@ impl Rows for Delimited {
             }
             let marks = Marks { is_after_blank: is_after_blank || empty > 0, ..Marks::default() };
             is_after_blank = spans.iter().all(|span| span.range.is_empty());
-            if !is_after_blank && visit(&Row { text, spans: &spans, line, marks })?.is_break() {
+            if !is_after_blank && visit(&Record { text, spans: &spans, line, marks })?.is_break() {
                 return Ok(());
             }
         }
@@ -81,7 +84,7 @@ fn prepare_quotes(text: &mut Vec<u8>, delimiter: u8) -> Parsed<()> {
     let from = memchr::memrchr(b'\n', &text[..first]).map_or(0, |end| end + 1);
     let mut line = 1 + memchr::memchr_iter(b'\n', &text[..from]).count() as u64;
     let (mut kept, mut record, mut opened) = (from, (from, line), None);
-    let unclosed = |line| fault(line, "a quote opens on this line and is never closed");
+    let unclosed = |line| fault!(line, "a quote opens on this line and is never closed");
     for at in from..text.len() {
         match (text[at], opened) {
             (b'"', None) => {

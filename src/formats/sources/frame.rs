@@ -5,18 +5,18 @@ use std::sync::Arc;
 use crate::formats::fault::{Parsed, fault, quoted};
 use crate::formats::header::Header;
 use crate::formats::headings::Heading;
-use crate::formats::rows::{Kind, Marks, Row, Rows, Span, Visit};
+use crate::formats::rows::{FieldKind, Marks, Record, Rows, Span, Visit};
 use crate::formats::settings::Settings;
 use crate::formats::table::{Origin, Table};
 
 /// Cells as text, so that they mean what they would in a file. A row's line is its index plus 1.
 #[derive(Default)]
-pub struct Frame {
+pub struct DataFrame {
     text: String,
     columns: Vec<(String, Vec<Span>)>,
 }
 
-impl Frame {
+impl DataFrame {
     /// Starts a column.
     pub fn add_column(&mut self, heading: &str) {
         self.columns.push((heading.into(), Vec::new()));
@@ -24,7 +24,8 @@ impl Frame {
 
     /// Adds a cell to the last column. With `is_number`, a point in it is always the decimal mark.
     pub fn push(&mut self, cell: &str, is_number: bool) {
-        let (start, kind) = (self.text.len(), if is_number { Kind::Stored } else { Kind::Typed });
+        let (start, kind) =
+            (self.text.len(), if is_number { FieldKind::Stored } else { FieldKind::Typed });
         self.text.push_str(cell.trim());
         if let Some((_, cells)) = self.columns.last_mut() {
             cells.push(Span { range: start..self.text.len(), kind, line: cells.len() as u64 + 1 });
@@ -35,15 +36,12 @@ impl Frame {
         self.columns.first().map_or(0, |(_, cells)| cells.len())
     }
 
-    pub(in crate::formats) fn table(self, settings: &Arc<Settings>) -> Parsed<Table> {
+    pub(crate) fn table(self, settings: &Arc<Settings>) -> Parsed<Table> {
         if let Some((other, cells)) =
             self.columns.iter().find(|(_, cells)| cells.len() != self.len())
         {
             let [first, other] = [&self.columns[0].0, other].map(|heading| quoted(heading));
-            return fault(
-                0,
-                format!("{first} has {} rows, but {other} has {}", self.len(), cells.len()),
-            );
+            return fault!(0, "{first} has {} rows, but {other} has {}", self.len(), cells.len());
         }
         let headings = self.columns.iter().map(|(heading, _)| Heading::new(heading)).collect();
         Ok(Table::new(
@@ -56,13 +54,13 @@ impl Frame {
     }
 }
 
-impl Rows for Frame {
+impl Rows for DataFrame {
     fn visit(&self, visit: &mut Visit<'_>) -> Parsed<()> {
         let mut spans = Vec::new();
         for row in 0..self.len() {
             spans.clear();
             spans.extend(self.columns.iter().map(|(_, cells)| cells[row].clone()));
-            if visit(&Row {
+            if visit(&Record {
                 text: &self.text,
                 spans: &spans,
                 line: row as u64 + 1,

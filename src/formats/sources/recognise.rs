@@ -8,19 +8,19 @@ use crate::formats::load;
 use crate::formats::settings::{Format, Settings};
 use crate::formats::table::EachTable;
 
-pub(in crate::formats) fn is_workbook(bytes: &[u8], settings: &Settings) -> bool {
+pub(crate) fn is_workbook(bytes: &[u8], settings: &Settings) -> bool {
     let looks_so = load::is_zip(bytes) || load::is_compound(bytes);
     settings.format == Format::Xlsx || (settings.format == Format::Auto && looks_so)
 }
 
-pub(in crate::formats) fn tables(
+pub(crate) fn tables(
     bytes: Vec<u8>,
     settings: &Arc<Settings>,
     each: &mut EachTable<'_>,
 ) -> Parsed<()> {
     if is_workbook(&bytes, settings) {
         if settings.encoding.is_some() {
-            return fault(0, "a workbook states its own encoding, so none can be set");
+            return fault!(0, "a workbook states its own encoding, so none can be set");
         }
         return workbook::tables(&bytes, settings)?.into_iter().try_for_each(each);
     }
@@ -47,7 +47,7 @@ fn unfenced(mut text: String) -> String {
 
 fn text_tables(text: String, settings: &Arc<Settings>, each: &mut EachTable<'_>) -> Parsed<()> {
     if text.trim_start().is_empty() {
-        return fault(0, "the file is empty");
+        return fault!(0, "the file is empty");
     }
     let (format, is_auto) = (settings.format, settings.format == Format::Auto);
     if matches!(format, Format::Json | Format::Jsonl) || (is_auto && json::looks_like(&text)) {
@@ -55,7 +55,7 @@ fn text_tables(text: String, settings: &Arc<Settings>, each: &mut EachTable<'_>)
     }
     let start = text.trim_start().get(..5).unwrap_or("").to_ascii_lowercase();
     if is_auto && ["<?xml", "<!doc", "<html", "<tabl"].contains(&&*start) {
-        return fault(0, "this is HTML or XML; save its table as xlsx or CSV");
+        return fault!(0, "this is HTML or XML; save its table as xlsx or CSV");
     }
     if format == Format::OrLibrary || (is_auto && layouts::looks_like_or_library(&text)) {
         return layouts::or_library_tables(Arc::new(text), settings, each);

@@ -5,29 +5,28 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{card_of, give_rates, offload_everything, set_rig, stubborn_case};
 use crate::engines::gpu::device::ceiling;
-use crate::engines::gpu::faults::{Fault, Rig};
-use crate::search::{Knobs, Part};
+use crate::engines::gpu::faults::{InjectedFault, Rig};
+use crate::run::Knobs;
 use crate::testing::solver;
 use crate::{Adapter, AdapterKind, Algorithm, Backend, Error, Solver};
 
-const FAULTS: [Fault; 7] = [
-    Fault::LoseDevice,
-    Fault::CorruptRow,
-    Fault::SkipDispatch,
-    Fault::Panic,
-    Fault::Invalid,
-    Fault::Hang,
-    Fault::RefuseAllocation,
+const FAULTS: [InjectedFault; 7] = [
+    InjectedFault::LoseDevice,
+    InjectedFault::CorruptRow,
+    InjectedFault::SkipDispatch,
+    InjectedFault::Panic,
+    InjectedFault::Invalid,
+    InjectedFault::Hang,
+    InjectedFault::RefuseAllocation,
 ];
 
 /// A solver that puts every row on a device, which fails after this many dispatches or allocations.
-fn doomed(algorithm: Algorithm, backend: Backend, fault: Fault, after: u32) -> Solver {
+fn doomed(algorithm: Algorithm, backend: Backend, fault: InjectedFault, after: u32) -> Solver {
     let mut solver = solver(algorithm, backend);
     give_rates(&mut solver, 1.0, 1e12);
     offload_everything(&mut solver);
-    solver.setup.knobs =
-        Knobs { quick_work: 0, least_dense_work: 0, dense_eagerness: u64::MAX, ..Knobs::default() }
-            .without([Part::OpeningCore, Part::BriefCore]);
+    solver.setup.knobs = Knobs { quick_work: 0, eagerness: u64::MAX, ..Knobs::default() }
+        .without(&["opening core", "second core"]);
     set_rig(&solver, Rig::with_fault(fault, after));
     solver
 }
@@ -47,12 +46,12 @@ fn a_fault_moves_auto_to_the_cpu_and_is_an_error_otherwise() {
     ] {
         for fault in FAULTS {
             // A solve makes far fewer allocations than dispatches.
-            let after = if fault == Fault::RefuseAllocation { after.min(3) } else { after };
+            let after = if fault == InjectedFault::RefuseAllocation { after.min(3) } else { after };
             let what = format!("{fault:?} after {after} under {algorithm}");
             let solution =
                 case.assert_solved_by(&doomed(algorithm, Backend::Auto, fault, after), optimum);
             // A device that is full has not failed. It is only too small for auto.
-            let is_full = fault == Fault::RefuseAllocation;
+            let is_full = fault == InjectedFault::RefuseAllocation;
             assert!(is_full || says_gpu_failed(solution.warnings()), "{what}: {solution:?}");
             assert_eq!(solution.stats().backend, Backend::Cpu, "{what}");
             let outcome = doomed(algorithm, Backend::Gpu, fault, after).solve(&case.problem());
@@ -66,8 +65,10 @@ fn a_sweep_meets_faults_as_a_solve_does() {
     let (problem, budgets) = (stubborn_case().problem(), [9_000, 30_000, 50_001]);
     let expected = solver(Algorithm::Table, Backend::Reference).sweep(&problem, &budgets).unwrap();
     // The first dispatches are the self-test's, and the later ones the row's.
-    for (fault, after) in
-        FAULTS.into_iter().flat_map(|fault| [(fault, 2), (fault, 16)]).chain([(Fault::LowRows, 0)])
+    for (fault, after) in FAULTS
+        .into_iter()
+        .flat_map(|fault| [(fault, 2), (fault, 16)])
+        .chain([(InjectedFault::LowRows, 0)])
     {
         let sweep = |backend| {
             doomed(Algorithm::Hirschberg, backend, fault, after).sweep(&problem, &budgets)
@@ -84,7 +85,7 @@ fn a_sweep_meets_faults_as_a_solve_does() {
 
 #[test]
 fn low_rows_with_a_sound_checksum_fail_the_self_test_and_the_hosts_checks() {
-    let lying = |backend| doomed(Algorithm::Hirschberg, backend, Fault::LowRows, 0);
+    let lying = |backend| doomed(Algorithm::Hirschberg, backend, InjectedFault::LowRows, 0);
     let error = lying(Backend::Gpu).calibrate().unwrap_err();
     assert!(error.to_string().contains("self-test"), "{error}");
 
@@ -101,7 +102,7 @@ fn low_rows_with_a_sound_checksum_fail_the_self_test_and_the_hosts_checks() {
 #[test]
 fn a_hung_card_is_never_waited_for() {
     for time_limit in [None, Some(std::time::Duration::ZERO)] {
-        let mut solver = doomed(Algorithm::Hirschberg, Backend::Gpu, Fault::Hang, 0);
+        let mut solver = doomed(Algorithm::Hirschberg, Backend::Gpu, InjectedFault::Hang, 0);
         solver.setup.options.time_limit = time_limit;
         let card = card_of(&solver);
         let outcome = solver.solve(&stubborn_case().problem());
@@ -143,7 +144,7 @@ fn metal_is_capped_by_the_memory_that_its_rows_would_be_in() {
 #[test]
 fn a_solver_opens_a_new_device_after_losing_one() {
     let (solver, case) = (solver(Algorithm::Hirschberg, Backend::Gpu), stubborn_case());
-    set_rig(&solver, Rig::with_fault(Fault::LoseDevice, 1));
+    set_rig(&solver, Rig::with_fault(InjectedFault::LoseDevice, 1));
     assert!(solver.solve(&case.problem()).is_err());
     case.assert_solved_by(&solver, case.reference());
 }

@@ -6,8 +6,8 @@ use super::{card_of, offload_everything, set_rig, stubborn_case};
 use crate::dense::{Frame, Task};
 use crate::engines::gpu::faults::Rig;
 use crate::engines::gpu::kernels::{LIGHT_BYTES, Variants, WALKS, Walk};
-use crate::search::tests::tiny_knobs;
-use crate::search::{Knobs, Part};
+use crate::run::Knobs;
+use crate::strategy::tests::tiny_knobs;
 use crate::testing::{Case, Random, for_seeds, pick, solver};
 use crate::{Algorithm, Backend, Solver};
 
@@ -152,14 +152,9 @@ fn the_rows_that_the_search_falls_back_on_match_the_reference() {
     for_seeds(400, |random| {
         let range = pick(random, &[400, 3000]);
         let case = Case::random(random, 30, range);
-        solver.setup.knobs = Knobs {
-            quick_work: 0,
-            least_dense_work: 0,
-            dense_eagerness: u64::MAX,
-            off: 0,
-            ..tiny_knobs(random)
-        }
-        .without([Part::OpeningCore, Part::BriefCore]);
+        solver.setup.knobs =
+            Knobs { quick_work: 0, eagerness: u64::MAX, off: &[], ..tiny_knobs(random) }
+                .without(&["opening core", "second core"]);
         solver.setup.options.device_memory_limit = pick(random, &[None, Some(1 << 16)]);
         on_device +=
             usize::from(case.assert_solved_by(&solver, case.reference()).stats().traffic.cells > 0);

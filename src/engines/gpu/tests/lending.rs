@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::{set_rig, stubborn_case};
 use crate::engines::gpu::adapter;
-use crate::engines::gpu::faults::{Fault, Rig};
+use crate::engines::gpu::faults::{InjectedFault, Rig};
 use crate::platform::lock;
 use crate::{Algorithm, Backend, Error, Solver, SolverBuilder};
 
@@ -28,7 +28,7 @@ fn a_lent_device_keeps_its_owners_handlers() {
     let (solver, case) = (builder.clone().build().unwrap(), stubborn_case());
 
     // Our error stays ours, and the device is good for the next solve.
-    set_rig(&solver, Rig::with_fault(Fault::Invalid, 1));
+    set_rig(&solver, Rig::with_fault(InjectedFault::Invalid, 1));
     assert!(matches!(solver.solve(&case.problem()), Err(Error::DeviceFailed(_))));
     assert!(case.assert_solved_by(&solver, case.reference()).stats().traffic.cells > 0);
     drop(solver);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::{card_of, offload_everything, set_rig, stubborn_case};
 use crate::engines::gpu::device::STORAGE;
-use crate::engines::gpu::faults::{Fault, Rig};
+use crate::engines::gpu::faults::{InjectedFault, Rig};
 use crate::engines::gpu::pool::{ALWAYS_KEPT_BYTES, MOST_IDLE};
 use crate::testing::{Case, solver};
 use crate::{Algorithm, Backend, Control, Solver};
@@ -49,7 +49,7 @@ fn rows_are_allocated_only_as_they_grow() {
     let all = created(&solver, &case)[0];
     solver.release_memory();
     // This strikes the second update, when the row is four shards long at most.
-    set_rig(&solver, Rig { fault: Some((Fault::Panic, 0)), ..rig() });
+    set_rig(&solver, Rig { fault: Some((InjectedFault::Panic, 0)), ..rig() });
     let card = card_of(&solver);
     assert!(solver.solve(&case.problem()).is_err());
     let kept = card.device.pool.take_all();

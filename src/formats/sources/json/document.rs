@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::items::{
-    Items, JsonRows, MOST_KEYS, PAIR, Part, Place, Shape, entries, fields, kind_of, shape_of,
+    JsonItems, JsonPart, JsonPlace, JsonRows, JsonShape, MOST_KEYS, PAIR, entries, fields, kind_of,
+    shape_of,
 };
 use super::rules::{complaint, is_reserved, with_key};
 use super::text::{self, elements, members, unquoted, values};
@@ -13,7 +14,7 @@ use crate::formats::header::Header;
 use crate::formats::headings::{Fit, Heading, QUANTITY, VALUE, WEIGHT, has_roles, named};
 use crate::formats::labels::Labelled;
 use crate::formats::numbers::{is_measure, read_alone};
-use crate::formats::rows::{Cell, Kind};
+use crate::formats::rows::{Field, FieldKind};
 use crate::formats::settings::Settings;
 use crate::formats::stated::Rules;
 use crate::formats::table::{EachTable, Origin, Table};
@@ -21,7 +22,7 @@ use crate::formats::table::{EachTable, Origin, Table};
 const MIXED: &str = "the file holds both whole instances and loose items; keep one kind";
 
 /// Whether the text opens as JSON does, rather than with a title in brackets.
-pub(in crate::formats) fn looks_like(text: &str) -> bool {
+pub(crate) fn looks_like(text: &str) -> bool {
     let mut first = text.chars().filter(|c| !c.is_whitespace());
     matches!(
         (first.next(), first.next()),
@@ -34,24 +35,24 @@ struct Document<'a> {
     settings: &'a Arc<Settings>,
 }
 
-pub(in crate::formats) fn tables(
+pub(crate) fn tables(
     text: Arc<String>,
     settings: &Arc<Settings>,
     each: &mut EachTable<'_>,
 ) -> Parsed<()> {
     text::check(&text)?;
-    let (document, start) = (Document { text: &text, settings }, Place { at: 0, line: 1 });
+    let (document, start) = (Document { text: &text, settings }, JsonPlace { at: 0, line: 1 });
     let (mut has_instances, mut place) = (false, start);
     for entry in entries(&text) {
         place.move_to(entry, &text);
         match document.instance(entry, place)? {
             Some(table) => each(table)?,
-            None if has_instances => return fault(0, MIXED),
+            None if has_instances => return fault!(0, "{MIXED}"),
             None => break,
         }
         has_instances = true;
     }
-    let whole = Part { start, length: text.len(), is_file: true, group: None };
+    let whole = JsonPart { start, length: text.len(), is_file: true, group: None };
     let part = match Vec::from_iter(values(&text).take(2))[..] {
         _ if has_instances => return Ok(()),
         [only] if document.is_by_name(only) => document.part(only, start, None),
@@ -70,7 +71,7 @@ fn weight_heading(limit: usize) -> String {
 
 fn check_count(fields: &[(&str, &str)], line: u64) -> Parsed<()> {
     if fields.len() > MOST_KEYS {
-        fault(line, format!("there are more than {MOST_KEYS} keys, which is the limit"))
+        fault!(line, "there are more than {MOST_KEYS} keys, which is the limit")
     } else {
         Ok(())
     }
@@ -79,7 +80,7 @@ fn check_count(fields: &[(&str, &str)], line: u64) -> Parsed<()> {
 impl Document<'_> {
     fn table(
         &self,
-        items: Items,
+        items: JsonItems,
         headings: Vec<Heading>,
         labelled: Vec<Labelled>,
         line: u64,
@@ -94,14 +95,14 @@ impl Document<'_> {
         )
     }
 
-    fn labelled(&self, key: &Heading, value: &str, from: Place) -> Labelled {
+    fn labelled(&self, key: &Heading, value: &str, from: JsonPlace) -> Labelled {
         let line = from.of(value, self.text).line;
-        Labelled::new(&key.text, Cell { text: unquoted(value).trim(), kind: kind_of(value), line })
+        Labelled::new(&key.text, Field { text: unquoted(value).trim(), kind: kind_of(value), line })
     }
 
-    fn part(&self, list: &str, from: Place, group: Option<&str>) -> Part {
+    fn part(&self, list: &str, from: JsonPlace, group: Option<&str>) -> JsonPart {
         let (start, group) = (from.of(list, self.text), group.map(Into::into));
-        Part { start, length: list.len(), is_file: false, group }
+        JsonPart { start, length: list.len(), is_file: false, group }
     }
 
     /// Whether the object maps names to items, rather than being an item itself.
@@ -116,9 +117,9 @@ impl Document<'_> {
     }
 
     /// The table of the items in `parts`, whose columns are all the keys that any has.
-    fn each(&self, parts: Vec<Part>) -> Parsed<Table> {
+    fn each(&self, parts: Vec<JsonPart>) -> Parsed<Table> {
         let (mut shapes, mut headings, mut labelled) =
-            (Vec::<Shape>::new(), Vec::new(), Vec::new());
+            (Vec::<JsonShape>::new(), Vec::new(), Vec::new());
         let (start, is_file) = (parts[0].start, parts[0].is_file);
         let (mut last, mut all, mut place) = (0, Vec::new(), start);
         for (name, item) in parts.iter().flat_map(|part| part.items(self.text)) {
@@ -132,12 +133,13 @@ impl Document<'_> {
             if !item.starts_with('{')
                 && all.len() - usize::from(name.is_some() && item.starts_with('[')) != PAIR.len()
             {
-                return fault(
+                return fault!(
                     line,
-                    format!("expected an object or a pair [value, weight], found {}", quoted(item)),
+                    "expected an object or a pair [value, weight], found {}",
+                    quoted(item)
                 );
             } else if is_file && self.instance(item, place)?.is_some() {
-                return fault(0, MIXED);
+                return fault!(0, "{MIXED}");
             }
             let is_limit = keys.len() <= 2
                 && keys.iter().any(Heading::is_capacity)
@@ -148,16 +150,14 @@ impl Document<'_> {
                 labelled.extend(given.map(|(key, (_, value))| self.labelled(key, value, place)));
             }
             let columns = (!is_limit).then(|| columns_for(&keys, &mut headings));
-            shapes.extend(known.is_none().then(|| Shape {
+            shapes.extend(known.is_none().then(|| JsonShape {
                 keys: all.iter().map(|field| field.0.into()).collect(),
                 columns,
             }));
             if shapes.len().max(headings.len()).max(labelled.len()) > MOST_KEYS {
-                return fault(
+                return fault!(
                     line,
-                    format!(
-                        "the items have more than {MOST_KEYS} keys or orders of keys, which is the limit"
-                    ),
+                    "the items have more than {MOST_KEYS} keys or orders of keys, which is the limit"
                 );
             }
         }
@@ -169,12 +169,12 @@ impl Document<'_> {
             ];
         }
         headings.extend((parts.len() > 1).then(|| Heading::new("group")));
-        let items = Items::Each { parts, shapes };
+        let items = JsonItems::Each { parts, shapes };
         Ok(self.table(items, headings, labelled, start.line))
     }
 
     /// The instance that `object` is, or `None` if it is an item.
-    fn instance(&self, object: &str, place: Place) -> Parsed<Option<Table>> {
+    fn instance(&self, object: &str, place: JsonPlace) -> Parsed<Option<Table>> {
         let mut all = Vec::from_iter(members(object).take(MOST_KEYS + 1));
         check_count(&all, place.line)?;
         let (mut rules, mut misshapen) = (Rules::new(), None);
@@ -236,8 +236,9 @@ impl Document<'_> {
             None => self.lists(&keys, &all, &plain, place)?,
         };
         if let Some((key, value)) = misshapen {
-            return fault(
+            return fault!(
                 place.of(value, self.text).line,
+                "{}",
                 complaint(&rules, &unquoted(key), value),
             );
         }
@@ -254,12 +255,10 @@ impl Document<'_> {
                 }
                 _ if is_nested && keys[at].is_capacity() => {
                     let line = place.of(all[at].1, self.text).line;
-                    return fault(
+                    return fault!(
                         line,
-                        format!(
-                            "there are {limits} lists of weights, so {} must list as many",
-                            quoted(&keys[at].text)
-                        ),
+                        "there are {limits} lists of weights, so {} must list as many",
+                        quoted(&keys[at].text)
                     );
                 }
                 _ => self.describe(&mut table, &keys[at], all[at].1, place)?,
@@ -270,7 +269,13 @@ impl Document<'_> {
     }
 
     /// Handles an instance's key that is not a column: its name, `n`, a limit, or an unused key.
-    fn describe(&self, table: &mut Table, key: &Heading, value: &str, place: Place) -> Parsed<()> {
+    fn describe(
+        &self,
+        table: &mut Table,
+        key: &Heading,
+        value: &str,
+        place: JsonPlace,
+    ) -> Parsed<()> {
         let line = || place.of(value, self.text).line;
         let limits = elements(value)
             .filter(|_| key.is_capacity())
@@ -279,12 +284,10 @@ impl Document<'_> {
             _ if value == "null" => {}
             (_, Some([only])) => table.header.labelled.push(self.labelled(key, only, place)),
             (_, Some([_, _])) => {
-                return fault(
+                return fault!(
                     line(),
-                    format!(
-                        "{} lists several capacities, and several knapsacks are not supported; solve for one",
-                        quoted(&key.text)
-                    ),
+                    "{} lists several capacities, and several knapsacks are not supported; solve for one",
+                    quoted(&key.text)
                 );
             }
             ("name", _) if !value.starts_with('[') => {
@@ -297,16 +300,14 @@ impl Document<'_> {
                     Ok(ControlFlow::Continue(()))
                 })?;
                 if read_alone(&unquoted(value)).is_none_or(|(number, _)| number != count.into()) {
-                    return fault(
+                    return fault!(
                         line(),
-                        format!(
-                            "n is {}, but there are {count} items",
-                            quoted(value).replace('"', "")
-                        ),
+                        "n is {}, but there are {count} items",
+                        quoted(value).replace('"', "")
                     );
                 }
             }
-            _ if key.is_capacity() || kind_of(value) == Kind::Stored => {
+            _ if key.is_capacity() || kind_of(value) == FieldKind::Stored => {
                 table.header.labelled.push(self.labelled(key, value, place))
             }
             _ => table.other_keys.push(key.text.clone()),
@@ -320,7 +321,7 @@ impl Document<'_> {
         keys: &[Heading],
         all: &[(&str, &str)],
         lists: &[usize],
-        place: Place,
+        place: JsonPlace,
     ) -> Parsed<(Table, Vec<usize>)> {
         let settings = self.settings;
         let given = [
@@ -357,17 +358,15 @@ impl Document<'_> {
         if let Some((_, place, count, heading)) =
             found.iter().find(|list| list.2 != length && (0..4).any(|role| has_role(list.0, role)))
         {
-            return fault(
+            return fault!(
                 place.line,
-                format!(
-                    "{} has {count} entries, but there are {length} values",
-                    quoted(&heading.text)
-                ),
+                "{} has {count} entries, but there are {length} values",
+                quoted(&heading.text)
             );
         }
         found.retain(|list| list.2 == length);
         let (items, headings) = (
-            Items::Lists(found.iter().map(|list| list.1).collect()),
+            JsonItems::Lists(found.iter().map(|list| list.1).collect()),
             found.iter().map(|list| list.3.clone()).collect(),
         );
         found.dedup_by_key(|list| list.0);

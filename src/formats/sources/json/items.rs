@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::text::{elements, members, unquoted, values};
 use crate::formats::fault::Parsed;
-use crate::formats::rows::{Kind, MOST_CELL_BYTES, Marks, Row, Rows, Span, Visit, too_long};
+use crate::formats::rows::{
+    FieldKind, MOST_CELL_BYTES, Marks, Record, Rows, Span, Visit, too_long,
+};
 
 /// The most keys in an object, and distinct key lists in a file. Both are searched linearly.
 pub(super) const MOST_KEYS: usize = 10_000;
@@ -13,12 +15,12 @@ pub(super) const PAIR: [&str; 2] = ["\"value\"", "\"weight\""];
 
 /// A position in the text that only moves forward, so that counting lines takes one scan.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct JsonPlace {
     pub at: usize,
     pub line: u64,
 }
 
-impl Place {
+impl JsonPlace {
     #[inline]
     pub fn move_to(&mut self, value: &str, text: &str) -> u64 {
         let at = value.as_ptr().addr() - text.as_ptr().addr();
@@ -34,11 +36,11 @@ impl Place {
     }
 }
 
-pub(super) fn kind_of(value: &str) -> Kind {
+pub(super) fn kind_of(value: &str) -> FieldKind {
     match value.as_bytes()[0] {
-        b'0'..=b'9' | b'-' => Kind::Stored,
-        b'n' => Kind::Null,
-        _ => Kind::Typed,
+        b'0'..=b'9' | b'-' => FieldKind::Stored,
+        b'n' => FieldKind::Null,
+        _ => FieldKind::Typed,
     }
 }
 
@@ -67,15 +69,15 @@ pub(super) fn fields<'a>((name, item): Keyed<'a>, fields: &mut Vec<(&'a str, &'a
 }
 
 /// A list of items or an object of them by name, or else a whole file of them.
-pub(super) struct Part {
-    pub start: Place,
+pub(super) struct JsonPart {
+    pub start: JsonPlace,
     pub length: usize,
     pub is_file: bool,
     /// The part's key, if there are several parts. It fills the last column, `group`.
     pub group: Option<String>,
 }
 
-impl Part {
+impl JsonPart {
     pub fn items<'t>(&self, text: &'t str) -> Box<dyn Iterator<Item = Keyed<'t>> + 't> {
         match &text[self.start.at..][..self.length] {
             file if self.is_file => Box::new(entries(file).map(|item| (None, item))),
@@ -87,7 +89,7 @@ impl Part {
 
 /// A list of keys that some items share, in order, and the column of each. An object that only
 /// states the capacity has no columns.
-pub(super) struct Shape {
+pub(super) struct JsonShape {
     pub keys: Vec<String>,
     pub columns: Option<Vec<usize>>,
 }
@@ -95,7 +97,7 @@ pub(super) struct Shape {
 /// The shape with these keys. The last match is tried first, since it nearly always fits.
 #[inline]
 pub(super) fn shape_of(
-    shapes: &[Shape],
+    shapes: &[JsonShape],
     last: &mut usize,
     fields: &[(&str, &str)],
 ) -> Option<usize> {
@@ -105,25 +107,25 @@ pub(super) fn shape_of(
     [*last].into_iter().chain(0..shapes.len()).find(matches).inspect(|&at| *last = at)
 }
 
-pub(super) enum Items {
+pub(super) enum JsonItems {
     /// Objects or pairs.
-    Each { parts: Vec<Part>, shapes: Vec<Shape> },
+    Each { parts: Vec<JsonPart>, shapes: Vec<JsonShape> },
     /// One list for each column.
-    Lists(Vec<Place>),
+    Lists(Vec<JsonPlace>),
 }
 
 pub(super) struct JsonRows {
     pub text: Arc<String>,
-    pub items: Items,
+    pub items: JsonItems,
     pub width: usize,
 }
 
-struct Cells {
+struct JsonCells {
     text: String,
     spans: Vec<Span>,
 }
 
-impl Cells {
+impl JsonCells {
     #[inline]
     fn set(&mut self, column: usize, value: &str, line: u64) -> Parsed<()> {
         let (start, kind) = (self.text.len(), kind_of(value));
@@ -141,7 +143,7 @@ impl Cells {
     #[inline]
     fn pass_on(&mut self, line: u64, visit: &mut Visit<'_>) -> Parsed<bool> {
         let goes_on =
-            visit(&Row { text: &self.text, spans: &self.spans, line, marks: Marks::default() })?
+            visit(&Record { text: &self.text, spans: &self.spans, line, marks: Marks::default() })?
                 .is_continue();
         self.text.clear();
         self.spans.fill(Span::default());
@@ -151,10 +153,12 @@ impl Cells {
 
 impl Rows for JsonRows {
     fn visit(&self, visit: &mut Visit<'_>) -> Parsed<()> {
-        let (text, mut cells) =
-            (&**self.text, Cells { text: String::new(), spans: vec![Span::default(); self.width] });
+        let (text, mut cells) = (
+            &**self.text,
+            JsonCells { text: String::new(), spans: vec![Span::default(); self.width] },
+        );
         match &self.items {
-            Items::Each { parts, shapes } => {
+            JsonItems::Each { parts, shapes } => {
                 let (mut last, mut all) = (0, Vec::new());
                 for part in parts {
                     let mut place = part.start;
@@ -177,7 +181,7 @@ impl Rows for JsonRows {
                     }
                 }
             }
-            Items::Lists(starts) => {
+            JsonItems::Lists(starts) => {
                 let mut lists = Vec::from_iter(
                     starts.iter().map(|&start| (start, values(&text[start.at + 1..]))),
                 );

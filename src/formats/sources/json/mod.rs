@@ -6,5 +6,4 @@ mod rules;
 mod text;
 
 pub(super) use document::{looks_like, tables};
-#[cfg(feature = "cli")]
 pub(crate) use text::elements;

@@ -24,8 +24,9 @@ pub(super) fn check(text: &str) -> Parsed<()> {
             _ => depth,
         };
         if depth > MOST_DEPTH {
-            return fault(
+            return fault!(
                 line_at(text, at),
+                "{}",
                 format!("the nesting is deeper than {MOST_DEPTH}, which is the limit"),
             );
         }
@@ -39,7 +40,7 @@ pub(super) fn check(text: &str) -> Parsed<()> {
     let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or("").as_bytes();
     let rest = &line[error.column().saturating_sub(1).min(line.len())..];
     let found = String::from_utf8_lossy(&rest[..rest.len().min(24)]);
-    fault(error.line() as u64, format!("this is not valid JSON: {error}, near {}", quoted(&found)))
+    fault!(error.line() as u64, "this is not valid JSON: {error}, near {}", quoted(&found))
 }
 
 #[inline]

@@ -23,7 +23,7 @@ fn width(line: Option<Line<'_>>) -> usize {
 }
 
 /// Whether the first line of numbers could be `n` or `n capacity`.
-pub(in crate::formats) fn looks_like(text: &str) -> bool {
+pub(crate) fn looks_like(text: &str) -> bool {
     let first = lines(text, 1).nth(title_length(text));
     let is_plain = |word: &str| is_number(word) && !word.ends_with(char::is_alphabetic);
     first.is_some_and(|(_, line)| {
@@ -36,7 +36,7 @@ fn is_solution(line: &str, count: u64) -> bool {
         && line.split_whitespace().count() as u64 == count
 }
 
-pub(in crate::formats) enum Located {
+pub(crate) enum Located {
     Layout(Box<Layout>),
     /// The numbers are a table with no header after all, perhaps with a doubt about its first row.
     Table(Option<&'static str>),
@@ -69,9 +69,9 @@ impl<'a> Rest<'a> {
 }
 
 /// Finds a layout's capacity and items, and checks its stated count against its lines.
-pub(in crate::formats) fn locate(text: &str, settings: &Settings) -> Parsed<Located> {
+pub(crate) fn locate(text: &str, settings: &Settings) -> Parsed<Located> {
     let Some(head) = lines(text, 1).nth(title_length(text)) else {
-        return fault(1, "expected the number of items, but the file holds no numbers");
+        return fault!(1, "expected the number of items, but the file holds no numbers");
     };
     let rest = Rest::after(head, text);
     let format = match (settings.format, width(Some(head)), width(rest.first.first().copied())) {
@@ -107,9 +107,9 @@ pub(in crate::formats) fn locate(text: &str, settings: &Settings) -> Parsed<Loca
             let [table, layout] =
                 [Format::Csv, Format::Common].map(|it| settings.retry("format", it));
             let advice = format!("use `{layout}` if it is, or `{table}` if it is an item");
-            return fault(
+            return fault!(
                 head.0,
-                format!("this line could be the capacity and the number of items; {advice}"),
+                "this line could be the capacity and the number of items; {advice}"
             );
         }
         (Err(_), Some(mut layout)) => {
@@ -147,15 +147,15 @@ fn counted(
         (1, "the number of items")
     };
     if words.len() != expected.0 {
-        return fault(head.0, format!("expected {}, found {}", expected.1, quoted(head.1)));
+        return fault!(head.0, "expected {}, found {}", expected.1, quoted(head.1));
     }
     let count = item_count((head.0, words[0]))?;
     let lone_capacity = |line: Option<Line<'_>>, after: u64| match line {
         Some(line) if width(Some(line)) == 1 => Ok(()),
         Some((line, found)) => {
-            fault(line, format!("expected the capacity, found {}", quoted(found)))
+            fault!(line, "expected the capacity, found {}", quoted(found))
         }
-        None => fault(after, "expected the capacity on a line after this one, but the file ends"),
+        None => fault!(after, "expected the capacity on a line after this one, but the file ends"),
     };
     let (first, [before_last, last]) = (rest.first.first().copied(), rest.last);
     let has_solution = format == Format::Common
@@ -188,11 +188,9 @@ fn counted(
             settings.advisor().spell(&columns)
         );
         let as_item = if format == Format::Common { &as_item } else { "" };
-        return fault(
+        return fault!(
             head.0,
-            format!(
-                "this line announces {count} items, but {found} follow; correct the count{as_item}"
-            ),
+            "this line announces {count} items, but {found} follow; correct the count{as_item}"
         );
     }
     let mut layout = Layout::new(format, text, ends.map(Into::into), capacity.unwrap_or(head));
@@ -200,13 +198,11 @@ fn counted(
         .then(|| lines(&text[layout.items.clone()], layout.first_line).nth(count as usize))
         .flatten()
     {
-        return fault(
+        return fault!(
             line,
-            format!(
-                "found {} after the {count} items that line {} announces",
-                quoted(extra),
-                head.0
-            ),
+            "found {} after the {count} items that line {} announces",
+            quoted(extra),
+            head.0
         );
     }
     layout.notes.extend(has_solution.then(|| "last line taken as a solution and ignored".into()));

@@ -8,7 +8,7 @@ use crate::formats::header::Header;
 use crate::formats::headings::Heading;
 use crate::formats::labels::Labelled;
 use crate::formats::numbers::Numbers;
-use crate::formats::rows::{Cell, Kind, MOST_ITEMS, Marks, Row, Rows, Span, Visit};
+use crate::formats::rows::{Field, FieldKind, MOST_ITEMS, Marks, Record, Rows, Span, Visit};
 use crate::formats::settings::{Format, Settings};
 use crate::formats::table::{Origin, Table};
 
@@ -40,12 +40,12 @@ fn columns_of(format: Format) -> (&'static [&'static str], &'static str) {
     }
 }
 
-struct Items {
+struct LayoutItems {
     text: Arc<String>,
     layout: Layout,
 }
 
-pub(in crate::formats) struct Layout {
+pub(crate) struct Layout {
     format: Format,
     pub(super) items: Range<usize>,
     pub(super) first_line: u64,
@@ -55,7 +55,7 @@ pub(in crate::formats) struct Layout {
 
 #[inline]
 fn split(format: Format, (line, text): Line<'_>, spans: &mut Vec<Span>) {
-    let span = |part: &str| Span { range: place_of(part, text), kind: Kind::Typed, line };
+    let span = |part: &str| Span { range: place_of(part, text), kind: FieldKind::Typed, line };
     spans.clear();
     if format == Format::Pisinger {
         spans.extend(
@@ -71,7 +71,7 @@ fn split(format: Format, (line, text): Line<'_>, spans: &mut Vec<Span>) {
     }
 }
 
-impl Rows for Items {
+impl Rows for LayoutItems {
     fn visit(&self, visit: &mut Visit<'_>) -> Parsed<()> {
         let Layout { format, items, first_line, .. } = &self.layout;
         let ((headings, expected), mut spans) = (columns_of(*format), Vec::new());
@@ -81,9 +81,9 @@ impl Rows for Items {
                 continue;
             }
             if spans.len() != headings.len() {
-                return fault(line, format!("expected {expected}, found {}", quoted(text)));
+                return fault!(line, "expected {expected}, found {}", quoted(text));
             }
-            if visit(&Row { text, spans: &spans, line, marks: Marks::default() })?.is_break() {
+            if visit(&Record { text, spans: &spans, line, marks: Marks::default() })?.is_break() {
                 break;
             }
         }
@@ -101,7 +101,8 @@ impl Layout {
         let items = ends.map_or(0..0, |[first, last]| {
             place_of(first.1, text).start..place_of(last.1, text).end
         });
-        let capacity = Labelled::new("capacity", Cell { text: capacity, kind: Kind::Typed, line });
+        let capacity =
+            Labelled::new("capacity", Field { text: capacity, kind: FieldKind::Typed, line });
         Self {
             format,
             items,
@@ -122,7 +123,7 @@ impl Layout {
         };
         let notes = std::mem::take(&mut self.notes);
         let mut table =
-            Table::new(Origin::Layout, Items { text, layout: self }, header, kind, settings);
+            Table::new(Origin::Layout, LayoutItems { text, layout: self }, header, kind, settings);
         table.notes.extend(notes);
         table
     }
@@ -130,14 +131,12 @@ impl Layout {
 
 pub(super) fn item_count((line, text): Line<'_>) -> Parsed<u64> {
     let (count, _) =
-        Numbers::default().read(Cell { text, kind: Kind::Typed, line }, "number of items")?;
+        Numbers::default().read(Field { text, kind: FieldKind::Typed, line }, "number of items")?;
     match count.to_u64() {
         Some(count) if count <= MOST_ITEMS => Ok(count),
-        _ => fault(
+        _ => fault!(
             line,
-            format!(
-                "the number of items is given as {count}, but must be a whole number up to {MOST_ITEMS}"
-            ),
+            "the number of items is given as {count}, but must be a whole number up to {MOST_ITEMS}"
         ),
     }
 }

@@ -7,7 +7,7 @@ use super::items::{Line, lines, place_of};
 use crate::formats::fault::{Parsed, fault, quoted};
 use crate::formats::header::Header;
 use crate::formats::headings::Heading;
-use crate::formats::rows::{Kind, MOST_CELLS, MOST_ITEMS, Marks, Row, Rows, Span, Visit};
+use crate::formats::rows::{FieldKind, MOST_CELLS, MOST_ITEMS, Marks, Record, Rows, Span, Visit};
 use crate::formats::settings::Settings;
 use crate::formats::stated::Rules;
 use crate::formats::table::{EachTable, Origin, Table};
@@ -26,9 +26,9 @@ struct Lists {
     capacities: Vec<String>,
 }
 
-struct Items(Arc<String>, Lists);
+struct OrLibraryItems(Arc<String>, Lists);
 
-impl Rows for Items {
+impl Rows for OrLibraryItems {
     fn visit(&self, visit: &mut Visit<'_>) -> Parsed<()> {
         let (Self(text, Lists { items, starts, .. }), mut spans) = (self, Vec::new());
         let mut lists = Vec::from_iter(starts.iter().map(|&start| words(text, start)));
@@ -37,10 +37,10 @@ impl Rows for Items {
             let cells = lists.iter_mut().filter_map(Iterator::next);
             spans.extend(cells.map(|(line, word)| Span {
                 range: place_of(word, text),
-                kind: Kind::Stored,
+                kind: FieldKind::Stored,
                 line,
             }));
-            if visit(&Row { text, spans: &spans, line: spans[0].line, marks: Marks::default() })?
+            if visit(&Record { text, spans: &spans, line: spans[0].line, marks: Marks::default() })?
                 .is_break()
             {
                 break;
@@ -53,14 +53,13 @@ impl Rows for Items {
 fn locate(text: &str) -> Parsed<Vec<Lists>> {
     let mut words = words(text, (1, 0));
     let mut next = |what: &str| {
-        words.next().map_or_else(|| fault(0, format!("the file ends where {what} should be")), Ok)
+        words.next().map_or_else(|| fault!(0, "the file ends where {what} should be"), Ok)
     };
     let count = |(line, word): Line<'_>, what: &str, most: u64| match word.parse::<u64>() {
         Ok(count @ 1..) if count <= most => Ok(count as usize),
-        _ => fault(
-            line,
-            format!("expected the number of {what}, from 1 to {most}, found {}", quoted(word)),
-        ),
+        _ => {
+            fault!(line, "expected the number of {what}, from 1 to {most}, found {}", quoted(word))
+        }
     };
     // A file of one problem often omits the count, and starts with `n m optimum`.
     let is_counted =
@@ -83,14 +82,14 @@ fn locate(text: &str) -> Parsed<Vec<Lists>> {
     }
     match words.next() {
         Some((line, word)) => {
-            fault(line, format!("found {} after the last of {problems} problems", quoted(word)))
+            fault!(line, "found {} after the last of {problems} problems", quoted(word))
         }
         None => Ok(all),
     }
 }
 
 /// Whether the counts account for every word, in lines too uneven for a table or another layout.
-pub(in crate::formats) fn looks_like_or_library(text: &str) -> bool {
+pub(crate) fn looks_like_or_library(text: &str) -> bool {
     let widths =
         Vec::from_iter(lines(text, 1).take(1000).map(|(_, line)| line.split_whitespace().count()));
     let is_even = |widths: &[usize]| widths.windows(2).all(|pair| pair[0] == pair[1]);
@@ -105,7 +104,7 @@ pub(in crate::formats) fn looks_like_or_library(text: &str) -> bool {
         && words(text, (1, 0)).all(|(_, word)| word.parse::<f64>().is_ok())
 }
 
-pub(in crate::formats) fn or_library_tables(
+pub(crate) fn or_library_tables(
     text: Arc<String>,
     settings: &Arc<Settings>,
     each: &mut EachTable<'_>,
@@ -127,7 +126,7 @@ pub(in crate::formats) fn or_library_tables(
         let header = Header { headings, ..Header::default() };
         let mut table = Table::new(
             Origin::Layout,
-            Items(text.clone(), lists),
+            OrLibraryItems(text.clone(), lists),
             header,
             "OR-Library's layout".into(),
             settings,

@@ -14,17 +14,14 @@ fn keyed<'a>(line: &'a str, key: &str) -> Option<&'a str> {
     found.eq_ignore_ascii_case(key).then(|| rest.trim())
 }
 
-pub(in crate::formats) fn looks_like_pisinger(text: &str) -> bool {
+pub(crate) fn looks_like_pisinger(text: &str) -> bool {
     let first: Vec<&str> = lines(text, 1).take(3).map(|(_, line)| line).collect();
     first
         .windows(2)
         .any(|pair| keyed(pair[0], "n").is_some_and(is_number) && keyed(pair[1], "c").is_some())
 }
 
-pub(in crate::formats) fn pisinger_tables(
-    text: Arc<String>,
-    settings: &Arc<Settings>,
-) -> Parsed<Vec<Table>> {
+pub(crate) fn pisinger_tables(text: Arc<String>, settings: &Arc<Settings>) -> Parsed<Vec<Table>> {
     let mut lines =
         lines(&text, 1).filter(|(_, line)| !line.trim_matches([',', ';']).is_empty()).peekable();
     let (mut tables, memory) = (Vec::new(), settings.memory());
@@ -35,13 +32,12 @@ pub(in crate::formats) fn pisinger_tables(
             .map(|line| line.1.trim_end_matches([',', ';']).to_owned());
         let mut required = |key: &str| match lines.next() {
             Some((number, line)) => keyed(line, key).map_or_else(
-                || fault(number, format!("expected \"{key} NUMBER\", found {}", quoted(line))),
+                || fault!(number, "expected \"{key} NUMBER\", found {}", quoted(line)),
                 |rest| Ok((number, rest)),
             ),
-            None => fault(
-                start,
-                format!("the instance that starts here ends before its \"{key} NUMBER\" line"),
-            ),
+            None => {
+                fault!(start, "the instance that starts here ends before its \"{key} NUMBER\" line")
+            }
         };
         let (count_line, capacity) = (required("n")?, required("c")?);
         while lines.next_if(|line| keyed(line.1, "z").or(keyed(line.1, "time")).is_some()).is_some()
@@ -55,10 +51,7 @@ pub(in crate::formats) fn pisinger_tables(
             });
         let count = item_count(count_line)?;
         if found != count {
-            return fault(
-                count_line.0,
-                format!("this line announces {count} items, but {found} follow"),
-            );
+            return fault!(count_line.0, "this line announces {count} items, but {found} follow");
         }
         lease.reserve(&mut tables, 1)?;
         tables.push(Table {
@@ -66,5 +59,5 @@ pub(in crate::formats) fn pisinger_tables(
             ..Layout::new(Format::Pisinger, &text, ends, capacity).table(text.clone(), settings)
         });
     }
-    if tables.is_empty() { fault(0, "the file holds no instance") } else { Ok(tables) }
+    if tables.is_empty() { fault!(0, "the file holds no instance") } else { Ok(tables) }
 }

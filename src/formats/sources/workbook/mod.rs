@@ -50,10 +50,7 @@ fn sheets<'b, W: Reader<Metered<'b>>>(
     read: impl Fn(&mut W, &str) -> Parsed<Sheet>,
 ) -> Parsed<Vec<Table>> {
     if settings.hidden == Some(Hidden::Skip) && format != "xlsx" {
-        return fault(
-            0,
-            format!("which rows are hidden cannot be told in {format}; save it as xlsx"),
-        );
+        return fault!(0, "which rows are hidden cannot be told in {format}; save it as xlsx");
     }
     let sheets = workbook.sheets_metadata().iter().filter(|it| it.typ == SheetType::WorkSheet);
     let (shown, hidden): (Vec<_>, Vec<_>) =
@@ -72,7 +69,7 @@ fn sheets<'b, W: Reader<Metered<'b>>>(
         table.notes.push(format!("hidden sheets not read: {unread}"));
     }
     match tables.is_empty() {
-        true => refusal.map_or_else(|| fault(0, "the workbook has no sheets"), Err),
+        true => refusal.map_or_else(|| fault!(0, "the workbook has no sheets"), Err),
         false => Ok(tables),
     }
 }

@@ -8,7 +8,9 @@ use calamine::{Data, DataRef, Dimensions, Reader, Xlsx, XlsxFormulaMetadata};
 use super::archive::{self, Elements, Metered, attribute, damaged, is_set};
 use super::cells::{NumberFormat, days_of, duration, letters, marks_of_formula, position, shown};
 use crate::formats::fault::{Parsed, fault};
-use crate::formats::rows::{Kind, MOST_CELL_BYTES, Marks, Row, Rows, Span, Visit, too_long};
+use crate::formats::rows::{
+    FieldKind, MOST_CELL_BYTES, Marks, Record, Rows, Span, Visit, too_long,
+};
 use crate::formats::settings::lease_for_reading;
 use crate::platform::memory::{Lease, Memory};
 
@@ -20,7 +22,7 @@ const MOST_COPIED_BYTES: usize = 64;
 struct StoredCell {
     text: Range<u32>,
     column: u16,
-    kind: Kind,
+    kind: FieldKind,
 }
 
 struct StoredRow {
@@ -51,8 +53,8 @@ impl Rows for Sheet {
             let line = u64::from(row.line);
             spans.clear();
             for cell in &self.cells[row.start as usize..end] {
-                let kind = if cell.kind == Kind::Uncalculated && self.is_calculated {
-                    Kind::Stored
+                let kind = if cell.kind == FieldKind::Uncalculated && self.is_calculated {
+                    FieldKind::Stored
                 } else {
                     cell.kind
                 };
@@ -69,7 +71,9 @@ impl Rows for Sheet {
                 let span = spans.get(start.1 as usize).filter(|_| start.0 + 1 == row.line);
                 open.extend(span.map(|span| (end.0, start.1 as usize, span.clone())));
             }
-            if visit(&Row { text: &self.text, spans: &spans, line, marks: row.marks })?.is_break() {
+            if visit(&Record { text: &self.text, spans: &spans, line, marks: row.marks })?
+                .is_break()
+            {
                 break;
             }
         }
@@ -77,27 +81,27 @@ impl Rows for Sheet {
     }
 }
 
-fn content(value: &DataRef<'_>, format: &NumberFormat) -> (String, Kind) {
-    let number = |digits: String| (format.dress(digits), Kind::Stored);
+fn content(value: &DataRef<'_>, format: &NumberFormat) -> (String, FieldKind) {
+    let number = |digits: String| (format.dress(digits), FieldKind::Stored);
     match value {
-        DataRef::Empty | DataRef::SharedString(_) => (String::new(), Kind::Typed),
+        DataRef::Empty | DataRef::SharedString(_) => (String::new(), FieldKind::Typed),
         DataRef::Int(whole) => number(whole.to_string()),
         DataRef::Float(float) => number(shown(*float)),
         // A time of day is how `1:30` is stored when it is typed.
         DataRef::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
-            (duration(time.as_f64()), Kind::Duration)
+            (duration(time.as_f64()), FieldKind::Duration)
         }
         DataRef::DateTime(date) => {
             let (year, month, day, hour, minute, second, _) = date.to_ymd_hms_milli();
             let text = format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}");
-            (text.trim_end_matches(" 00:00:00").into(), Kind::Date)
+            (text.trim_end_matches(" 00:00:00").into(), FieldKind::Date)
         }
-        DataRef::DateTimeIso(text) => (text.clone(), Kind::Date),
+        DataRef::DateTimeIso(text) => (text.clone(), FieldKind::Date),
         DataRef::DurationIso(text) => days_of(text)
-            .map_or((text.clone(), Kind::Typed), |days| (duration(days), Kind::Duration)),
-        DataRef::String(text) => (text.clone(), Kind::Typed),
-        DataRef::Bool(truth) => (truth.to_string(), Kind::Truth),
-        DataRef::Error(error) => (error.to_string(), Kind::Typed),
+            .map_or((text.clone(), FieldKind::Typed), |days| (duration(days), FieldKind::Duration)),
+        DataRef::String(text) => (text.clone(), FieldKind::Typed),
+        DataRef::Bool(truth) => (truth.to_string(), FieldKind::Truth),
+        DataRef::Error(error) => (error.to_string(), FieldKind::Typed),
     }
 }
 
@@ -127,7 +131,7 @@ impl<'m> Builder<'m> {
         if text.len() > MOST_CELL_BYTES {
             return too_long(line.into(), "a cell");
         } else if start + text.len() > u32::MAX as usize {
-            return fault(
+            return fault!(
                 line.into(),
                 "the sheet holds more than 4 GiB of text, which is the limit",
             );
@@ -151,15 +155,15 @@ impl<'m> Builder<'m> {
         &mut self,
         (row, column): (u32, u32),
         text: Range<u32>,
-        kind: Kind,
+        kind: FieldKind,
         marks: Marks,
     ) -> Parsed<()> {
         let (line, cell) =
             (row.saturating_add(1), StoredCell { text, column: column as u16, kind });
         if column >= MOST_COLUMNS {
-            return fault(
+            return fault!(
                 line.into(),
-                format!("found a cell beyond column {MOST_COLUMNS}, which is the limit"),
+                "found a cell beyond column {MOST_COLUMNS}, which is the limit"
             );
         } else if cell.text.is_empty() {
             return Ok(());
@@ -261,9 +265,9 @@ impl Sheet {
             let (mut text, mut kind) = content(&record.value, format.unwrap_or(&plain));
             match (record.formula.is_some(), &record.value) {
                 (true, DataRef::Empty) => {
-                    (text, kind) = (format!("={}{line}", letters(column)), Kind::Unsaved)
+                    (text, kind) = (format!("={}{line}", letters(column)), FieldKind::Unsaved)
                 }
-                (true, DataRef::Float(0.0) | DataRef::Int(0)) => kind = Kind::Uncalculated,
+                (true, DataRef::Float(0.0) | DataRef::Int(0)) => kind = FieldKind::Uncalculated,
                 (true, _) => builder.sheet.is_calculated = true,
                 (false, _) => {}
             }

@@ -1,0 +1,132 @@
+//! Looks for better selections near the best one, by searching small parts of the problem whole.
+
+use super::nodes::{FIRST_TURN, Tree};
+use super::relaxation::{NO_ITEM, Relaxation};
+use super::root::Root;
+use super::simplex::Simplex;
+use crate::MethodKind;
+use crate::base::{Flow, Label, scatter};
+use crate::methods::{Cost, Method};
+use crate::platform::Host;
+use crate::program::Pick;
+use crate::proof::Proof;
+use crate::run::Run;
+
+/// These searches only find selections, so they get a fifth of the work of the tree that proves.
+const SHARE: f64 = 0.2;
+/// The members of a group this small are opened together, since one alone could not move.
+const SMALL_GROUP: usize = 32;
+
+/// A search has this part of a turn, and enough for a dive from the root.
+const SEARCHES_PER_TURN: u64 = 4;
+const LEAST_ROOTS: u64 = 16;
+const LEAST_WORK: u64 = 5000;
+/// One search in this many starts from the relaxation, and so can leave the best selection's valley.
+const FRESH_EVERY: u64 = 3;
+/// This share of a typical loss is added to all, so that chance also sorts those of none.
+const LEAST_LOSS: f64 = 0.2;
+/// The first search leaves this many more items open than there are rows.
+const FIRST_SIZE: usize = 16;
+
+pub(crate) fn neighbourhoods<'a>(root: &'a Root<'a>, run: &'a Run<'_>) -> Option<Method<'a, Pick>> {
+    let (mut neighbours, mut work) =
+        (Neighbours::new(root), (FIRST_TURN as f64 * SHARE).ceil() as u64);
+    let label = Label("branch and bound near the best selection", MethodKind::BranchAndBound);
+    Some(Method::new(label, Cost::Turn { work, share: SHARE }, move |proof, allowance| {
+        neighbours.run(run.host(), root, proof, allowance)?;
+        work += work / 4;
+        Ok((neighbours.size > 0).then_some(Cost::Turn { work, share: SHARE }))
+    }))
+}
+
+struct Neighbours {
+    /// Each free item's variable, and what moving it costs the root's bound.
+    losses: Vec<(usize, f64)>,
+    /// How many of them the next search leaves open.
+    size: usize,
+    searches: u64,
+}
+
+impl Neighbours {
+    fn new(root: &Root<'_>) -> Self {
+        let (relaxation, mut losses) = (&root.relaxation, Vec::new());
+        if let Some(bound) = &root.bound {
+            bound.visit_losses(relaxation, &root.simplex.keys, |at, preference| {
+                losses.extend(
+                    (!relaxation.is_group_slack(at)).then_some((at, preference.loss as f64)),
+                );
+            });
+        }
+        Self { losses, size: relaxation.rows + FIRST_SIZE, searches: 0 }
+    }
+
+    /// With more open, a search would be the main one over again.
+    fn most_size(&self) -> usize {
+        self.losses.len() * 3 / 4
+    }
+
+    /// Searches for about `work`.
+    fn run(
+        &mut self,
+        host: Host<'_>,
+        root: &Root<'_>,
+        proof: &mut Proof<'_, Pick>,
+        work: u64,
+    ) -> Flow<()> {
+        let pause_at = host.watch.work().saturating_add(work);
+        self.size = self.size.min(self.most_size());
+        while host.watch.work() < pause_at && !proof.is_closed() && self.size > 0 {
+            let mut tree = Tree::new(host, root, self.neighbourhood(root, proof), proof.least());
+            tree.is_climbing = true;
+            let allowed = (work / SEARCHES_PER_TURN)
+                .max(LEAST_ROOTS * root.relaxation.work())
+                .max(LEAST_WORK);
+            tree.run(proof, allowed)?;
+            // Copying the root and choosing among its items take a few passes.
+            host.watch.add_states(4 * root.relaxation.work())?;
+            // With no selection yet, the part was too small to hold one.
+            self.size = match tree.is_done || proof.best().is_none() {
+                true => (self.size + self.size / 8 + 1).min(self.most_size()),
+                false => self.size - self.size / 12,
+            };
+            self.searches += 1;
+        }
+        Ok(())
+    }
+
+    /// The root, with all but some of the cheapest items fixed as the best selection has them.
+    fn neighbourhood(&self, root: &Root<'_>, proof: &Proof<'_, Pick>) -> (Relaxation, Simplex) {
+        let (mut relaxation, simplex) = root.copy();
+        let best = proof
+            .best()
+            .filter(|_| self.searches % FRESH_EVERY != 1)
+            .map(|best| best.1.copies(relaxation.len()));
+        let centre = |at: usize| match (&best, root.relaxation.origin[at]) {
+            (Some(best), item) if item != NO_ITEM => best[item as usize] as i64,
+            _ => (simplex.copies[at].round() as i64)
+                .clamp(root.relaxation.least[at], root.relaxation.most[at]),
+        };
+        let mut ranked = self.losses.clone();
+        let typical =
+            ranked.select_nth_unstable_by(self.size, |a, b| a.1.total_cmp(&b.1)).1.1.max(1.0);
+        for (at, loss) in &mut ranked {
+            let members = relaxation.members(relaxation.group_of[*at] as usize);
+            let name = if members.len() <= SMALL_GROUP && relaxation.groups() > 2 {
+                members.start
+            } else {
+                *at
+            };
+            let chance = scatter(self.searches << 32 | name as u64) as f64 / u64::MAX as f64;
+            let is_misplaced = (centre(*at) as f64 - simplex.copies[*at]).abs() > 0.5;
+            *loss = (if is_misplaced { 0.0 } else { *loss } + typical * LEAST_LOSS) * chance;
+        }
+        ranked.select_nth_unstable_by(self.size, |a, b| a.1.total_cmp(&b.1));
+        for &(at, _) in &ranked[self.size..] {
+            let is_split = best.is_none() && (centre(at) as f64 - simplex.copies[at]).abs() > 1e-6;
+            if !is_split {
+                relaxation.set_bounds(at, centre(at), centre(at));
+            }
+        }
+        (relaxation, simplex)
+    }
+}

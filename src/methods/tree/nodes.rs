@@ -1,0 +1,335 @@
+//! Depth-first branch and bound, which can be paused.
+
+use std::cmp::Ordering;
+
+use super::bound::Bound;
+use super::compact::compact;
+use super::relaxation::{NO_ITEM, Relaxation};
+use super::root::Root;
+use super::rounding::Rounding;
+use super::simplex::{Basis, Simplex};
+use super::tighten::{NewBounds, are_groups_possible, tighten_by_row, within_steps};
+use crate::base::Flow;
+use crate::platform::Host;
+use crate::platform::memory::Lease;
+use crate::program::Pick;
+use crate::proof::Proof;
+
+/// The work of the main tree's first turn, which solves most small programs.
+pub(super) const FIRST_TURN: u64 = 1 << 14;
+const WHOLE_WITHIN: f64 = 1e-6;
+/// Taking an item settles more than leaving it, so that side is tried first a little more often.
+const UP_FIRST_FROM: f64 = 0.4;
+/// Rounding a node costs about as much as solving it.
+const ROUNDED_EVERY: u64 = 16;
+/// Compacting a relaxation pays once it drops this many variables, and a third of them.
+const LEAST_DROPPED: usize = 12;
+
+/// A relaxation, and the bounds to give back to it on the way up.
+struct Level {
+    relaxation: Relaxation,
+    simplex: Simplex,
+    trail: Vec<NewBounds>,
+}
+
+/// The other side of a branch, which waits.
+#[derive(Default)]
+struct Sibling {
+    levels: usize,
+    trail: usize,
+    change: NewBounds,
+    basis: Basis,
+    /// The key of each basic variable's group. Those of other groups are quickly found again.
+    keys: Vec<u32>,
+}
+
+pub(super) struct Tree<'a> {
+    host: Host<'a>,
+    root: &'a Root<'a>,
+    /// The first has a variable for each item. Each other is the one before it, compacted.
+    levels: Vec<Level>,
+    /// The first `waiting` are in use. The rest keep their memory.
+    siblings: Vec<Sibling>,
+    waiting: usize,
+    /// Selections worth less than this are passed over, whether or not the proof wants them.
+    pub floor: i128,
+    /// A tree that proves nothing takes any improvement, since small ones lead to large ones.
+    pub is_climbing: bool,
+    pub is_done: bool,
+    nodes: u64,
+    rounding: Rounding,
+    bound: Bound,
+    changes: Vec<NewBounds>,
+    shifts: Vec<i64>,
+    lease: Lease<'a>,
+}
+
+impl Level {
+    fn new((relaxation, simplex): (Relaxation, Simplex)) -> Self {
+        Self { relaxation, simplex, trail: Vec::new() }
+    }
+
+    fn apply(&mut self, (at, least, most): NewBounds) {
+        self.trail.push((at, self.relaxation.least[at], self.relaxation.most[at]));
+        self.relaxation.set_bounds(at, least, most);
+    }
+
+    fn rounded(&self, at: usize) -> i64 {
+        (self.simplex.copies[at].round() as i64)
+            .clamp(self.relaxation.least[at], self.relaxation.most[at])
+    }
+
+    fn nearest(&self) -> Vec<i64> {
+        (0..self.relaxation.len()).map(|at| self.rounded(at)).collect()
+    }
+
+    /// The counters that the simplex method has not put at a bound.
+    fn basic_counters(&self) -> impl Iterator<Item = usize> {
+        let Self { relaxation, simplex, .. } = self;
+        let basics = simplex.basis.basics.iter().map(|&at| at as usize);
+        basics
+            .flat_map(|at| [at, simplex.key_of(relaxation, at)])
+            .filter(|&at| at > relaxation.rows)
+    }
+
+    /// How far from whole the counter is, if it is within its bounds.
+    fn fraction(&self, at: usize) -> f64 {
+        let copies = self.simplex.copies[at];
+        let is_within =
+            self.relaxation.float_least[at] < copies && copies < self.relaxation.float_most[at];
+        let above = copies.abs() - (copies.abs() as i64) as f64;
+        if is_within { above.min(1.0 - above) } else { 0.0 }
+    }
+}
+
+impl<'a> Tree<'a> {
+    pub fn new(
+        host: Host<'a>,
+        root: &'a Root<'a>,
+        start: (Relaxation, Simplex),
+        floor: i128,
+    ) -> Self {
+        Self {
+            host,
+            root,
+            levels: vec![Level::new(start)],
+            siblings: Vec::new(),
+            waiting: 0,
+            floor,
+            is_climbing: false,
+            is_done: false,
+            nodes: 0,
+            rounding: Rounding::default(),
+            bound: Bound::default(),
+            changes: Vec::new(),
+            shifts: Vec::new(),
+            lease: host.memory.empty_lease(),
+        }
+    }
+
+    /// Searches until it is done, or has done about this much more work, or the proof is closed.
+    pub fn run(&mut self, proof: &mut Proof<'_, Pick>, work: u64) -> Flow<()> {
+        let pause_at = self.host.watch.work().saturating_add(work);
+        while !self.is_done && self.host.watch.work() < pause_at && !proof.is_closed() {
+            match self.visit(proof)? {
+                Some(sides) => self.descend(sides)?,
+                None => self.backtrack(),
+            }
+        }
+        Ok(())
+    }
+
+    fn target(&self, proof: &Proof<'_, Pick>) -> i128 {
+        if self.is_climbing { proof.improvement() } else { proof.target() }
+    }
+
+    fn level(&mut self) -> &mut Level {
+        self.levels.last_mut().expect("the root stays")
+    }
+
+    /// Bounds the present node. Unless that ends it, returns the two sides of a branch, likelier first.
+    fn visit(&mut self, proof: &mut Proof<'_, Pick>) -> Flow<Option<[NewBounds; 2]>> {
+        if !self.tighten() {
+            return Ok(None);
+        }
+        let (scales, target) = (&self.root.scales, self.target(proof).max(self.floor));
+        let Level { relaxation, simplex, .. } = self.levels.last_mut().expect("the root stays");
+        // A little lower, so that the exact bound agrees whenever the floats stop for it.
+        let floor = scales.objective.up(target).saturating_sub(relaxation.constant.into()) as f64
+            * scales.cost;
+        let ending =
+            simplex.solve(relaxation, floor - 1e-9 * (1.0 + floor.abs()), self.host.watch)?;
+        let proved = self.bound.prove(relaxation, scales, simplex, ending);
+        if proved == Some(false) || (proved.is_some() && self.bound.spare(scales, target) < 0) {
+            return Ok(None);
+        }
+        let level = &self.levels[self.levels.len() - 1];
+        if level.basic_counters().all(|at| level.fraction(at) < WHOLE_WITHIN) {
+            self.offer(proof, level.nearest())?;
+        } else if self.nodes.is_multiple_of(ROUNDED_EVERY)
+            && let Some(value) = self.rounding.find(&level.relaxation, &level.simplex)
+            && i128::from(value) >= scales.objective.up(self.target(proof))
+        {
+            self.offer(proof, self.rounding.copies.clone())?;
+        }
+        self.nodes += 1;
+        let mut cheapest = None;
+        if proved.is_some() {
+            let spare = self.bound.spare(scales, self.target(proof).max(self.floor));
+            if spare < 0 {
+                return Ok(None);
+            }
+            cheapest = self.fix_by_losses(spare);
+        }
+        let sides = self.choose_branch(cheapest, proof.best().is_some());
+        if sides.is_none() {
+            self.offer(proof, self.levels[self.levels.len() - 1].nearest())?;
+        }
+        Ok(sides)
+    }
+
+    /// False if some rule can no longer be kept.
+    fn tighten(&mut self) -> bool {
+        let level = self.levels.last_mut().expect("the root stays");
+        for side in self.root.scales.narrow_rows.iter().flat_map(|&row| [(row, 1), (row, -1)]) {
+            self.changes.clear();
+            if !tighten_by_row(&level.relaxation, side, &mut self.shifts, &mut self.changes) {
+                return false;
+            }
+            self.changes.iter().for_each(|&change| level.apply(change));
+        }
+        are_groups_possible(&level.relaxation)
+    }
+
+    /// Keeps each counter to the steps that `spare` pays for. Returns the one left that loses least.
+    fn fix_by_losses(&mut self, spare: i128) -> Option<usize> {
+        let level = self.levels.last_mut().expect("the root stays");
+        let (relaxation, mut cheapest) = (&level.relaxation, (i128::MAX, None));
+        self.changes.clear();
+        self.bound.visit_losses(relaxation, &level.simplex.keys, |at, preference| {
+            let (loss, width) = (preference.loss, relaxation.most[at] - relaxation.least[at]);
+            let steps = if loss > spare {
+                0
+            } else if width == 1 || loss == 0 {
+                width
+            } else {
+                (spare / loss).min(width.into()) as i64
+            };
+            if steps < width {
+                self.changes.push(within_steps(relaxation, at, preference.is_at_most, steps));
+            }
+            if steps > 0 && loss < cheapest.0 {
+                cheapest = (loss, Some(at));
+            }
+        });
+        self.changes.iter().for_each(|&change| level.apply(change));
+        cheapest.1
+    }
+
+    /// `None` if every counter is fixed.
+    fn choose_branch(&mut self, cheapest: Option<usize>, has_best: bool) -> Option<[NewBounds; 2]> {
+        let level = self.level();
+        let relaxation = &level.relaxation;
+        // The number of items splits a problem best, but a count that is only just possible is the
+        // worst place to look for a first selection. After that, the largest item moves the most.
+        let merit = |&at: &usize| match relaxation.is_group_slack(at) {
+            true if has_best => (2, level.fraction(at)),
+            true => (0, 0.0),
+            false => (1, relaxation.values[at].abs() as f64 + level.fraction(at)),
+        };
+        let fractional = level.basic_counters().filter(|&at| level.fraction(at) >= WHOLE_WITHIN);
+        let (at, below, is_up_first) = match fractional
+            .max_by(|a, b| merit(a).partial_cmp(&merit(b)).unwrap_or(Ordering::Equal))
+        {
+            Some(at) => {
+                let below = level.simplex.copies[at].floor();
+                (at, below as i64, level.simplex.copies[at] - below > UP_FIRST_FROM)
+            }
+            // This selection has been offered, so the side without it comes first.
+            None => {
+                let at = cheapest
+                    .or_else(|| relaxation.counters().find(|&at| relaxation.is_free(at)))?;
+                let is_at_most = level.rounded(at) == relaxation.most[at];
+                (at, level.rounded(at) - i64::from(is_at_most), !is_at_most)
+            }
+        };
+        let (down, up) = ((at, relaxation.least[at], below), (at, below + 1, relaxation.most[at]));
+        Some(if is_up_first { [up, down] } else { [down, up] })
+    }
+
+    /// Offers the proof these copies of the last level's variables.
+    fn offer(&self, proof: &mut Proof<'_, Pick>, mut copies: Vec<i64>) -> Flow<()> {
+        for pair in self.levels.windows(2).rev() {
+            let mut wider = pair[0].relaxation.least.clone();
+            pair[1]
+                .relaxation
+                .origin
+                .iter()
+                .zip(copies)
+                .for_each(|(&at, copies)| wider[at as usize] = copies);
+            copies = wider;
+        }
+        let root = &self.levels[0].relaxation;
+        let mut of_items = vec![0; root.len() - root.rows - root.groups()];
+        for (&item, copies) in root.origin.iter().zip(copies).filter(|(item, _)| **item != NO_ITEM)
+        {
+            of_items[item as usize] = copies as u64;
+        }
+        self.root.program.offer(&of_items, proof);
+        let held = proof.best().map_or(0, |best| best.1.bytes() * proof.len() as u64);
+        self.host.memory.require(held, "raise the memory limit, or ask for fewer selections")?;
+        self.host.watch.add_states(root.work())
+    }
+
+    fn descend(&mut self, mut sides: [NewBounds; 2]) -> Flow<()> {
+        let scales = &self.root.scales;
+        let Level { relaxation, simplex, .. } = &*self.level();
+        let free = relaxation.counters().filter(|&at| relaxation.is_free(at)).count();
+        // Slacks, keys and basic variables may stay, fixed or not.
+        let kept = free + 2 * relaxation.rows + 2 * relaxation.groups().min(free);
+        if kept + LEAST_DROPPED.max(relaxation.len() / 3) <= relaxation.len() {
+            let small = Level::new(compact(relaxation, simplex, scales));
+            let at =
+                small.relaxation.origin.partition_point(|&origin| (origin as usize) < sides[0].0);
+            let shift = small.relaxation.least[at] - relaxation.least[sides[0].0];
+            sides = sides.map(|(_, least, most)| (at, least + shift, most + shift));
+            self.levels.push(small);
+        }
+        let level = self.levels.last_mut().expect("the root stays");
+        if self.waiting == self.siblings.len() {
+            self.lease.grow(2 * (size_of::<Sibling>() as u64 + level.simplex.basis.bytes()))?;
+            self.siblings.push(Sibling::default());
+        }
+        let (sibling, Level { relaxation, simplex, trail }) =
+            (&mut self.siblings[self.waiting], &*level);
+        (sibling.trail, sibling.change) = (trail.len(), sides[1]);
+        sibling.basis.copy_from(&simplex.basis);
+        sibling.keys.clear();
+        sibling.keys.extend(
+            simplex.basis.basics.iter().map(|&at| simplex.key_of(relaxation, at as usize) as u32),
+        );
+        level.apply(sides[0]);
+        sibling.levels = self.levels.len();
+        self.waiting += 1;
+        Ok(())
+    }
+
+    fn backtrack(&mut self) {
+        let Some(waiting) = self.waiting.checked_sub(1) else {
+            self.is_done = true;
+            return;
+        };
+        self.waiting = waiting;
+        let sibling = &self.siblings[waiting];
+        self.levels.truncate(sibling.levels);
+        let level = &mut self.levels[sibling.levels - 1];
+        for (at, least, most) in level.trail.drain(sibling.trail..).rev() {
+            level.relaxation.set_bounds(at, least, most);
+        }
+        level.simplex.basis.copy_from(&sibling.basis);
+        for &key in &sibling.keys {
+            level.simplex.keys[level.relaxation.group_of[key as usize] as usize] = key;
+        }
+        level.apply(sibling.change);
+    }
+}

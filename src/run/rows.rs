@@ -1,0 +1,137 @@
+//! Puts dense rows on the right engine.
+
+use super::dense_plan::{Allowance, BYTES_PER_ITEM, DensePlan};
+use super::job::DenseJob;
+use super::state::Run;
+use crate::base::{Bytes, Flow, Item};
+use crate::dense::hirschberg::{self, Offload};
+use crate::dense::{Engine, Frame, Steps, Task, check_values};
+use crate::engines::cpu::{self, CpuEngine};
+use crate::engines::reference::Reference;
+use crate::platform::memory::Lease;
+use crate::{Backend, Result};
+
+/// So few are planned in no time, and before any refusal, so that it can state their whole need.
+const FEW_ITEMS: usize = 1 << 17;
+
+pub(crate) fn require_room_to_plan(run: &Run<'_>, items: &[Item]) -> Result<()> {
+    let bytes = if items.len() > FEW_ITEMS { items.len() as u64 * BYTES_PER_ITEM } else { 0 };
+    run.memory.require(bytes, "raise the memory limit, or use the auto algorithm")
+}
+
+/// The frame of all the items. Putting millions in order takes seconds, so this can be stopped.
+pub(crate) fn root(run: &Run<'_>, mut items: Vec<Item>, capacity: u64, bound: u64) -> Flow<Frame> {
+    require_room_to_plan(run, &items)?;
+    run.watch.sort(&mut items, Item::by_weight)?;
+    Ok(Frame::new(&items, capacity, bound))
+}
+
+pub(crate) fn job<'f>(
+    run: &Run<'_>,
+    root: &'f Frame,
+    task: Task,
+    backend: Backend,
+) -> DenseJob<'f> {
+    let explicit = run.memory.is_explicit();
+    let plan = |bytes| DensePlan::new(root, task, backend, Allowance { bytes, explicit });
+    let ideal = plan(u64::MAX);
+    let on_host = match run.memory.room(ideal.bytes) {
+        room if room == ideal.bytes => ideal,
+        room => plan(room),
+    };
+    DenseJob { root, task, on_host }
+}
+
+/// Announces a job, and holds the memory that is not its rows'.
+fn begin<'r>(
+    run: &'r Run<'_>,
+    job: &DenseJob<'_>,
+    plan: DensePlan,
+    place: &str,
+) -> Flow<Lease<'r>> {
+    run.watch.log(|| {
+        let (bits, bytes) = (8 * job.root.width().bytes(), Bytes(plan.bytes));
+        format!("about {} updates of {bits}-bit cells on the {place}, in {bytes}", plan.cells)
+    });
+    run.watch.expect_cells(plan.cells);
+    Ok(run.memory.lease(plan.overhead)?)
+}
+
+pub(crate) fn dense_rows(run: &Run<'_>, root: &Frame, task: Task) -> Flow<Vec<Item>> {
+    let Run { setup, memory, watch, .. } = run;
+    let poll = || if root.items().len() > FEW_ITEMS { watch.poll() } else { Ok(()) };
+    poll()?;
+    let job = job(run, root, task, setup.options.backend);
+    let solve = |device: Option<Offload<'_>>, plan: DensePlan| {
+        let _lease = begin(run, &job, plan, if device.is_some() { "GPU" } else { "CPU" })?;
+        poll()?;
+        #[cfg(test)]
+        let plan = DensePlan { leaf_bytes: setup.leaf_bytes.unwrap_or(plan.leaf_bytes), ..plan };
+        if setup.options.backend == Backend::Reference {
+            return hirschberg::solve(root, task, &mut Reference { memory, watch }, device);
+        }
+        let mut host = CpuEngine::new(&setup.cpu, plan.leaf_bytes, memory, watch);
+        hirschberg::solve(root, task, &mut host, device)
+    };
+    let on_device = |engine: &mut dyn Engine, plan| {
+        solve(Some(Offload { engine, cutoffs: setup.cutoffs }), plan)
+    };
+    if !root.is_trivial()
+        && let Some(selected) = run.placement.offload(run.host(), &job, on_device)?
+    {
+        return Ok(selected);
+    }
+    memory.require(job.on_host.least_bytes, job.advice())?;
+    solve(None, job.on_host)
+}
+
+/// Puts a question about the job's one row to the engine that should answer it.
+fn ask<T>(
+    run: &Run<'_>,
+    job: &DenseJob<'_>,
+    question: impl Fn(&mut dyn Engine) -> Flow<T>,
+) -> Flow<T> {
+    let answer = |engine: &mut dyn Engine, plan, place| {
+        let _lease = begin(run, job, plan, place)?;
+        question(engine)
+    };
+    if !job.root.items().is_empty()
+        && let Some(answer) =
+            run.placement.offload(run.host(), job, |engine, plan| answer(engine, plan, "GPU"))?
+    {
+        return Ok(answer);
+    }
+    run.memory.require(job.on_host.least_bytes, job.advice())?;
+    let mut host = CpuEngine::new(&run.setup.cpu, job.on_host.bytes, &run.memory, &run.watch);
+    answer(&mut host, job.on_host, "CPU")
+}
+
+/// The best value at each of `cells`; see [`Engine::values`].
+pub(crate) fn dense_values(run: &Run<'_>, job: &DenseJob<'_>, cells: &[u64]) -> Flow<Vec<u64>> {
+    ask(run, job, |engine| {
+        let values = engine.values(job.root, cells)?;
+        check_values(job.root, cells.iter().copied().zip(values.iter().copied()))?;
+        Ok(values)
+    })
+}
+
+/// Every step of the job's row.
+pub(crate) fn dense_steps<'r>(run: &'r Run<'_>, job: &DenseJob<'_>) -> Flow<Steps<'r>> {
+    ask(run, job, |engine| {
+        let mut steps = Steps::new(&run.memory, &run.watch);
+        engine.steps(job.root, &mut steps)?;
+        check_values(job.root, steps.list.iter().copied())?;
+        Ok(steps)
+    })
+}
+
+/// Computes the frame's row on the CPU; see [`CpuEngine::with_row`].
+pub(crate) fn with_row<T>(
+    run: &Run<'_>,
+    frame: &Frame,
+    least: u64,
+    read: impl FnOnce(&dyn Fn(u64) -> u64) -> T,
+) -> Flow<T> {
+    CpuEngine::new(&run.setup.cpu, cpu::whole_row_bytes(frame), &run.memory, &run.watch)
+        .with_row(frame, least, read)
+}

@@ -1,0 +1,61 @@
+//! Solves a model, and checks each selection against its own numbers.
+
+use super::explain::Explainer;
+use super::outcome::{Outcome, Selection};
+use crate::program::Pick;
+use crate::run::Run;
+use crate::strategy::route;
+use crate::{Decimal, Error, Model, Result, Sense, Status};
+
+pub(super) fn solve(run: &Run<'_>, model: &Model) -> Result<Outcome> {
+    if let Some(outcome) = super::plain::solve_model(run, model)? {
+        return Ok(outcome);
+    }
+    let (proof, step, place) = route::model(model, run.options().gap, run)?;
+    let total = |value: i128| Decimal::signed(value * step, place);
+    let stated = |value: i128| {
+        model.objective().map(|it| total(if it.0 == Sense::Minimize { -value } else { value }))
+    };
+    let selection = |(value, pick): (i128, &Pick)| {
+        let evaluation =
+            model.evaluate(pick.items()).map_err(|it| Error::CheckFailed(it.to_string()))?;
+        if let Some(rule) = evaluation.broken().next() {
+            return Err(Error::CheckFailed(format!(
+                "the selection breaks the rule \"{}\"",
+                model.rules()[rule]
+            )));
+        } else if evaluation.value != stated(value) {
+            return Err(Error::CheckFailed(
+                "the selection is not worth what the search took it for".into(),
+            ));
+        }
+        let ((selected, counts), bound) = (pick.items().unzip(), stated(proof.bound().max(value)));
+        Ok(Selection { selected, counts, evaluation, bound, status: proof.status_of(value) })
+    };
+    let selections = proof.selections().map(selection).collect::<Result<Vec<_>>>()?;
+    let (status, is_verified) = (proof.status(), run.is_verified.get() == Some(true));
+
+    let mut explainer = Explainer::new(run, model);
+    let (conflict, is_conflict_smallest) =
+        if status == Status::Infeasible { explainer.conflict() } else { Default::default() };
+    Ok(Outcome {
+        bound: match selections.first() {
+            Some(best) => best.bound,
+            None => stated(proof.bound()).filter(|_| status != Status::Infeasible),
+        },
+        is_exhausted: proof.is_exhausted() && selections.len() < model.top(),
+        selections,
+        status,
+        stopped_by: match status {
+            Status::Optimal | Status::Infeasible | Status::GapReached => None,
+            _ => Some(proof.stop.unwrap_or(Status::Rounded)),
+        },
+        nearest: explainer.nearest(&conflict),
+        conflict,
+        is_conflict_smallest,
+        tolerance: total(proof.tolerance()),
+        weight_tolerance: Decimal::ZERO,
+        warnings: run.warnings(status),
+        stats: run.stats(proof.method, status == Status::Optimal && is_verified),
+    })
+}

@@ -1,0 +1,65 @@
+//! Lets the methods for hard sums take turns with others, though they state the problem differently.
+
+use std::cell::RefCell;
+
+use super::schedule::Schedule;
+use crate::base::{Flow, Label};
+use crate::methods::sums::{Counts, Stated};
+use crate::methods::{Cost, Method};
+use crate::proof::Proof;
+use crate::{MethodKind, Status};
+
+/// About what it costs to state an item in 128 bits and see how value follows weight.
+const WORK_PER_ITEM: u64 = 64;
+/// Until they have done this much, which takes milliseconds, the methods try for an exact proof
+/// rather than one within the tolerance of a rounded grid.
+pub(super) const EXACT_PROOF_WORK: u64 = 1 << 23;
+
+pub(super) struct HardSums<'a> {
+    pub stated: Stated<'a>,
+    pub proof: Proof<'a, Counts>,
+    pub schedule: Schedule<'a, Counts>,
+    pub share: f64,
+}
+
+impl HardSums<'_> {
+    fn is_enough(&self) -> bool {
+        self.proof.is_closed()
+            || (self.schedule.spent >= EXACT_PROOF_WORK && self.proof.status() == Status::Optimal)
+    }
+
+    /// Works alone, for about this much more.
+    pub fn run_for(&mut self, work: u64) -> Flow<()> {
+        let end = self.schedule.spent.saturating_add(work);
+        while self.schedule.spent < end
+            && !self.is_enough()
+            && self.schedule.turn(&mut self.proof)?
+        {}
+        Ok(())
+    }
+}
+
+/// The methods as one among those of another schedule. `state` is first called when they are due.
+/// They hear of that schedule's selections only if it `is_exact`, and so finds none that do not fit.
+pub(super) fn method<'m, 'a: 'm, S: Ord>(
+    state: &'m dyn Fn() -> Option<&'m RefCell<HardSums<'a>>>,
+    items: usize,
+    is_exact: bool,
+) -> Option<Method<'m, S>> {
+    let first = Cost::Turn { work: WORK_PER_ITEM * items as u64, share: 1.0 };
+    Some(Method::new(Label("hard sums", MethodKind::Sums), first, move |outer, allowance| {
+        let Some(sums) = state() else { return Ok(None) };
+        let sums = &mut *sums.borrow_mut();
+        if is_exact {
+            sums.proof.follow(outer);
+        }
+        if sums.schedule.next_work().is_some_and(|work| work <= allowance) {
+            sums.schedule.turn(&mut sums.proof)?;
+        }
+        outer.follow(&sums.proof);
+        if sums.is_enough() {
+            outer.aim_above(outer.bound());
+        }
+        Ok(sums.schedule.next_work().map(|work| Cost::Turn { work, share: sums.share }))
+    }))
+}

@@ -1,0 +1,8 @@
+//! Which methods a problem gets (`route`), and how they share the work (`schedule`).
+
+mod hard_sums;
+mod rounded;
+pub(crate) mod route;
+mod schedule;
+#[cfg(test)]
+pub(crate) mod tests;

@@ -1,0 +1,330 @@
+//! The one place that chooses methods. It reads from the most general problem down to the plainest.
+
+use std::cell::{OnceCell, RefCell};
+use std::mem::take;
+use std::rc::Rc;
+
+use super::hard_sums::{self, EXACT_PROOF_WORK, HardSums};
+use super::rounded;
+use super::schedule::Schedule;
+use crate::base::{Flow, Item, Label, Round};
+use crate::dense::Task;
+use crate::lower::{Compiled, Form, Limit, Rewarded, compile, exact_total};
+use crate::methods::sums::{self, Counts, Knapsack, Stated, Sums};
+use crate::methods::{Ids, Method, choices, core, envelope, greedy, rows, tree, verify};
+use crate::presolve::{self, Merged, Open, Prices};
+use crate::problem::Picked;
+use crate::program::{Pick, Program};
+use crate::proof::{Proof, Scale};
+use crate::run::Run;
+use crate::{Algorithm, Backend, Model, Number, Problem, Result, Status};
+
+/// Bytes for each open item: its copies in the presolve, the orders and the relaxations.
+const BYTES_PER_OPEN_ITEM: u64 = 384;
+/// The work for settling in 128 bits what rounding to 64 left in doubt. It takes milliseconds.
+const UNROUNDING_WORK: u64 = 1 << 22;
+
+/// A model. A unit of the proof's values is worth `step * 10^place`, which come with it.
+pub(crate) fn model(
+    model: &Model,
+    gap: f64,
+    run: &Run<'_>,
+) -> Result<(Proof<'static, Pick>, i128, i32)> {
+    let mut lease = run.memory.empty_lease();
+    let Some(Compiled { program: whole, step, place }) = compile(model, &mut lease)? else {
+        return Ok((Proof::new((0, -1), model.top(), gap), 1, 0));
+    };
+    let (form, mut proof) =
+        (Form::of(&whole, model.top(), run.options())?, whole.proof(model.top(), gap));
+    run.watch.log(|| {
+        format!(
+            "the form is {form:?}; limits: {}, groups: {}",
+            whole.rows.len(),
+            whole.groups.len()
+        )
+    });
+    program(&whole, form, &mut proof, run)?;
+    Ok((proof, step, place))
+}
+
+/// A model in whole numbers, by the form that it was lowered to.
+pub(crate) fn program(
+    program: &Program,
+    form: Form,
+    proof: &mut Proof<'_, Pick>,
+    run: &Run<'_>,
+) -> Result<()> {
+    // A search tree keeps runners-up as it goes. The other methods find one selection at a time.
+    if proof.wanted() > 1 && form != Form::Integer {
+        return tree::rank(program, proof, run, &|part, proof| {
+            self::program(part, form, proof, run)
+        });
+    }
+    if form == Form::OneLimit {
+        return one_limit(Limit::of(program), proof, run);
+    }
+    if form != Form::Integer {
+        exact_total::by_slices(program, proof, run);
+        // The best selection within one end of a range is often within the other too.
+        for side in exact_total::sides(program) {
+            side.as_relaxation(proof, |proof| one_limit(side, proof, run))?;
+        }
+    }
+    if proof.check().is_err() {
+        return Ok(());
+    }
+    if form == Form::ExactTotal {
+        return Rewarded::new(program, run)?
+            .solve(proof, |limit, proof| one_limit(limit, proof, run));
+    }
+    let _lease = tree::lease(program, run)?;
+    let outcome = tree::root(program, proof, run).and_then(|root| {
+        let methods = [tree::method(&root, proof, run), tree::neighbourhoods(&root, run)];
+        Schedule::new(run, methods).run_while(proof, |_| true)
+    });
+    proof.conclude(outcome)
+}
+
+/// One upper limit, and at most one copy from each group.
+fn one_limit(limit: Limit<'_>, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Result<()> {
+    let is_knapsack = limit
+        .as_problem(proof, run, |problem, place, proof| knapsack(problem, place, proof, run))?;
+    if is_knapsack && (proof.check().is_err() || run.options().knapsack_setting().is_some()) {
+        return Ok(());
+    }
+    // What is left has groups, or numbers that take more than 64 bits.
+    let (cell, whole) = (OnceCell::new(), proof.part::<()>(Scale::SAME));
+    let state = || cell.get_or_init(|| hard_sums(limit.as_sums(run)?, &whole, run)).as_ref();
+    let solve = |proof: &mut Proof<'_, Pick>| {
+        limit.as_choices(proof, run, |groups, room, proof| {
+            let sums =
+                hard_sums::method(&state, limit.program.len(), true).filter(|_| !is_knapsack);
+            Schedule::new(run, [choices::method(groups, room, run), sums])
+                .run_while(proof, |_| true)
+        })
+    };
+    if is_knapsack {
+        // The knapsack's answer stands, whether or not this improves on its proof.
+        run.watch.allowing(UNROUNDING_WORK, || solve(proof)).ok();
+        return Ok(());
+    }
+    let outcome = solve(proof);
+    if let Some(HardSums { stated, proof: theirs, .. }) =
+        cell.into_inner().flatten().map(RefCell::into_inner)
+    {
+        proof.absorb(theirs, |counts| limit.pick(&stated.resolve(&counts)));
+    }
+    proof.conclude(outcome)
+}
+
+/// A plain knapsack, whose proof counts values in units of `10^place`. The answer is checked.
+pub(crate) fn knapsack<N: Number>(
+    problem: &Problem<N>,
+    place: i32,
+    proof: &mut Proof<'_, Picked>,
+    run: &Run<'_>,
+) -> Result<()> {
+    let (_lease, grid) = (run.lease_items(problem)?, problem.grid());
+    proof.tolerate(grid.scale(place).outer(grid.value_error.into()));
+    let (cell, whole) = (OnceCell::new(), proof.part::<()>(Scale::SAME));
+    let stated = || Stated::of(problem, place, run).filter(|_| Route::of(run) == Route::Search);
+    let state = || cell.get_or_init(|| hard_sums(stated()?, &whole, run)).as_ref();
+    let sums_alone = |proof: &mut Proof<'_, Picked>, work| {
+        let Some(mut sums) = state().map(RefCell::borrow_mut) else { return Ok(()) };
+        let outcome = sums.run_for(work);
+        proof.follow(&sums.proof);
+        proof.conclude(outcome)
+    };
+
+    // On few kinds in vast quantities, lists would take longer to give up than slices to finish.
+    if sums::are_few_kinds(problem.len(), problem.bundle_count()) {
+        sums_alone(proof, sums::FIRST_WORK)?;
+    }
+    let on_grid = |items, proof: &mut Proof<'_, Ids>| {
+        let beside = || hard_sums::method(&state, problem.len(), grid.is_exact());
+        self::items(items, grid.capacity, proof, &beside, run)
+    };
+    if proof.is_closed() && cell.get().is_some_and(Option::is_some) {
+        run.watch.log(|| "a few kinds of item need no search".into());
+    } else if grid.is_exact() {
+        let mut all = problem.items(Round::Down);
+        let (items, scale) = (take(&mut all.items), all.scale(grid, place));
+        proof.within(
+            scale,
+            |ids: Ids| Picked::new(problem, all.resolve(&ids)),
+            |it| on_grid(items, it),
+        )?;
+    } else {
+        rounded::solve(problem, place, proof, run, on_grid)?;
+    }
+    // The methods for hard sums need little memory, and they do not round.
+    match proof.status() {
+        Status::MemoryLimit => sums_alone(proof, u64::MAX)?,
+        Status::Rounded => sums_alone(proof, EXACT_PROOF_WORK)?,
+        _ => {}
+    }
+    if let Some(HardSums { stated, proof: theirs, .. }) =
+        cell.into_inner().flatten().map(RefCell::into_inner)
+    {
+        proof.absorb(theirs, |counts| Picked::new(problem, stated.resolve(&counts)));
+    }
+    verify::check(problem, place, proof, run)
+}
+
+/// What the options ask for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Route {
+    Greedy,
+    Rows(Task),
+    Search,
+}
+
+impl Route {
+    fn of(run: &Run<'_>) -> Self {
+        match (run.options().algorithm, run.options().backend) {
+            (Algorithm::Greedy, _) => Self::Greedy,
+            (Algorithm::Table, _) => Self::Rows(Task::Table),
+            (Algorithm::Hirschberg, _) | (_, Backend::Reference) => Self::Rows(Task::Hirschberg),
+            (Algorithm::Auto, _) => Self::Search,
+        }
+    }
+}
+
+/// Makes one more method for the search's schedule.
+type Beside<'b, 'm> = &'b dyn Fn() -> Option<Method<'m, Ids>>;
+
+/// A 0/1 knapsack in 64 bits.
+pub(crate) fn items(
+    mut items: Vec<Item>,
+    capacity: u64,
+    proof: &mut Proof<'_, Ids>,
+    beside: Beside<'_, '_>,
+    run: &Run<'_>,
+) -> Result<()> {
+    match Route::of(run) {
+        Route::Greedy => {
+            greedy::solve(&mut items, capacity, proof, run);
+            proof.stop = Some(Status::Heuristic);
+            Ok(())
+        }
+        Route::Rows(task) => rows::unpruned(items, capacity, task, proof, run),
+        Route::Search => {
+            let outcome = search(items, capacity, proof, beside, run);
+            proof.conclude(outcome)
+        }
+    }
+}
+
+/// For `plan`: the method that the items would get, and what dense rows would have to decide.
+/// The flag says whether those rows are only the search's last resort.
+pub(crate) fn forecast(
+    items: Vec<Item>,
+    capacity: u64,
+    run: &Run<'_>,
+) -> (Label, Option<(Open, Task, bool)>) {
+    let mut proof = Proof::new((0, u64::MAX.into()), 1, run.options().gap);
+    match Route::of(run) {
+        Route::Greedy => (greedy::LABEL, None),
+        Route::Rows(task) => (rows::label(task), Some((Open::new(items, capacity), task, false))),
+        Route::Search => match opening(items, capacity, &mut proof, run) {
+            Ok(open) => (rows::LAST_RESORT, Some((open, Task::Hirschberg, true))),
+            Err(_) => (proof.method, None),
+        },
+    }
+}
+
+/// The steps that take linear time. Returns the items that they leave open.
+fn opening(
+    items: Vec<Item>,
+    capacity: u64,
+    proof: &mut Proof<'_, Ids>,
+    run: &Run<'_>,
+) -> Flow<Open> {
+    let mut open = Open::new(items, capacity);
+    open.divide_by_gcd();
+    let plain =
+        Prices::of(&open.solve(proof, |items, room, it| greedy::solve(items, room, it, run)));
+    proof.check().and_then(|()| run.watch.poll())?;
+    if run.knobs().uses("opening core") {
+        open.solve(proof, |items, room, proof| core::opening(items, room, &plain, proof, run))?;
+    }
+    presolve::reduce(proof, |target| open.fix_by_reduced_costs(&plain, target))?;
+    open.items.shrink_to_fit();
+    open.divide_by_gcd();
+    run.watch.log(|| format!("reduced costs leave {} items open", open.items.len()));
+    Ok(open)
+}
+
+/// Each step costs more than the one before, and runs only if the proof is still open.
+fn search(
+    items: Vec<Item>,
+    capacity: u64,
+    proof: &mut Proof<'_, Ids>,
+    beside: Beside<'_, '_>,
+    run: &Run<'_>,
+) -> Flow<()> {
+    let mut open = opening(items, capacity, proof, run)?;
+    let _lease = run.memory.lease(open.items.len() as u64 * BYTES_PER_OPEN_ITEM)?;
+    if run.knobs().uses("second core") {
+        open.solve(proof, |items, room, proof| core::second_try(items, room, proof, run))?;
+    }
+    loop {
+        presolve::repeat(&mut open, proof, run.knobs().uses("dominance"), &run.watch)?;
+        let merged = Merged::new(&mut open, &run.watch)?;
+        let recover =
+            |items, room, proof: &mut Proof<'_, Ids>| search(items, room, proof, &|| None, run);
+        open.within(
+            proof,
+            |ids| merged.members(&ids),
+            |proof| {
+                proof.tighten(merged.plain.bound().into());
+                let methods = [
+                    core::method(&merged, run),
+                    envelope::method(&merged, &recover, run),
+                    rows::method(&merged, proof, run),
+                    beside(),
+                ];
+                // Once a better selection fixes half of the items, the presolve is worth another round.
+                let first_target = proof.short_target();
+                Schedule::new(run, methods).run_while(proof, |proof| {
+                    proof.short_target() == first_target
+                        || !merged.is_half_fixed(proof.short_target())
+                })
+            },
+        )?;
+    }
+}
+
+/// The methods for hard sums, on the problem's own numbers in 128 bits.
+fn hard_sums<'a>(
+    (stated, knapsack): (Stated<'a>, Knapsack),
+    whole: &Proof<'_, ()>,
+    run: &'a Run<'a>,
+) -> Option<RefCell<HardSums<'a>>> {
+    let mut proof = whole.part(stated.scale);
+    let sums = Sums::new(knapsack, None, &mut proof, run);
+    let share = run.knobs().sums_shares[usize::from(!sums.is_promising())];
+    let schedule = sum_methods(sums, run);
+    run.knobs().uses("hard sums").then(|| HardSums { stated, proof, schedule, share }.into())
+}
+
+pub(crate) fn sum_methods<'a>(sums: Rc<Sums<'a>>, run: &'a Run<'a>) -> Schedule<'a, Counts> {
+    let small = move |items, room, proof: &mut Proof<'_, Ids>| {
+        self::items(items, room, proof, &|| None, run)
+    };
+    let branch = move |sums| {
+        let mut schedule = sum_methods(sums, run);
+        move |proof: &mut Proof<'_, Counts>, work| schedule.run_for(proof, work)
+    };
+    let methods = [
+        sums::slices::method(&sums),
+        sums::levels::method(&sums, small),
+        sums::branches::method(&sums, branch),
+        sums::differencing::method(&sums),
+        sums::swaps::method(&sums),
+        sums::parts::core_method(&sums),
+        sums::parts::random_method(&sums),
+        sums::meet::method(&sums),
+    ];
+    Schedule::new(run, methods)
+}
