@@ -20,7 +20,7 @@ pub(crate) fn scatter(number: u64) -> u64 {
     (mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93)
 }
 
-/// 1, 2, 4, ... and a remainder: some of these add up to every count from 0 to `copies`.
+/// 1, 2, 4, ... and a remainder: their subsets add up to every count from 0 to `copies`.
 pub(crate) fn bundle_sizes(mut copies: u64) -> impl Iterator<Item = u64> {
     (0..u64::BITS).map_while(move |doublings| {
         let size = copies.min(1 << doublings);
@@ -43,7 +43,7 @@ pub(crate) fn gcd(numbers: impl IntoIterator<Item = i128>) -> i128 {
     divisor
 }
 
-/// The first number from `low` and below `high` that passes a test which all later ones pass too, or `high`.
+/// Binary search: the first number in `low..high` that `passes`, or `high`. All later ones must pass too.
 pub(crate) fn first_where(mut low: i128, mut high: i128, passes: impl Fn(i128) -> bool) -> i128 {
     while low < high {
         let middle = low + (high - low) / 2;

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-/// A size for people to read.
 pub(crate) struct Bytes(pub u64);
 
 impl fmt::Display for Bytes {

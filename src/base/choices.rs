@@ -1,6 +1,6 @@
 //! Enums that are also words on a command line or in Python.
 
-/// Gives `$choice` a `FromStr` whose error lists the choices. `$kind` is what that calls it.
+/// Gives `$choice` a `FromStr` whose error lists the choices. `$kind` names the setting in that error.
 macro_rules! named_choices {
     ($kind:literal, $choice:ident) => {
         impl std::str::FromStr for $choice {

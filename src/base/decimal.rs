@@ -10,10 +10,10 @@ use super::error::{Error, Result};
 
 /// Significant digits kept from text. Sums may use all of a `u128`.
 const KEPT_DIGITS: u32 = 37;
-/// Far beyond any float, and small enough that exponent arithmetic cannot overflow.
+/// The largest exponent read: far beyond any float's, and too small for exponent arithmetic to overflow.
 const MAX_EXPONENT: i64 = 10_000;
 
-/// Every whole number below this is a float.
+/// Every whole number below this is exact as an `f64`.
 const EXACT_INTEGERS: u128 = 1 << 53;
 
 /// A decimal number of up to 37 significant digits, held exactly.
@@ -73,7 +73,7 @@ impl Decimal {
         Self { negative: units < 0, ..Self::scaled(units.unsigned_abs(), exponent) }
     }
 
-    /// The number in units of `10^place`, rounded along the number line, or the end of the range.
+    /// The number in units of `10^place`, as a floor or a ceiling. It saturates at `±i128::MAX`.
     pub(crate) fn signed_units(self, place: i32, round: Round) -> i128 {
         let outward =
             if (round == Round::Up) == self.is_negative() { Round::Down } else { Round::Up };
@@ -143,7 +143,7 @@ impl Decimal {
         self.exponent
     }
 
-    /// The least power of ten above the magnitude.
+    /// The exponent of the least power of ten above the magnitude.
     pub(crate) fn place_above(self) -> i32 {
         self.exponent + self.digits.checked_ilog10().map_or(0, |log| log as i32 + 1)
     }
@@ -312,7 +312,7 @@ impl FromStr for Decimal {
     }
 }
 
-/// Digits with at most a point, few enough for 64 bits, as nearly all numbers are.
+/// The fast path, for digits with at most a decimal point. At most 19 bytes, so that they fit 64 bits.
 fn parse_short(text: &[u8]) -> Option<Decimal> {
     let (mut digits, mut exponent, mut has_point) = (0u64, 0, false);
     for &byte in text {

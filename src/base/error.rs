@@ -6,7 +6,7 @@ use super::status::Status;
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a problem was refused or a solve failed. Every message names the way out.
+/// Why a problem was refused or a solve failed. Every message says what to do about it.
 ///
 /// ```
 /// use haversack::{Error, Problem};
@@ -59,7 +59,7 @@ pub enum Error {
         file: String,
         /// The line (or a sheet's row), from 1, where one is to blame.
         line: Option<u64>,
-        /// What was found, and what settles it.
+        /// What was found, and how to fix it.
         message: String,
     },
 
@@ -78,7 +78,7 @@ pub enum Error {
         limit: u64,
         /// What sets the limit, such as `ulimit -v`, unless it is the caller's own. For people to read.
         set_by: Option<&'static str>,
-        /// The way out.
+        /// What to do about it.
         advice: &'static str,
     },
 

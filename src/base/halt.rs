@@ -27,7 +27,7 @@ impl From<Halt> for Error {
     }
 }
 
-/// Turns running out of memory into `None`, for where another method may still fit.
+/// Turns running out of memory into `None`, for callers that can go on with another method.
 pub(crate) fn unless_full<T>(outcome: Flow<T>) -> Flow<Option<T>> {
     match outcome {
         Err(Halt::Failed(Error::OutOfMemory { .. })) => Ok(None),

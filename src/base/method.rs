@@ -4,7 +4,7 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MethodKind {
-    /// The greedy selection, or reductions that settled every item.
+    /// The greedy selection, or reductions that fixed every item.
     Presolve,
     /// Dynamic programming on lists of the states that can still matter.
     Lists,

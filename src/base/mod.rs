@@ -1,4 +1,4 @@
-//! The words that every layer uses: numbers, items and errors.
+//! The types that every layer uses: numbers, items and errors.
 
 mod arithmetic;
 mod bytes;

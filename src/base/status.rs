@@ -7,7 +7,7 @@
 pub enum Status {
     /// No selection is worth more.
     Optimal,
-    /// The greedy algorithm's bound does not prove its selection.
+    /// The greedy algorithm was asked for, and its bound does not prove the selection optimal.
     Heuristic,
     /// The value is within the gap that was asked for.
     GapReached,

@@ -69,7 +69,7 @@ type OnLog<'a> = Box<dyn Fn(&str) + Send + Sync + 'a>;
 pub struct Control<'a> {
     pub(crate) progress: Option<OnProgress<'a>>,
     pub(crate) log: Option<OnLog<'a>>,
-    /// The command's, which prints each as it arises.
+    /// Set by the command, which prints each warning as it arises.
     pub(crate) warning: Option<OnLog<'a>>,
     pub(crate) cancel: Option<CancelToken>,
     pub(crate) deadline: Option<Instant>,
@@ -120,7 +120,7 @@ impl<'a> Control<'a> {
         self
     }
 
-    /// The same ways to stop, with no callbacks.
+    /// A copy with the same cancel token and deadline, and no callbacks.
     pub(crate) fn limits<'b>(&self) -> Control<'b> {
         Control { cancel: self.cancel.clone(), deadline: self.deadline, ..Control::default() }
     }

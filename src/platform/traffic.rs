@@ -11,7 +11,7 @@ pub struct DeviceTraffic {
     pub cells: u64,
     /// Bytes of device memory read and written, as if the device had no cache.
     pub bytes: u64,
-    /// The same if each pass over a row read each cell once: what no cache can spare the memory.
+    /// As `bytes`, if each pass over a row read each cell only once: the traffic with a perfect cache.
     pub least_bytes: u64,
     /// Compute dispatches.
     pub dispatches: u64,
@@ -23,7 +23,7 @@ pub struct DeviceTraffic {
     pub(crate) times: Option<DeviceTimes>,
 }
 
-/// The time that a device spent in kernels, and for which it stood idle for two causes.
+/// The time that a device spent in kernels, and idle while waiting for allocations and for transfers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct DeviceTimes {
     pub kernels: Duration,

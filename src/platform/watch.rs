@@ -16,9 +16,9 @@ pub(crate) const REPORT_EVERY: Duration = Duration::from_millis(50);
 /// One unit of work is a state of a pruned row, which costs about as much as this many cells.
 pub(crate) const CELLS_PER_WORK: u64 = 32;
 
-/// The longest step between polls, and answering after it, in the times of a first selection.
+/// The longest step between polls, plus building the answer, as a multiple of a first selection's time.
 const LONGEST_STEP: u32 = 3;
-/// Half of what the docs allow a solve beyond its time limit.
+/// How far a solve may plan to run past its time limit: half of what the docs allow.
 const OVERRUN: Duration = Duration::from_millis(100);
 const STEPS_PER_POLL: usize = 1 << 14;
 const SORTED_AT_ONCE: usize = 1 << 17;
@@ -70,7 +70,7 @@ impl<'a> Watch<'a> {
         Self { started: self.started, ..Self::new(self.control, self.time_limit, None) }
     }
 
-    /// Runs `part`, which is stopped as at a work limit after this much more.
+    /// Runs `part` under a temporary work limit, `work` above what has been done so far.
     pub fn allowing<T>(&self, work: u64, part: impl FnOnce() -> T) -> T {
         let limit = self.work_limit.fetch_min(self.work().saturating_add(work), Relaxed);
         let outcome = part();
@@ -109,8 +109,8 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// Takes the time that a first selection took. With millions of items, later passes over them
-    /// cannot be stopped for about as long, so none starts that would end past the time limit.
+    /// Moves the stop earlier, given how long a first selection took. With millions of items, later passes
+    /// over them take about as long and cannot be stopped, so none may start just before the limit.
     pub fn pace_by(&self, first_selection: Duration) {
         let lead = first_selection.saturating_mul(LONGEST_STEP).saturating_sub(OVERRUN);
         self.lead.fetch_max(lead.as_nanos() as u64, Relaxed);

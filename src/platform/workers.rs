@@ -9,7 +9,7 @@ use super::memory::system;
 
 struct Threads {
     threads: rayon::ThreadPool,
-    /// A forked child inherits the pool but none of its threads.
+    /// The id of the process that started the pool. A forked child inherits the pool but not its threads.
     process: u32,
 }
 

@@ -4,9 +4,9 @@
 //! never hurts, so some best selection takes an item only with all that dominate it, and leaves
 //! one only with all that it dominates. Equal items dominate in the order of their ids.
 //!
-//! So an item is dropped if it and its dominators are too heavy together, or if taking them all
-//! costs more in reduced costs than there is to spare. It is taken if leaving it and all that it
-//! dominates costs too much. If both hold, that selection does not reach the target.
+//! So an item is fixed at 0 if it and its dominators are too heavy together, or if the reduced
+//! costs of taking them all exceed the gap. It is fixed at 1 if those of leaving it and all that it
+//! dominates exceed the gap. If both hold, no selection reaches the target.
 
 use std::cmp::Reverse;
 
@@ -15,7 +15,7 @@ use super::prices::{Prices, Verdict};
 use crate::base::{Flow, Item};
 use crate::platform::Watch;
 
-/// Settles nothing if `watch` stops it.
+/// Fixes nothing if `watch` stops it.
 pub(super) fn fix_by_dominance(
     open: &mut Open,
     target: u64,
@@ -27,7 +27,7 @@ pub(super) fn fix_by_dominance(
     })
 }
 
-/// Reorders the items, and rules on each. `None` if nothing reaches the target.
+/// Reorders the items, and returns a verdict for each. `None` if nothing reaches the target.
 fn verdicts(open: &mut Open, target: u64, watch: &Watch<'_>) -> Flow<Option<Vec<Verdict>>> {
     let prices = Prices::plain(&mut open.items, open.capacity);
     let Some(spare) = prices.spare(open.target(target)) else { return Ok(None) };

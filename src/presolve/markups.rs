@@ -1,11 +1,11 @@
-//! Finds items whose values are one rate for weight plus whole steps of one markup.
+//! Detects values of the form `rate * weight + steps * markup`, with few distinct `steps`.
 //!
-//! The total of those steps then decides the optimum, and is the count to branch on. Any counts give
-//! true bounds, so nothing here needs to be right.
+//! The total of `steps` then decides the optimum, and is the count to branch on. Any counts give
+//! valid bounds, so a wrong guess costs only time.
 
 use crate::base::{Item, gcd};
 
-/// Some pair of so many items has the same markup, if there are only a few. It shows the rate.
+/// Items sampled. If markups are few, two of these share one, and the slope between them is the rate.
 const SAMPLE: usize = 5;
 const MOST_MARKUPS: usize = 32;
 const MOST_STEPS: i128 = 64;

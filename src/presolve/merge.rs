@@ -8,7 +8,7 @@ use crate::base::{Flow, Item, bundle_sizes, ids, scatter};
 use crate::platform::Watch;
 use crate::problem::greedy::Fractional;
 
-/// Evenly spread weights leave gaps of about one part in their number. This many times that is wide.
+/// A gap between weights is wide if it is this many times the gap between evenly spread ones.
 const WIDE_GAP: u64 = 8;
 
 /// The open items, densest first, with equal ones merged. A bundle's id is its index.

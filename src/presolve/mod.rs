@@ -1,4 +1,4 @@
-//! Bounds and reductions: what can be settled about items without a row.
+//! Bounds and reductions, which fix items without dynamic programming.
 //!
 //! Everything here is relative to a *target*: the least value that would be an improvement.
 //! A reduction keeps at least one best selection, provided that it reaches the target.

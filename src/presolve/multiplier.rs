@@ -1,17 +1,17 @@
-//! Looks for the multiplier with the lowest bound, in floats. Any gives a true bound, so this is only a guess.
+//! Estimates, in floats, the best multiplier for a cardinality constraint. Any gives a valid bound.
 //!
-//! A price for weight and one for count make a plane, and the bound is convex in them. The plane turns
-//! about one item for as long as the bound falls, and then about the item that stopped it. That is the
-//! dual simplex method with long steps, and it takes few turns.
+//! The multipliers for weight and count define a plane, and the bound is convex in them. The plane
+//! turns about one item for as long as the bound falls, and then about the item that stopped it.
+//! That is the dual simplex method with long steps, and it takes few turns.
 
 use crate::base::Item;
 
 const MOST_TURNS: usize = 12;
-/// A turn usually passes only this many items, so the nearest are sought first.
+/// A turn usually passes no more items than this, so only that many are selected at first.
 const FIRST_PASSED: usize = 16;
 const LEAST_TURN: f64 = 1e-3;
 
-/// An item's weight and count, or a price for each.
+/// An item's weight and count, or a multiplier for each.
 type Point = [f64; 2];
 
 /// Where an item meets the turning plane, and how much the bound's slope rises there.
@@ -22,8 +22,8 @@ struct Crossing {
     index: u32,
 }
 
-/// The size of the best price of this `sign` for count, under the limits on weight and count. It starts
-/// from the plain break item, and asks whether to `go_on` before each turn.
+/// The magnitude of the best multiplier of this `sign` for the count, under the `limits` on weight
+/// and count. It starts from the LP's break item, and asks whether to `go_on` before each turn.
 pub(super) fn best_size(
     (items, counts): (&[Item], &[u32]),
     limits: Point,
@@ -58,7 +58,7 @@ pub(super) fn best_size(
         }
         let stop = level_off(&mut crossings[..kept], slope.abs());
 
-        // Weight's price stays at 0 or more, and the plane may go on turning there.
+        // The multiplier for weight must not go below 0, so the turn may stop there.
         let to_free = if toward * way[0] < 0.0 { prices[0] / way[0].abs() } else { f64::INFINITY };
         let turn = stop.map_or(to_free, |stop| stop.at.min(to_free));
         prices = [0, 1].map(|axis| prices[axis] + toward * turn * way[axis]);

@@ -9,7 +9,7 @@ pub(crate) struct Open {
     /// In units of their common divisors, and none heavier than the capacity.
     pub items: Vec<Item>,
     pub capacity: u64,
-    /// The ids of the items that are settled as taken.
+    /// The ids of the items that are fixed as taken.
     pub taken: Vec<u32>,
     pub scale: Scale,
 }
@@ -61,7 +61,7 @@ impl Open {
         })
     }
 
-    /// Takes or drops each item on which `verdict` rules.
+    /// Fixes each item as `verdict` says, and drops the open ones that no longer fit.
     pub fn settle(&mut self, mut verdict: impl FnMut(&Item) -> Verdict) -> Result<(), Unreachable> {
         let mut room = Some(self.capacity);
         self.items.retain(|item| match verdict(item) {
@@ -109,7 +109,7 @@ fn divided(number: u64, unit: u64) -> u64 {
     if unit.is_power_of_two() { number >> unit.trailing_zeros() } else { number / unit }
 }
 
-/// Of positive numbers. Its odd part is usually 1, which the first few show.
+/// The gcd of positive numbers. Its odd part is usually 1, which the first few numbers show.
 fn common_divisor(numbers: impl Iterator<Item = u64> + Clone) -> u64 {
     let odd = gcd(numbers.clone().map(|number| (number >> number.trailing_zeros()).into())) as u64;
     let mut bits = 0;

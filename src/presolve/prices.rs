@@ -1,10 +1,10 @@
 //! Lagrangian bounds and reduced costs (Dembo and Hammer).
 //!
-//! Put a price `p >= 0` on weight. A selection that fits is worth at most `p * capacity` plus, for
-//! each of its items, the value less `p` times the weight. That sum is greatest, and is the bound,
-//! for the items that are worth more than their price. Each item that a selection treats otherwise
-//! takes its *reduced cost* off the bound. So one whose reduced cost is more than the bound has to
-//! spare over the target is treated as the prices have it by every selection that reaches the target.
+//! Take a multiplier `p >= 0` for weight. A selection that fits is worth at most `p * capacity`
+//! plus `value - p * weight` for each of its items. That sum is greatest, and is the bound, when it
+//! takes the items whose term is positive. Deciding an item the other way lowers it by the item's
+//! *reduced cost*. So an item whose reduced cost exceeds the gap between the bound and the target
+//! is fixed.
 
 use crate::base::{Item, product};
 use crate::problem::greedy::Fractional;
@@ -18,9 +18,9 @@ pub(crate) enum Verdict {
 
 /// The Lagrangian multiplier of a limit on the items' total count.
 ///
-/// Among selections that count at most `k`, charging `m >= 0` for each and paying `k * m` back lowers
-/// no value. So any bound on the net values, plus that refund, bounds those selections. A negative `m`
-/// does the same among selections that count at least `k`.
+/// For a count of at most `k` and `m >= 0`, subtracting `m` for each unit of count and adding
+/// `k * m` lowers no selection's value. So a bound on the net values, plus `k * m`, bounds those
+/// selections. A negative `m` does the same for a count of at least `k`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Multiplier {
     /// Small enough that the net values still add up to at most `u64::MAX`.
@@ -35,24 +35,24 @@ impl Multiplier {
     }
 }
 
-/// The fractional optimum of the items net of the multiplier.
+/// The LP solution for the values net of the multiplier, which gives a bound and reduced costs.
 ///
 /// Reduced costs are in units of `1 / per_weight` of a value, so that they are whole numbers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Prices {
-    /// Weight costs `value / per_weight`: the break item's density.
+    /// The multiplier for weight is `value / per_weight`: the break item's density.
     pub value: u64,
     pub per_weight: u64,
     pub(super) multiplier: Multiplier,
-    /// The whole items' net value, plus the refund.
+    /// The net value of the items before the break item, plus the multiplier times its count.
     pub base: i128,
     pub slack: u64,
-    /// How many items the fractional optimum takes whole.
+    /// How many items come before the break item.
     pub whole: usize,
 }
 
 impl Prices {
-    /// Prices with no multiplier. Reorders `items`.
+    /// The LP solution with no cardinality constraint. Reorders `items`.
     pub fn plain(items: &mut [Item], capacity: u64) -> Self {
         Self::of(&Fractional::partition(items, capacity))
     }
@@ -87,21 +87,21 @@ impl Prices {
         self.exact_bound().0.clamp(0, u64::MAX.into()) as u64
     }
 
-    /// As [`Self::bound`], for the selections that bear at least this much in reduced costs.
+    /// As [`Self::bound`], for the selections whose reduced costs add up to at least `loss`.
     pub fn bound_after(&self, loss: u128) -> u64 {
         let (whole, fraction) = self.exact_bound();
         let lost = loss.saturating_sub(fraction).div_ceil(self.per_weight.into());
         (whole - lost.min(u64::MAX.into()) as i128).clamp(0, u64::MAX.into()) as u64
     }
 
-    /// The total of reduced costs that a selection can bear and still reach `target`.
+    /// The gap from `target` up to the bound, in the units of reduced costs. `None` if it is negative.
     pub fn spare(&self, target: u64) -> Option<u128> {
         let (part, ahead) = (product(self.slack, self.value), self.base - i128::from(target));
         let scaled = ahead.unsigned_abs().saturating_mul(self.per_weight.into());
         if ahead >= 0 { Some(part.saturating_add(scaled)) } else { part.checked_sub(scaled) }
     }
 
-    /// Whether these prices would take `item`, and the reduced cost of doing the opposite.
+    /// Whether the relaxation takes `item`, and the reduced cost of doing the opposite.
     #[inline]
     pub fn preference(&self, item: &Item, count: u32) -> (bool, u128) {
         let net = self.multiplier.net_value(item, count);
@@ -114,7 +114,7 @@ impl Prices {
         }
     }
 
-    /// For prices with no multiplier.
+    /// Fixes an item whose reduced cost exceeds the gap, `spare`. Only valid without a count's multiplier.
     #[inline]
     pub fn verdict(&self, item: &Item, spare: u128) -> Verdict {
         match self.preference(item, 0) {

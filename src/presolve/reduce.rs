@@ -20,7 +20,7 @@ pub(crate) fn reduce(
     proof.check()
 }
 
-/// Fixes what it can, for as long as that halves the open items. Dominance sorts, so it runs once.
+/// Repeats the reductions while they halve the open items. Dominance needs a sort, so it runs once.
 pub(crate) fn repeat(
     open: &mut Open,
     proof: &mut Proof<'_, Vec<u32>>,

@@ -1,11 +1,11 @@
 //! Bounds from a count of the items taken, which close correlated instances.
 //!
-//! Give each item any whole count. If the fractional optimum's total is `k` and a part, then "at most
-//! `k`" and "at least `k + 1`" together cover every selection, and both cut it off. With counts of 1
-//! these are Martello and Toth's cardinality bounds. Ours are the weights, rounded as Gomory's cut
-//! rounds them, so light items count nothing and heavy ones several; or the steps of a markup.
-//! Any counts and any multiplier of the right sign give a true bound, so the floats that choose them
-//! cost only tightness.
+//! Give each item any integer count. If the LP solution's total lies between `k` and `k + 1`, then
+//! "at most `k`" and "at least `k + 1`" together cover every selection, and both cut that solution
+//! off. With counts of 1 these are Martello and Toth's cardinality bounds. Ours are either the
+//! weights, scaled and rounded as in a Gomory cut, or the steps of a markup. Any counts and any
+//! multiplier of the right sign give a valid bound, so errors in the floats that choose them cost
+//! only tightness.
 
 use super::markups;
 use super::multiplier::best_size;
@@ -13,27 +13,27 @@ use super::prices::{Multiplier, Prices};
 use crate::base::{Item, gcd, total_value};
 use crate::problem::greedy::Fractional;
 
-/// The break item counts at most this, and any item at most that.
+/// The largest count to try for the break item. `MOST_COUNT` caps every item's count.
 const MOST_PARTS: u32 = 6;
 const MOST_COUNT: u32 = 1_000_000;
 const MOST_MULTIPLIER: u64 = 1 << 62;
-/// In the multiplier of the side that it splits.
+/// The multiplier that `split` gives the full count, as a multiple of the side's own.
 const FITTING_BONUS: u64 = 1 << 16;
-/// The items nearest the break item choose its parts: an eighth of all, within these limits.
+/// `best_parts` looks at the items of least reduced cost: an eighth of all, within these limits.
 const NEAREST: (usize, usize) = (8, 64);
-/// The mean square distance from a whole count is 1/12 for random weights, and this is clearly less.
+/// The largest mean square distance from whole counts that is a fit. Random weights give 1/12.
 const CLEAR_FIT: f64 = 0.04;
 
 pub(crate) struct Counting {
-    /// What the break item counts.
+    /// The break item's count.
     pub parts: u32,
     pub counts: Vec<u32>,
-    /// The fractional optimum's total count.
+    /// The LP solution's total count.
     total: f64,
 }
 
 impl Counting {
-    /// For items that are partitioned as `plain` has them.
+    /// Counts by rounded weights. `items` must be partitioned at `plain`'s break item.
     pub fn new(items: &[Item], plain: &Prices) -> Self {
         let cut = items.get(plain.whole).map_or(Item::new(0, 1, 0), |&item| item);
         let per_weight = f64::from(cut.copies) / cut.weight as f64;
@@ -42,7 +42,7 @@ impl Counting {
         let part = (plain.slack as f64 * per_weight * f64::from(parts)).fract();
         let count = |(index, item): (usize, &Item)| {
             let exact = share(item) * f64::from(parts);
-            // A change may add up to the slack's part to the weight, and not to the count.
+            // Round so that a change whose weight fits in the slack's fraction adds no count.
             let rounded =
                 if index < plain.whole { exact + part } else { exact - part + (1.0 - 1e-9) };
             (rounded as u32).saturating_mul(item.copies).min(MOST_COUNT)
@@ -50,7 +50,7 @@ impl Counting {
         Self::of(parts, items.iter().enumerate().map(count).collect(), items, plain)
     }
 
-    /// Counts the steps of the items' markups, if they have such.
+    /// Counts the steps of the items' markups, if their values have that form.
     pub fn of_markups(items: &[Item], plain: &Prices) -> Option<Self> {
         let counts = markups::steps(items)?;
         Some(Self::of(*counts.get(plain.whole)?, counts, items, plain))
@@ -64,7 +64,7 @@ impl Counting {
         Self { parts, counts, total: whole as f64 + more }
     }
 
-    /// Good prices for each side. The search for them asks whether to `go_on` before each pass.
+    /// Multipliers for "at most `k`" and "at least `k + 1`". `go_on` is asked before each pass.
     pub fn sides(
         &self,
         items: &[Item],
@@ -79,7 +79,7 @@ impl Counting {
             }
             let limits = [capacity as f64, count as f64];
             let size = best_size((items, &self.counts), limits, sign as f64, plain.whole, &go_on);
-            // At the best size many items may tie. Past it they swap sides, so this errs below.
+            // At the best multiplier many items may tie, and past it they change sides, so err below.
             let size = if (size - size.round()).abs() < 0.01 && size < 1e12 {
                 size.round()
             } else {
@@ -93,16 +93,16 @@ impl Counting {
         })
     }
 
-    /// The most that each count may add to the values.
+    /// The largest negative multiplier, in magnitude, under which the net values add up within 64 bits.
     fn most_bonus(&self, items: &[Item]) -> u64 {
         let all: u64 = self.counts.iter().map(|&count| u64::from(count)).sum();
         (u64::MAX - total_value(items)) / all.max(1)
     }
 
-    /// Cuts a `side` of at most some count in two: at least that count, and less.
+    /// Splits a `side` of "at most `k`" into "at least `k`" and "at most `k - 1`".
     ///
-    /// So high a bonus makes the first prices ask only whether that count fits at all. Their bound is
-    /// poor, but where it barely fits, they leave few changes to try.
+    /// The first gets so large a multiplier that it asks only whether that count fits at all. Its bound
+    /// is poor, but where the count barely fits, few changes are within the gap.
     pub fn split(&self, items: &[Item], capacity: u64, side: &Prices) -> Option<[Prices; 2]> {
         let Multiplier { each, count } = side.multiplier;
         let (charge, fewer) =
@@ -116,10 +116,10 @@ impl Counting {
         ])
     }
 
-    /// Whether a selection that reaches `target` may have exactly the count of these prices.
+    /// Whether a selection that reaches `target` can have exactly the count of `prices`' constraint.
     ///
-    /// It changes only items whose reduced costs it can bear, so its count differs from that of the
-    /// prices' own selection by a multiple of what those items' counts have in common.
+    /// It changes only items whose reduced costs are within the gap, so its count differs from the
+    /// relaxation's by a multiple of the gcd of those items' counts.
     pub fn admits(&self, items: &[Item], prices: &Prices, target: u64) -> bool {
         let Some(spare) = prices.spare(target) else { return false };
         let (mut lacking, mut step) = (i128::from(prices.multiplier.count), 0);
@@ -144,7 +144,7 @@ impl Counting {
     }
 }
 
-/// Into how many parts to cut the break item, so that those near it in density weigh nearly whole parts.
+/// The count for the break item under which the items of least reduced cost have nearly whole counts.
 fn best_parts(items: &[Item], plain: &Prices, share: impl Fn(&Item) -> f64) -> u32 {
     let price = plain.value as f64 / plain.per_weight as f64;
     let loss =

@@ -6,7 +6,6 @@ use crate::Decimal;
 use crate::base::{Round, product};
 use crate::platform::memory::Lease;
 
-/// The items as they were stated.
 #[derive(Clone, Debug)]
 pub(super) struct Data {
     pub values: Arc<NumberColumn>,

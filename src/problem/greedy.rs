@@ -7,7 +7,7 @@ use crate::base::{Item, product, total_value, total_weight};
 /// A few items usually use up the slack, so this many are picked singly before any are sorted.
 const SINGLE_PICKS: usize = 12;
 
-/// The optimum when items may be cut: the densest ones whole, then part of the break item.
+/// The LP solution: the densest items whole, then a fraction of the break item.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Fractional {
     /// How many items fit whole. They come first, and the break item next.
@@ -25,7 +25,7 @@ impl Fractional {
         let mut guesses = 2 * (usize::BITS - items.len().leading_zeros());
         while low < high {
             let part = &mut items[low..high];
-            // Items may be laid out to spoil every guess, but not a true median.
+            // An adversarial order can defeat every guessed pivot, so fall back on true medians.
             let (denser, weight) = if guesses > 0 {
                 guesses -= 1;
                 split_at_pivot(part, guess_break(part, slack))

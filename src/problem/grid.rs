@@ -34,7 +34,7 @@ impl Items {
         total_value(&self.weightless)
     }
 
-    /// What the items' values are worth in units of `10^place`, with the weightless ones.
+    /// Converts the items' values to units of `10^place`, and adds the weightless items' value.
     pub fn scale(&self, grid: &Grid, place: i32) -> Scale {
         let scale = grid.scale(place);
         Scale { offset: scale.outer(self.weightless_value().into()), ..scale }
@@ -64,7 +64,7 @@ impl Items {
     }
 }
 
-/// Ids are put in order far sooner as bits. One that is repeated comes once, so the totals miss their claim.
+/// Sorts ids through a bitset, which is faster. A repeated id comes out once, so the check of totals fails.
 fn ascending(ids: impl Iterator<Item = u32> + Clone) -> Vec<usize> {
     let length = ids.clone().max().map_or(0, |most| most as usize / 64 + 1);
     let (mut few, mut many) = ([0u64; 4], Vec::new());
@@ -252,7 +252,7 @@ impl Grid {
         self.value(self.value_error)
     }
 
-    /// The power of ten in which true values can be told apart: 18 digits finer than rounded ones.
+    /// The power of ten for comparing true values: 18 digits finer than the grid's, if it rounds.
     pub fn fine_place(&self) -> i32 {
         self.value_place - if self.value_error > 0 { 18 } else { 0 }
     }

@@ -18,7 +18,7 @@ pub(crate) use picks::{check_selection, merged_picks};
 use crate::base::Round;
 use crate::{Decimal, Error, Result};
 
-/// Items are named by `u32`, and so are the bundles that quantities make of them.
+/// The most bundles in a problem, since their ids are `u32`.
 const MAX_BUNDLES: u64 = 1 << 31;
 
 /// Items with values and weights, and the capacity that a selection must stay within.
@@ -266,7 +266,7 @@ impl<N: Number> Problem<N> {
         &self.grid
     }
 
-    /// At least as many as [`Self::items`] returns.
+    /// An upper bound on the number of items that [`Self::items`] returns.
     pub(crate) fn bundle_count(&self) -> u64 {
         let bundles = |&copies: &u64| u64::from(u64::BITS - copies.leading_zeros());
         let quantities = self.data.quantities.as_ref();
@@ -277,7 +277,7 @@ impl<N: Number> Problem<N> {
         self.grid.items(&self.data, self.capacity, weights)
     }
 
-    /// A selection's value and weight. Neither flatters it, should their digits not all fit.
+    /// A selection's value and weight. If digits are lost, the value rounds down and the weight up.
     pub(crate) fn totals(&self, indices: &[usize], counts: &[u64]) -> (Decimal, Decimal) {
         let Data { values, weights, .. } = &self.data;
         (values.total(indices, counts, Round::Down), weights.total(indices, counts, Round::Up))

@@ -16,7 +16,7 @@ pub(crate) fn merged_picks(
     taken.into_iter().unzip()
 }
 
-/// Whether `indices` ascend within `len` items, with `counts` that their quantities allow.
+/// Checks that `indices` ascend and are below `len`, and that `counts` are within the quantities.
 pub(crate) fn check_selection(
     indices: &[usize],
     counts: &[u64],

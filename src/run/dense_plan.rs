@@ -4,12 +4,12 @@ use crate::Backend;
 use crate::dense::{Frame, Task, cell_count};
 use crate::engines::{cpu, reference};
 
-/// Frames on the stack, their stages and their blocks.
+/// Memory for each item in the frames on the stack, their stages and their blocks.
 pub(crate) const BYTES_PER_ITEM: u64 = 320;
 /// With no limit given, a table may take this much however short the row.
 const SMALL_TABLE: u64 = 4 << 20;
 
-/// How much a solve may use, and whether it was told to.
+/// The memory that a solve may use, and whether the caller set that limit.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Allowance {
     pub bytes: u64,

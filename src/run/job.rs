@@ -19,7 +19,7 @@ pub(crate) struct OnDevice {
 }
 
 impl OnDevice {
-    /// The way out when it does not fit.
+    /// What to advise when the job does not fit in memory.
     pub fn advice(&self, job: &DenseJob<'_>) -> &'static str {
         match self.parked_bytes {
             1.. if job.task != Task::Table => {
@@ -31,7 +31,7 @@ impl OnDevice {
 }
 
 impl DenseJob<'_> {
-    /// The way out when it does not fit.
+    /// What to advise when the job does not fit in memory.
     pub fn advice(&self) -> &'static str {
         match self.task {
             Task::Table => {
@@ -52,7 +52,7 @@ impl DenseJob<'_> {
         }
     }
 
-    /// The walked updates that take as long. A table's plain kernel moves four times the memory.
+    /// The job's time, in updates by the walk kernel. A table's kernel moves four times the memory.
     pub fn device_effort(&self) -> u64 {
         self.device_cells().saturating_mul(if self.task == Task::Table { 4 } else { 1 })
     }

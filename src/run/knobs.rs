@@ -13,7 +13,7 @@ pub(crate) struct Knobs {
     pub least_shared_words: usize,
     /// The pieces in each row of the first envelope.
     pub first_pieces: usize,
-    /// An envelope prunes its row at this many places or more, if it has so many.
+    /// An envelope's row is pruned at least this many times, if there are so many items.
     pub least_prunings: usize,
     pub envelope_bytes: u64,
     pub trail_bytes: u64,
@@ -41,7 +41,7 @@ impl Default for Knobs {
             least_prunings: 40,
             envelope_bytes: 256 << 20,
             trail_bytes: 256 << 20,
-            // A long list's state takes about this many times the cells that it is counted as.
+            // A state of a long list takes about this many times the time that `CELLS_PER_WORK` assumes.
             eagerness: 8,
             sums_shares: [8.0, 1.0 / 8.0],
         }

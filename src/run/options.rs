@@ -59,7 +59,7 @@ pub(crate) struct Options {
     pub work_limit: Option<u64>,
     pub gap: f64,
     pub verify: bool,
-    /// For benchmarks: the GPU's walk, by its name, and whether to split its time by the causes.
+    /// For benchmarks: the variant of the GPU's walk kernel, and whether to record `DeviceTimes`.
     pub walk: Option<String>,
     pub is_timed: bool,
 }

@@ -17,16 +17,16 @@ use crate::{AdapterKind, Backend, Calibration, Error, Result};
 
 /// Opening and timing a device takes about this long, so shorter work stays on the CPU.
 const OPENING_SECONDS: f64 = 1.0;
-/// No CPU needs that long for fewer cell updates than these, so they are not even timed.
+/// Fewer cell updates than this take no CPU `OPENING_SECONDS`, so the CPU's rate is not even measured.
 const LEAST_CONSIDERED_CELLS: u64 = 1 << 29;
 /// What an item costs a device in dispatches, however short its row.
 const DISPATCH_SECONDS_PER_ITEM: f64 = 5e-6;
 /// The host memory that a driver takes to compile and run kernels, and for transfers.
 const DRIVER_BYTES: u64 = 64 << 20;
-/// What loading the drivers takes, of memory and of addresses. With less, some crash.
+/// The memory and the address space that loading the drivers takes. With less, some crash.
 const LOADING_BYTES: u64 = 80 << 20;
 const LOADING_ADDRESSES: u64 = 384 << 20;
-/// Under the gpu back end, a sweep whose row takes no more cell updates than this is not searched.
+/// Under the gpu back end, a sweep computes its whole row if that takes at most this many cell updates.
 const QUICK_ROW_CELLS: u64 = 1 << 42;
 const QUICK_SOFTWARE_ROW_CELLS: u64 = 1 << 30;
 
@@ -95,7 +95,7 @@ impl<'a> Placement<'a> {
         }
     }
 
-    /// The adapter's name, if the solve is to be called the GPU's.
+    /// The adapter's name, if the solve's statistics should report the GPU as its back end.
     pub fn device_used(&self, watch: &Watch<'_>) -> Option<String> {
         let has_worked = watch.traffic().cells > 0 && !self.abandoned.load(Relaxed);
         let card = self.card.get()?.as_ref().ok().filter(|_| self.is_required() || has_worked)?;
@@ -186,7 +186,7 @@ impl<'a> Placement<'a> {
                 watch.warn(format!("long rows run on the CPU, as no GPU could be opened: {cause}"));
                 Ok(None)
             }
-            // The host's own plan may need less, or else is refused in its own words.
+            // The CPU's plan may need less memory. If not, it fails with its own error.
             Err(Halt::Failed(fault @ Error::OutOfMemory { .. })) if !self.is_required() => {
                 watch.log(|| format!("the GPU is not used: {fault}"));
                 self.abandoned.store(true, Relaxed);
@@ -274,7 +274,7 @@ impl<'a> Placement<'a> {
         self.hold(host)?.compile_kernels()
     }
 
-    /// Whether the GPU was asked for, and would make short work of a row of this many updates.
+    /// Whether the GPU was asked for, and would compute a row of this many cell updates quickly.
     pub fn wants_row(&self, cells: u64) -> bool {
         let quick = |card: &Card| {
             if card.is_software() { QUICK_SOFTWARE_ROW_CELLS } else { QUICK_ROW_CELLS }

@@ -14,7 +14,7 @@ const TRIAL_ITEMS: u64 = 96;
 const TRIAL_CELLS: u64 = 8 << 20;
 const COPY_BYTES: u64 = 256 << 20;
 
-/// Cell updates for each second of splitting a frame of `cells` cells.
+/// Cell updates a second, measured by splitting a trial frame of `cells` cells.
 fn rate(engine: &mut dyn Engine, cells: u64, watch: &Watch<'_>) -> Flow<f64> {
     let weight = |index| cells / TRIAL_ITEMS + index * (cells / 4096) + 1;
     let frame = [Frame::trial(cells, TRIAL_ITEMS, 1, weight)];

@@ -11,7 +11,7 @@ use crate::engines::reference::Reference;
 use crate::platform::memory::Lease;
 use crate::{Backend, Result};
 
-/// So few are planned in no time, and before any refusal, so that it can state their whole need.
+/// Up to this many items, planning is instant and precedes any refusal, which then states the full need.
 const FEW_ITEMS: usize = 1 << 17;
 
 pub(crate) fn require_room_to_plan(run: &Run<'_>, items: &[Item]) -> Result<()> {
@@ -19,7 +19,7 @@ pub(crate) fn require_room_to_plan(run: &Run<'_>, items: &[Item]) -> Result<()> 
     run.memory.require(bytes, "raise the memory limit, or use the auto algorithm")
 }
 
-/// The frame of all the items. Putting millions in order takes seconds, so this can be stopped.
+/// The frame of all the items. Sorting millions takes seconds, so this can be stopped.
 pub(crate) fn root(run: &Run<'_>, mut items: Vec<Item>, capacity: u64, bound: u64) -> Flow<Frame> {
     require_room_to_plan(run, &items)?;
     run.watch.sort(&mut items, Item::by_weight)?;
@@ -42,7 +42,7 @@ pub(crate) fn job<'f>(
     DenseJob { root, task, on_host }
 }
 
-/// Announces a job, and holds the memory that is not its rows'.
+/// Logs a job, and leases the memory that it needs apart from its rows.
 fn begin<'r>(
     run: &'r Run<'_>,
     job: &DenseJob<'_>,
@@ -85,7 +85,7 @@ pub(crate) fn dense_rows(run: &Run<'_>, root: &Frame, task: Task) -> Flow<Vec<It
     solve(None, job.on_host)
 }
 
-/// Puts a question about the job's one row to the engine that should answer it.
+/// Runs `question`, which reads the job's one row, on the GPU if the job goes there and else on the CPU.
 fn ask<T>(
     run: &Run<'_>,
     job: &DenseJob<'_>,

@@ -12,7 +12,7 @@ pub(crate) struct Setup {
     pub options: Options,
     pub cpu: Cpu,
     pub knobs: Knobs,
-    /// Dense cell updates a second: on all the threads, and for a solve that finds them taken.
+    /// Dense cell updates a second: on all threads, and on one while another solve has the pool.
     pub host_rate: OnceLock<f64>,
     pub lone_host_rate: OnceLock<f64>,
     #[cfg(feature = "gpu")]

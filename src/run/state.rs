@@ -12,9 +12,9 @@ use crate::platform::memory::{Lease, Memory};
 use crate::platform::{Host, Watch};
 use crate::{Backend, Calibration, Control, Number, Problem, Result, Stats, Status};
 
-/// Bytes for each item: its place on the grid, a working copy, and its id in selections.
+/// Bytes for each item: its entry on the grid, a working copy, and its id in selections.
 const BYTES_PER_ITEM: u64 = 80;
-/// On a rounded grid, also its place by id, and its id in the selections that wait to be judged.
+/// On a rounded grid, also a copy indexed by id, and its id in the selections that wait to be checked.
 const ROUNDED_BYTES_PER_ITEM: u64 = 112;
 
 pub(crate) struct Run<'a> {
@@ -30,7 +30,7 @@ impl<'a> Run<'a> {
     pub fn new(setup: &'a Setup, control: &'a Control<'a>) -> Result<Self> {
         let watch = Watch::new(control, setup.options.time_limit, setup.options.work_limit);
         let placement = Placement::new(setup);
-        // The memory is measured after, so that it counts what an opened driver holds.
+        // Memory is measured after this, so that it counts what an opened driver holds.
         placement.check_settings(&watch)?;
         Ok(Self::with(setup, watch, placement))
     }

@@ -1,8 +1,8 @@
-//! Divides the core's search by a count of the items taken, where that tightens the bound.
+//! Branches the core search on a cardinality constraint (see [`Counting`]), if that tightens the bound.
 //!
-//! Each side's core drops the states that its own prices rule out, and those that others dominate,
-//! whatever their counts. That is sound because a lightest best selection has no dominated part, so
-//! it survives on the side that it belongs to.
+//! Each side drops the states that its own Lagrangian bound rules out, and dominated states,
+//! whatever their counts. That is sound because no subset of a lightest optimal selection is
+//! dominated, so that selection survives on the side that it belongs to.
 
 use super::expanding::{self, Priced};
 use crate::base::{Flow, Item};
@@ -12,7 +12,7 @@ use crate::presolve::{Counting, Prices};
 use crate::proof::Proof;
 use crate::run::Run;
 
-/// Two searches cost more than one, unless one of them has less than this part of the gap to close.
+/// Branching runs two searches, so it pays only if one side's gap is at most this fraction of the LP's.
 const WORTHWHILE_GAP: f64 = 0.9;
 
 /// Gives each side's core about this much work.
@@ -61,7 +61,7 @@ pub(super) fn search(
     Ok(())
 }
 
-/// Its searches return a bound on the side's selections that reach the target.
+/// Searches the sides. Each search returns a bound on the side's selections that reach the target.
 struct CountBranch<'b, 'a> {
     whole: Priced<'b>,
     tally: &'b Counting,
@@ -78,8 +78,8 @@ impl CountBranch<'_, '_> {
         expanding::search(priced, proof, self.work, self.run)
     }
 
-    /// Every item ties under the side's own prices, so they can find its full count but never rule
-    /// that out. The prices for that count alone can.
+    /// Searches a side as two cases: its `full` count, and `fewer`. With markups every reduced cost is 0
+    /// under the side's multipliers, so they can find the full count but never rule it out. `full` can.
     fn search_split(
         &self,
         side: &Prices,

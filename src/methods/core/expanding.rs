@@ -1,9 +1,9 @@
-//! The expanding core, in order of loss (after Beier and Vöcking).
+//! The expanding core, in order of reduced cost (after Beier and Vöcking).
 //!
-//! Prices take some items and leave the rest. A selection that changes any of that loses their reduced
-//! costs, and reaches the target only if those add up to no more than the bound has to spare. So the
-//! core takes in the cheapest change first, and tries it with every subset of the earlier ones. After
-//! that, a state matters only if it can also afford the next change. It ends when none can.
+//! The relaxation takes some items and leaves the rest. A selection that changes any of those decisions
+//! pays their reduced costs (`Losses`), and reaches the target only if they add up to at most the gap
+//! between the bound and the target (`spare`). So the core adds the cheapest change first, and tries it
+//! with every subset of the earlier ones. A state is kept only while it can afford the next change.
 
 use super::halves::{Change, Halves, Losses, Pair};
 use super::least::Least;
@@ -15,29 +15,29 @@ use crate::presolve::Prices;
 use crate::proof::Proof;
 use crate::run::Run;
 
-/// Losses are rounded down to this many bits of what was to spare at the start.
+/// Reduced costs are scaled down until the initial gap has this many bits, so that sums fit a `u32`.
 const LOSS_BITS: u32 = 29;
-/// A key holds a change's loss, then its size in two bits, then its item's place.
+/// A sort key holds a reduced cost from this bit up, then a 2-bit size class, then the item's `place`.
 const LOSS_SHIFT: u32 = 34;
-/// Each pass over the items sorts only the next changes: at first this many.
+/// The cheapest changes that the first pass over the items sorts. Easy problems need no more.
 const FIRST_BATCH: usize = 24;
 const BATCH_GROWTH: usize = 4;
-/// A core whose lists have begun to shrink is near its end, and may spend this many times its work.
+/// A core whose lists have begun to shrink is near its end, and may spend this many times its allowance.
 const OVERDRAFT: u64 = 4;
-/// Pairing the lists with an item outside the core looks at every item, so it is done only after this much work, and ever more rarely.
+/// The work before the lists are first paired with an item outside the core, which scans every item.
 const FIRST_PAIRING: u64 = 200;
 const PAIRING_GROWTH: u64 = 3;
 const WORK_PER_POLL: u64 = 1 << 10;
-/// An odd number that shuffles places, and its inverse.
+/// An odd multiplier that permutes indices, and its inverse modulo 2^32.
 const SHUFFLE: [u32; 2] = [0x9e37_79b1, 0x0e8b_2f51];
 
-/// Items that are partitioned at their break item, and the prices to search them under.
+/// Items that are partitioned at their break item, and the multipliers to search them under.
 #[derive(Clone, Copy)]
 pub(super) struct Priced<'p> {
     pub items: &'p [Item],
     pub capacity: u64,
     pub plain: &'p Prices,
-    /// A branch's prices, and what each item counts in it.
+    /// A branch's multipliers, and each item's coefficient in its cardinality constraint.
     pub branch: Option<(&'p Prices, &'p [u32])>,
 }
 
@@ -46,7 +46,7 @@ impl Priced<'_> {
         self.branch.map_or(self.plain, |(prices, _)| prices)
     }
 
-    /// Whether the prices take an item, and what changing that costs their bound and the plain one.
+    /// Whether the relaxation takes an item, and its reduced costs under the branch's and the LP's bound.
     #[inline]
     fn judge(&self, index: usize, item: &Item) -> (bool, [u128; 2]) {
         let Prices { value, per_weight, whole, .. } = *self.plain;
@@ -62,7 +62,7 @@ impl Priced<'_> {
         Some([self.own().spare(target)?, self.plain.spare(target)?])
     }
 
-    /// Orders the ties. They come from each side of the break item in turn, or in a branch from anywhere.
+    /// An item's rank among equal reduced costs: outward from the break item, or shuffled in a branch.
     #[inline]
     fn place(&self, index: usize) -> u32 {
         match self.branch {
@@ -84,8 +84,8 @@ impl Priced<'_> {
     }
 }
 
-/// Searches for about this much work. Returns a bound on the selections that the prices cover and
-/// that reach the target.
+/// Searches for about `work`. Returns a bound on the selections that reach the target and, in a
+/// branch, keep its cardinality constraint.
 pub(super) fn search(
     priced: Priced<'_>,
     proof: &mut Proof<'_, Ids>,
@@ -103,15 +103,15 @@ pub(super) fn search(
 
 struct Core<'c, 'a> {
     priced: Priced<'c>,
-    /// The bits that losses drop.
+    /// How far each bound's reduced costs are shifted right, to fit `LOSS_BITS`.
     shifts: [u32; 2],
     spare: Losses,
-    /// The plain bound's spare at the start.
+    /// The initial gap between the LP bound and the target.
     first_spare: u32,
     halves: Halves<'a>,
-    /// What the undecided items that the prices take weigh, and are worth.
+    /// The weight and value of the items outside the core that the relaxation takes.
     rest: (u128, u64),
-    /// The best pair that the proof has not been given.
+    /// The best pair, until it is offered to the proof.
     best: Option<Pair>,
     unreported: u64,
     host: Host<'a>,
@@ -144,7 +144,7 @@ impl<'c, 'a> Core<'c, 'a> {
         core
     }
 
-    /// Rounding down keeps every test true: the rounded losses add up to no more than their rounded sum.
+    /// Scales reduced costs down. That prunes safely: a sum of floors is at most the floor of the sum.
     #[inline]
     fn shortened(&self, losses: [u128; 2]) -> Losses {
         let short = |at: usize| (losses[at] >> self.shifts[at]).min(1 << LOSS_BITS) as u32;
@@ -210,14 +210,14 @@ impl<'c, 'a> Core<'c, 'a> {
         Ok(0)
     }
 
-    /// All the keys from `floor` up to the one that it returns, in order. They fill half of the room
-    /// in `keys`, if so many can matter.
+    /// The next keys from `floor` up, sorted, and the floor for the next call. They fill at least
+    /// half of `keys`, if so many are within the gap.
     fn next_keys<'k>(&mut self, floor: u64, keys: &'k mut [u64]) -> (&'k [u64], u64) {
         let mut least = Least::new(keys, u64::from(self.spare.own + 1) << LOSS_SHIFT);
         let unit = 1u128 << self.shifts[0];
         let mut offer = |key: u64, is_affordable: bool| {
             least.offer(key, (floor <= key) & is_affordable);
-            // No greater loss has a key below the ceiling.
+            // Any greater reduced cost has a key above the ceiling, and can be skipped.
             u128::from((least.ceiling() >> LOSS_SHIFT) + 1).saturating_mul(unit)
         };
         let key = |losses: Losses, priced: &Priced<'_>, index| {
@@ -239,8 +239,8 @@ impl<'c, 'a> Core<'c, 'a> {
                     continue;
                 }
                 let losses = self.shortened(losses);
-                // Where a branch's prices tie, an exact fill uses up the plain bound's spare. Changes that
-                // take an eighth of it or less have the most ways to do that.
+                // Where a branch's reduced costs tie, an exact fill uses up the LP bound's gap.
+                // Changes that use an eighth of it or less combine in the most ways, so they go first.
                 let size = [8, 4, 2]
                     .iter()
                     .filter(|&&part| losses.plain > self.first_spare / part)
@@ -283,8 +283,8 @@ impl<'c, 'a> Core<'c, 'a> {
         Ok(best.1)
     }
 
-    /// Decides an item, after which every change loses at least `next`. Returns the work, or `None` if
-    /// nothing is left to find.
+    /// Adds an item to the core. Every later change has a reduced cost of at least `next`. Returns
+    /// the work, or `None` if nothing is left to find.
     fn step(&mut self, index: usize, next: u32, proof: &mut Proof<'_, Ids>) -> Flow<Option<u64>> {
         let item = self.priced.items[index];
         let (is_taken, losses) = self.priced.judge(index, &item);
@@ -310,12 +310,12 @@ impl<'c, 'a> Core<'c, 'a> {
         Ok((!self.halves.lengths().contains(&0)).then_some(work))
     }
 
-    /// Takes a pair that reaches the target with the rest. True if no other can do better.
+    /// Records a pair that reaches the target together with `rest`. True if the search is over.
     fn accept(&mut self, mut pair: Pair, proof: &mut Proof<'_, Ids>) -> bool {
         pair.value += self.rest.1;
         proof.aim_above(pair.value.into());
         self.best = Some(pair);
-        // Listing a selection takes a pass over the items, so it waits unless someone is listening.
+        // Listing a selection takes a pass over the items, so it is put off unless `on_better` needs it.
         if proof.on_better.is_some() {
             self.hand_over(proof);
         }
@@ -326,7 +326,7 @@ impl<'c, 'a> Core<'c, 'a> {
     fn hand_over(&mut self, proof: &mut Proof<'_, Ids>) {
         let (Some(pair), priced) = (self.best.take(), self.priced) else { return };
         let is_taken = |index: usize| priced.judge(index, &priced.items[index]).0;
-        // The first items, as many as the plain prices take, and then a mark for each that is left out.
+        // `ids` is indexed like the items, so an item is left out by overwriting its id with this.
         const LEFT: u32 = u32::MAX;
         let (whole, others) = priced.items.split_at(priced.plain.whole);
         let mut ids = Vec::with_capacity(whole.len() + FIRST_BATCH);

@@ -8,10 +8,10 @@ use crate::base::{Flow, Halt, Item};
 use crate::platform::Host;
 use crate::platform::memory::Lease;
 
-/// Room for an easy problem's lists, which is too little to lease.
+/// The initial capacity of each list: enough for an easy problem, and too little to lease.
 const FIRST_STATES: usize = 128;
 const POLL_STATES: usize = 1 << 16;
-/// A state names its changes among this many items of its half, and links to the earlier ones.
+/// A trace has a bit for each of this many items of its half, and a link to the trace of earlier ones.
 const CHANGE_BITS: usize = u32::BITS as usize;
 
 thread_local! {
@@ -21,7 +21,7 @@ thread_local! {
 
 type KeptLists = ([Vec<CoreState>; 3], Vec<(u32, u8)>);
 
-/// What some changes cost each of two bounds, at least. Both are below `2^31`.
+/// The total reduced cost of some changes, under the branch's bound and the LP's. Both are below `2^31`.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Losses {
     pub own: u32,
@@ -66,7 +66,7 @@ impl CoreState {
     }
 }
 
-/// Taking an item that the prices leave, or leaving one that they take.
+/// Taking an item that the relaxation leaves, or leaving one that it takes.
 pub(super) struct Change {
     pub index: u32,
     pub item: Item,
@@ -87,7 +87,7 @@ struct Half {
     states: Vec<CoreState>,
     length: usize,
     items: usize,
-    /// The weight and the value of its items as the prices have them.
+    /// The weight and value of those of its items that the relaxation takes.
     unchanged: (u128, u64),
 }
 
@@ -108,7 +108,7 @@ fn emptied<T>(mut list: Vec<T>) -> Vec<T> {
     list
 }
 
-/// A list that has grown is leased, and so must go with its lease.
+/// Takes a list for reuse, unless it has grown: then it is leased, and must be freed with its lease.
 fn unless_grown<T>(list: &mut Vec<T>) -> Vec<T> {
     if list.capacity() == FIRST_STATES { std::mem::take(list) } else { Vec::new() }
 }
@@ -151,8 +151,8 @@ impl<'a> Halves<'a> {
         usize::from(self.halves[1].length < self.halves[0].length)
     }
 
-    /// Gives the item to the shorter half. Returns the best pair that makes the change, weighs at
-    /// most `room` and is worth at least `least`. [`Self::merge`] must follow, or nothing.
+    /// Gives the item to the shorter half. Returns the best pair that makes the change, weighs at most
+    /// `room` and is worth at least `least`. Call [`Self::merge`] next, unless the search ends.
     pub fn meet(&mut self, change: &Change, room: Option<u64>, least: u64) -> Flow<Option<Pair>> {
         let side = self.shorter();
         self.make_room(side)?;
@@ -190,7 +190,7 @@ impl<'a> Halves<'a> {
         }))
     }
 
-    /// What making the change adds to a state, and what not making it does.
+    /// What a state gains if the change is made, and if it is not.
     fn steps(&self, change: &Change) -> [CoreState; 2] {
         let taken = CoreState {
             weight: change.item.weight,
@@ -232,10 +232,10 @@ impl<'a> Halves<'a> {
         Ok(())
     }
 
-    /// Merges the half with the change and without it, and keeps the states that lose at `most` this.
+    /// Merges the half with and without the change, and keeps reduced costs within `most`.
     ///
-    /// It drops a state that a lighter one matches in value, since no lightest best selection has such
-    /// a part. Of two that are equal it keeps the one that loses less, which passes all that the other would.
+    /// Dominated states are dropped, since no lightest optimal selection contains one. Of two equal
+    /// states the one with the lower reduced cost is kept: it passes every test that the other would.
     pub fn merge(&mut self, change: &Change, most: Losses) -> Flow<()> {
         let ([changed, unchanged], side) = (self.steps(change), self.shorter());
         let [take, leave] = if change.takes { [changed, unchanged] } else { [unchanged, changed] };
@@ -285,7 +285,7 @@ impl<'a> Halves<'a> {
         self.decided.iter().map(|&(index, _)| index as usize)
     }
 
-    /// The most that a pair within `room` is worth, of those that change only the longer half.
+    /// The best value within `room` among the pairs that change only items of the longer half.
     #[inline]
     pub fn quick_best(&self, room: i128) -> Option<u64> {
         let (longer, (weight, value)) =

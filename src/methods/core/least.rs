@@ -1,7 +1,7 @@
-//! The least of many distinct keys, in one pass and in a given room.
+//! Selects the smallest of many distinct keys, in one pass and in a fixed buffer.
 
-/// So few are kept in order as they come. Then an easy solve calls no library sort, whose code
-/// takes a new process longer to load than the whole solve takes to run.
+/// Up to this many keys are kept by insertion sort. An easy solve then calls no library sort, whose
+/// code takes a new process longer to load than the whole solve takes to run.
 const MOST_KEPT_IN_ORDER: usize = 32;
 
 pub(super) struct Least<'k> {
@@ -12,7 +12,7 @@ pub(super) struct Least<'k> {
 }
 
 impl<'k> Least<'k> {
-    /// It keeps enough keys below `ceiling` to fill half of the `room`, if there are so many.
+    /// Keeps the smallest keys below `ceiling`: enough to fill half of `room`, if there are so many.
     pub fn new(room: &'k mut [u64], ceiling: u64) -> Self {
         Self { keys: room, length: 0, ceiling }
     }

@@ -1,4 +1,4 @@
-//! The expanding core: lists of changes to the fractional optimum, cheapest change first.
+//! The expanding core: lists of changes to the LP solution, in order of reduced cost.
 
 mod branch;
 mod expanding;
@@ -15,18 +15,18 @@ use crate::proof::Proof;
 use crate::run::Run;
 
 const LABEL: Label = Label("expanding core", MethodKind::Lists);
-/// Where all items are equally dense, no reduction would follow, so the opening is this much longer.
-/// That is enough to find most exact fills.
+/// Where all items are equally dense, reduced costs fix none, so the opening gets this many times
+/// the work. That is enough to find most exact fills.
 const EQUAL_DENSITY_OPENINGS: u64 = 32;
 /// The second try and the first scheduled turn get these multiples of `Knobs::quick_work`. The second
 /// closes most easy problems before any sorting is paid for.
 const SECOND_TRY: u64 = 64;
 const FIRST_TURN: u64 = 32;
-/// The second try also gets what sorting would cost for each item.
+/// The second try's extra work for each item, which is what sorting would cost.
 const SORTING_WORK: u64 = 16;
 /// Each turn starts afresh with this many times the work, so all earlier ones cost a third of it.
 const GROWTH: u64 = 4;
-/// Where weights come in clusters, the core seldom finishes unless it does so at once.
+/// The core's share of the work among clustered weights, where it finishes at once or seldom at all.
 const CLUSTERED_SHARE: f64 = 1.0 / 64.0;
 
 /// A short try on items that `plain` has partitioned, which ends most easy problems.
@@ -46,7 +46,7 @@ pub(crate) fn opening(
     expanding::search(priced, proof, work, run).map(|bound| proof.tighten(bound.into()))
 }
 
-/// A longer try, with a branch on a count, once reduced costs have fixed most items.
+/// A longer try, with a cardinality branch, once reduced costs have fixed most items.
 pub(crate) fn second_try(
     items: &mut [Item],
     capacity: u64,

@@ -6,7 +6,7 @@ use super::list::{State, Stretch};
 use super::pieces::Profile;
 use super::relaxation::{Cursor, Segment};
 
-/// A state that reaches the target with whole undecided items. The greatest is the best.
+/// A state that reaches the target when completed greedily. The greatest is the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Completion {
     pub total: u64,
@@ -14,7 +14,7 @@ pub(super) struct Completion {
     pub value: u64,
 }
 
-/// What the undecided items can add. Capacity and target leave out the items that were forced in.
+/// Bounds on what the undecided items can add. Capacity and target are net of the items fixed as taken.
 pub(super) struct Bounds<'a> {
     pub capacity: u64,
     pub target: u64,
@@ -23,7 +23,7 @@ pub(super) struct Bounds<'a> {
 }
 
 impl Bounds<'_> {
-    /// Drops the states that cannot reach the target. Returns the best that surely does.
+    /// Drops the states that cannot reach the target. Returns the best greedy completion that reaches it.
     pub fn prune(&self, stretch: &mut Stretch) -> Option<Completion> {
         let most_room = self.capacity - stretch.first()?.weight;
         if let Some(profile) = self.profile {
@@ -42,8 +42,8 @@ impl Bounds<'_> {
         });
     }
 
-    /// The undecided items add no more than their fractional optimum in the room that is left.
-    /// Its whole items fit, so with those a state is a true selection.
+    /// The undecided items add at most Dantzig's bound for the remaining capacity. Those before its
+    /// break item fit, so they complete the state to a feasible selection.
     #[inline]
     fn prune_by_dantzig(&self, stretch: &mut Stretch, most_room: u64) -> Option<Completion> {
         let Self { capacity, target, .. } = *self;

@@ -1,9 +1,9 @@
 //! A bound on the undecided items that knows which weights they cannot reach.
 //!
-//! The fractional optimum assumes that any room can be filled. Where weights come in clusters that
-//! is far from true, and it prunes nothing. So the recurrence is run on pieces, from each end of the
-//! order in turn. A row is fine near the end that it starts from, and coarse later. But each keeps
-//! only the pieces that the last can complete, so once their fine parts overlap, few are left.
+//! Dantzig's bound assumes that any capacity can be filled, so it prunes nothing where weights come in
+//! clusters. Here the recurrence is run on pieces, from each end of the item order in turn. A row is
+//! fine near the end that it starts from, and coarse later. But each run keeps only the pieces that
+//! the previous run can complete to the target, so once their fine parts overlap, few are left.
 
 use super::pieces::{Piece, Pieces, Profile};
 use super::price_line::PriceLine;
@@ -14,13 +14,13 @@ use crate::platform::memory::Lease;
 use crate::presolve::Merged;
 use crate::run::Run;
 
-/// Two rows are held at once, each twice as long as is allowed until it is coarsened.
+/// Rows' worth of memory to lease: two are held, and each may double before it is coarsened.
 const WORKING_ROWS: u64 = 4;
-/// However long the rows, there is room for the profiles of this many places.
+/// However long the rows, memory is requested for at least this many profiles.
 const LEAST_PROFILES: u64 = 64;
-/// Asking the system what the process holds takes as long as a smaller envelope.
+/// Memory is remeasured only for rows of this many bytes: asking costs as much as a smaller envelope.
 const LEAST_REMEASURED_ROW: u64 = 8 << 10;
-/// Pruning costs more than adding an item, so a long order has it only every few places, up to this.
+/// The most items between prunings. Pruning costs more than adding an item, so long orders space it out.
 const WIDEST_SPACING: usize = 8;
 
 /// The end of the order that a row starts from.
@@ -31,12 +31,12 @@ pub(super) enum End {
 }
 
 pub(super) struct Envelope<'a> {
-    /// For each place in the order, the pieces of the items from its end to there, if they were kept.
+    /// For each position in the order, the row of the items from the starting end to there, if it was kept.
     profiles: Vec<Option<Vec<Piece>>>,
     line: PriceLine,
-    /// It covers only the selections that reach this.
+    /// The envelope is valid only for selections worth at least this.
     pub target: u64,
-    /// None of those is worth more.
+    /// An upper bound on those selections.
     pub bound: u64,
     /// Pieces that start closer together than this were merged.
     pub resolution: u64,
@@ -44,8 +44,8 @@ pub(super) struct Envelope<'a> {
 }
 
 impl<'a> Envelope<'a> {
-    /// `opposite` started from the other end, and had no higher a target. `None` if the numbers are
-    /// too large for a line.
+    /// `opposite` must have started from the other end, with a target no higher. `None` if the
+    /// numbers are too large for a [`PriceLine`].
     pub fn build(
         merged: &Merged,
         end: End,
@@ -113,8 +113,8 @@ impl<'a> Envelope<'a> {
         Ok(Some(Self { profiles, line, target, bound, resolution: row.resolution, _lease: lease }))
     }
 
-    /// The bound for exactly the items from its end to `place`. No other place's will do, because its
-    /// pieces were pruned for a different set of other items.
+    /// The bound for exactly the items from the starting end to `place`. No other position's profile
+    /// is valid here, because its pieces were pruned against a different set of remaining items.
     pub fn profile(&self, place: usize) -> Option<Profile<'_>> {
         Some(Profile::new(self.profiles[place].as_deref()?, self.line))
     }

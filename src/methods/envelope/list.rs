@@ -1,4 +1,4 @@
-//! A pruned row as a list of its live states.
+//! A row of the recurrence as a list of the states that survive dominance and bounds.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -8,11 +8,11 @@ use crate::base::{Flow, Item};
 use crate::platform::memory::{Lease, Memory};
 use crate::run::Run;
 
-/// Enough stretches to keep a large machine's threads busy, in a dozen MiB.
+/// The most stretches in a batch: enough to keep a large machine's threads busy, in a dozen MiB.
 const MOST_AT_ONCE: usize = 128;
 /// Stretches differ in cost, so each thread gets several.
 const STRETCHES_PER_THREAD: usize = 8;
-/// Stretches take at most one byte in this many of the memory that is left.
+/// The stretches' buffers take at most the free memory divided by this.
 const ROOM_PER_SCRATCH: u64 = 32;
 
 /// States ascend strictly in weight and in value.
@@ -193,7 +193,6 @@ impl<'a> List<'a> {
     }
 }
 
-/// The states of each source that make one stretch.
 struct SourceRanges {
     without: Range<usize>,
     with: Range<usize>,
@@ -218,7 +217,7 @@ impl<'s> Sources<'s> {
         Self { without: up_to(update.capacity), with, step, length }
     }
 
-    /// Each state has a flag, and perhaps an exception.
+    /// A stretch's buffers: each state has a flag, and perhaps an exception.
     fn stretch_bytes(&self) -> u64 {
         (2 * self.length * (size_of::<State>() + size_of::<bool>() + size_of::<u64>())) as u64
     }

@@ -1,8 +1,8 @@
 //! Lists that take the heaviest items first, pruned by an *envelope*: a bound on the other items that
 //! knows which weights they cannot reach. It suits weights that come in clusters.
 //!
-//! Each round builds a finer envelope, follows it with a beam search to a good selection, and then
-//! tries for a proof. A proof first aims at an *aspiration level* near the upper bound. A high level
+//! Each round builds a finer envelope, runs a beam search under it for a good selection, and then
+//! runs exact passes. Those first aim at an *aspiration level* near the upper bound. A high level
 //! prunes more, and failing to reach it lowers the bound.
 
 mod bounds;
@@ -34,9 +34,9 @@ const PIECES_PER_BEAM_STATE: usize = 16;
 /// Search first for a value within an eighth of the gap from the upper bound, then within half of it,
 /// and then for any improvement.
 const ASPIRATIONS: [u64; 3] = [8, 2, 1];
-/// A tight envelope is built only for values within a quarter of the gap from the upper bound.
+/// Once envelopes are tight, the next is built only for values within a quarter of the gap from the bound.
 const ENVELOPE_ASPIRATION: u64 = 4;
-/// An envelope counts as tight once the states that it merges are closer than this many times the gap.
+/// An envelope counts as tight once its resolution is less than this many times the gap.
 const TIGHT_GAPS: u64 = 32;
 /// The first exact pass of a round may spend an eighth of the round's work, since most such passes do
 /// not finish. Each pass that does finish doubles the allowance of the next.
@@ -74,9 +74,9 @@ struct Refinement<'a> {
     merged: &'a Merged,
     recover: Recover<'a>,
     run: &'a Run<'a>,
-    /// The last round's, from the back.
+    /// The last round's envelope, built from the back.
     envelope: Option<Envelope<'a>>,
-    /// The last that was built for the proof's own target, once later ones aim higher.
+    /// The last envelope valid for the proof's own target: the fallback if an aspiration level is missed.
     safe: Option<Envelope<'a>>,
     /// Whether the last round's envelope proved that nothing reaches its aspiration level.
     missed: bool,
@@ -145,7 +145,7 @@ impl Refinement<'_> {
         outcome
     }
 
-    /// Builds an envelope from the front within the last one, and then one from the back within that.
+    /// Builds an envelope from the front, pruned by the last one, then one from the back, pruned by that.
     fn refine(&mut self, proof: &mut Proof<'_, Ids>) -> Flow<()> {
         if !self.run.knobs().uses("both ends") {
             self.envelope = None;
@@ -169,8 +169,8 @@ impl Refinement<'_> {
         Ok(())
     }
 
-    /// The next envelope's target. Once pieces tell the clusters apart, the beam falls short by more than
-    /// the bound overshoots, and a higher target leaves far fewer pieces.
+    /// The next envelope's target. Once pieces tell the clusters apart, the optimum is nearer the
+    /// upper bound than the beam's value, and a higher target leaves far fewer pieces.
     fn aspiration(&self, proof: &Proof<'_, Ids>) -> u64 {
         let Some(last) = &self.envelope else { return proof.short_target() };
         let gap = proof.short_bound().saturating_sub(proof.short_target());

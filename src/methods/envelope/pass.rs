@@ -1,4 +1,4 @@
-//! One pass of the recurrence over a pruned row, an item at a time.
+//! One pass of the recurrence over a list of states, an item at a time.
 
 use std::cmp::Reverse;
 
@@ -16,17 +16,16 @@ use crate::problem::greedy::{self, Fractional};
 use crate::proof::Proof;
 use crate::run::Run;
 
-/// Without a profile to guide it, a beam may grow to this many times its width.
+/// Where the envelope kept no profile, a beam may grow to this many times its width.
 const UNGUIDED_WIDTHS: usize = 8;
 
-/// The items that the prices put in every selection of interest, so that the row skips them.
+/// The items that reduced costs fix as taken, which the pass skips.
 #[derive(Default)]
 struct Forced {
     ids: Vec<u32>,
     value: u64,
 }
 
-/// What is known of the items that a pass has not reached.
 struct Undecided<'p> {
     order: &'p [Item],
     next: usize,
@@ -68,9 +67,9 @@ pub(super) struct Pass<'p> {
     undecided: Undecided<'p>,
     list: List<'p>,
     trail: Trail<'p>,
-    /// The most states to keep, and the highest bound of those that were let go.
+    /// The beam's width, and the highest bound among the states that it dropped.
     beam: Option<(usize, u64)>,
-    /// Selections worth less are let go, whatever the proof's target.
+    /// The aspiration level: states that cannot reach it are dropped, whatever the proof's target.
     level: u64,
     /// The best selection, if some of its decisions are still to be recovered.
     pub incomplete: Option<Traced>,
@@ -125,7 +124,7 @@ impl<'p> Pass<'p> {
                 return Ok(false);
             }
             if !self.step(proof)? {
-                // A selection that reaches the target was offered, unless the beam let its state go.
+                // Every improvement was offered, unless the beam dropped it or it lies below `covered`.
                 let let_go = self.beam.map_or(0, |(_, bound)| bound);
                 let covered = self.undecided.envelope.map_or(0, |it| it.target).max(self.level);
                 proof.tighten(let_go.max(covered.saturating_sub(1)).into());
@@ -157,7 +156,6 @@ impl<'p> Pass<'p> {
         Ok(false)
     }
 
-    /// Applies `item` and prunes, or with `None` only prunes.
     fn update(&mut self, item: Option<Item>, proof: &mut Proof<'_, Ids>) -> Flow<()> {
         let Self { merged, run, undecided, list, beam, level, .. } = self;
         let (Some(first), Some(last)) = (list.states.first(), list.states.last()) else {
@@ -187,8 +185,8 @@ impl<'p> Pass<'p> {
             let (forced, mut traced) = (&self.undecided.forced, self.trail.trace(weight, value));
             traced.value += segment.base + forced.value;
             traced.ids.extend(forced.ids.iter().copied().chain(plain.whole_before(segment)));
-            // A stop may come before the forgotten decisions are recovered. Completing every
-            // selection now, if only by greedy, means that a later stop never has a worse one.
+            // A stop may come before the forgotten decisions are recovered, so complete the
+            // selection greedily now. A later stop then never returns a worse one.
             let fractional = Fractional::partition(&mut traced.forgotten, traced.room);
             let (more, ids) = greedy::complete(&traced.forgotten, &fractional);
             proof.offer((traced.value + more).into(), [&traced.ids[..], &ids].concat());

@@ -11,7 +11,7 @@ use super::relaxation::{Cursor, FractionalRest};
 use crate::base::Item;
 use crate::run::Run;
 
-/// A stretch of pieces is only merged, so it takes this many times a list's to be worth a thread.
+/// Pieces are merged without being pruned, so a stretch needs this many times a list's to repay a thread.
 const PIECES_PER_STRETCH_STATE: usize = 2;
 const MOST_STRETCHES: usize = 16;
 
@@ -40,9 +40,9 @@ impl<'a> Profile<'a> {
 
     /// `None` if nothing fits. Rooms must not grow from one call to the next.
     ///
-    /// A state within `room` lies in a piece that starts within it. In the last such piece it is
-    /// below both the top and the line of the excess, which rises. In any other it is at most the
-    /// top of the one before the last, since tops ascend.
+    /// A state that fits `room` lies in a piece that starts within it. In the last such piece, its
+    /// value is at most the top, and at most the excess's line at `room`. In any earlier piece, it
+    /// is at most the top of the last but one, since tops ascend.
     #[inline]
     pub fn bound(&mut self, room: u64) -> Option<u64> {
         if self.within > 0 && self.pieces[self.within - 1].start > room {
@@ -81,7 +81,7 @@ impl<'w> Writer<'w> {
         Self { row, at: 0, last: first, resolution }
     }
 
-    /// Appends `piece`, or widens the last one to cover it: that starts no later, and takes the greater
+    /// Appends `piece`, or merges it into the last one, which keeps its start and takes the greater
     /// top and excess.
     #[inline]
     fn absorb(&mut self, piece: Piece) {
@@ -128,7 +128,6 @@ fn merge(
 }
 
 impl Pieces {
-    /// The row of no items.
     pub fn new() -> Self {
         let nothing = Piece { start: 0, top: 0, excess: 0 };
         Self { pieces: vec![nothing], spare: Vec::new(), resolution: 1 }
@@ -177,7 +176,7 @@ impl Pieces {
     fn join(&mut self, written: Vec<Range<usize>>) -> usize {
         let mut length = 0;
         for mut stretch in written {
-            // Tops must ascend, so the last piece covers those that it overtops.
+            // Tops must ascend, so the last piece absorbs the following ones whose tops are no higher.
             while length > 0
                 && !stretch.is_empty()
                 && self.spare[stretch.start].top <= self.spare[length - 1].top
@@ -206,8 +205,8 @@ impl Pieces {
         std::mem::swap(&mut self.pieces, &mut self.spare);
     }
 
-    /// Drops the pieces that reach `target` with none of `others`, which cover all the other items.
-    /// Returns a bound on the selections that reach it.
+    /// Drops the pieces that cannot reach `target` together with any of `others`, the row of all
+    /// the other items. Returns a bound on the selections that reach it.
     ///
     /// Two states fit together only if their pieces' starts do. They are then worth at most the two
     /// tops, and at most the line of the two excesses at the capacity.
@@ -236,12 +235,12 @@ impl Pieces {
         bound
     }
 
-    /// Drops pieces in which no state can reach `target`, even if the `rest` may be cut.
+    /// Drops pieces in which no state can reach `target`, by Dantzig's bound on the `rest`.
     ///
-    /// A piece's states lie below a function that follows its line up to the *knee*, where that meets
-    /// its top, and is flat from there. Adding the rest's fractional optimum in the room that is left
-    /// gives a concave sum. That rises up to the pivot or the knee, whichever is first, and never
-    /// rises after. So one test, at that weight or else at the piece's start, speaks for all of it.
+    /// A piece's states lie below a function that follows its line up to the *knee*, where that meets its
+    /// top, and is flat from there. Adding Dantzig's bound gives a concave function of the weight. It
+    /// peaks at the knee or at `pivot` (the weight that just leaves room for the items above the line),
+    /// whichever is first. So one test there, or at the piece's start if that is later, covers the piece.
     pub fn prune(
         &mut self,
         rest: &mut FractionalRest,

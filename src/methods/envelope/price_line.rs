@@ -1,4 +1,4 @@
-//! Values measured from a line through the origin, whose slope is about the price of weight.
+//! Values measured from a line through the origin, whose slope is about the break item's density.
 //!
 //! Good states lie near such a line, so their *excess* over it is small, and one number (the
 //! largest excess) describes a whole range of them well.
@@ -9,7 +9,7 @@ use crate::presolve::Prices;
 
 /// Scaled values and weights stay below this, so that sums of a few cannot overflow an `i64`.
 const LIMIT: u128 = 1 << 60;
-/// The slope is kept to this many binary places, where the numbers leave room.
+/// The most fractional bits of the slope. Fewer are used if the scaled numbers would pass `LIMIT`.
 const MOST_SHIFT: u32 = 40;
 
 /// The excess of a state is `(value << shift) - slope * weight`. Any slope gives true bounds.
@@ -20,7 +20,7 @@ pub(super) struct PriceLine {
 }
 
 impl PriceLine {
-    /// The finest rising line that the numbers leave room for.
+    /// The line with the most precise slope that stays within `LIMIT`, if that slope is positive.
     pub fn find(items: &[Item], capacity: u64, prices: &Prices) -> Option<Self> {
         let total = u128::from(total_value(items));
         (0..=MOST_SHIFT).rev().find_map(|shift| {
@@ -38,7 +38,7 @@ impl PriceLine {
         (value << self.shift) as i64 - self.slope * weight as i64
     }
 
-    /// The whole value on the line of this excess, at `weight`. It may be negative.
+    /// The value, rounded down, of a state with this `excess` and `weight`. It may be negative.
     #[inline]
     pub fn value(self, excess: i64, weight: u64) -> i64 {
         (excess + self.slope * weight as i64) >> self.shift

@@ -1,20 +1,20 @@
-//! The fractional optimum of the undecided items, as a function of the room left for them.
+//! Dantzig's bound for the undecided items, as a piecewise linear function of the remaining capacity.
 
 use crate::base::{Item, product};
 
-/// One linear piece: from `room` up, the denser items give `base` and the next is cut to fit.
+/// One linear piece: from capacity `room` up, the denser items give `base` and the next is the break item.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
     pub room: u64,
     pub base: u64,
     pub value: u64,
     pub weight: u64,
-    /// The cut item's place in the relaxation.
+    /// The break item's node in [`FractionalRest`].
     pub node: u32,
 }
 
 impl Segment {
-    /// Whether the cut item adds at least `need` within `room`.
+    /// Whether the fraction of the break item that fits in `room` is worth at least `need`.
     #[inline]
     pub fn covers(&self, room: u64, need: u64) -> bool {
         product(room - self.room, self.value) >= product(need, self.weight)
@@ -64,8 +64,8 @@ struct Node {
     after: u32,
 }
 
-/// The undecided items as a linked list, densest first, with a mark that remembers its prefix.
-/// So dropping an item and finding segments near the last ones take constant time.
+/// The undecided items as a linked list, densest first. `room` and `base` are the totals of the items
+/// before `mark`, so removing an item and finding segments near the last ones take constant time.
 pub(super) struct FractionalRest {
     /// Node 0 is the head, and the last an item of no value that never fits.
     nodes: Vec<Node>,

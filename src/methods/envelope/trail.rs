@@ -11,9 +11,9 @@ use crate::Result;
 use crate::base::Item;
 use crate::platform::memory::{Lease, Memory};
 
-/// Steps kept whatever their size, so that recovering the rest always makes headway.
+/// This many steps are kept whatever their size, so that the problem left to recover is always smaller.
 const LEAST_STEPS: usize = 2;
-/// The rows matter more than the trail, so they are left several times its room.
+/// The lists need memory more, so the trail grows only while this many times its size is free.
 const ROOM_PER_TRAIL_BYTE: u64 = 4;
 
 /// An item was taken, or not, as `usually` says, except at these weights.
@@ -37,7 +37,7 @@ pub(super) struct Traced {
     /// The items that it is known to take, and their value.
     pub ids: Vec<u32>,
     pub value: u64,
-    /// Some of the `forgotten` items are worth `missing` more within `room`.
+    /// Some subset of the `forgotten` items weighs at most `room` and is worth `missing`.
     pub forgotten: Vec<Item>,
     pub missing: u64,
     pub room: u64,

@@ -9,11 +9,11 @@ use crate::platform::memory::reserve_exact;
 use crate::run::Run;
 
 const POLL_WORDS: usize = 1 << 20;
-/// A block and its sources stay in the first-level cache.
+/// Words shifted at a time: few enough that they and their sources stay in the first-level cache.
 const BLOCK_WORDS: usize = 512;
 /// Shifting a word in takes about as long as this many dense updates.
 const CELLS_PER_WORD: u64 = 2;
-/// The copies that let threads work apart take at most one word in this many of a row.
+/// The threads' copies of the words below their shares take at most the row's size divided by this.
 const WORDS_PER_COPY: usize = 4;
 
 pub(super) fn bytes(capacity: u64) -> u64 {
@@ -21,7 +21,7 @@ pub(super) fn bytes(capacity: u64) -> u64 {
     2 * row + row / WORDS_PER_COPY as u64
 }
 
-/// Adds to each word the bits that move `part` places up from the two sources at its index.
+/// ORs into each word the top 64 bits of `sources[i + 1]:sources[i]` shifted left by `part`.
 fn shift_in(words: &mut [u64], sources: &[u64], part: u64) {
     dispatch!(Level::new(), _simd => {
         for ((word, low), high) in words.iter_mut().zip(sources).zip(&sources[1..]) {
@@ -30,7 +30,7 @@ fn shift_in(words: &mut [u64], sources: &[u64], part: u64) {
     });
 }
 
-/// As [`shift_in`], for the sources that the words `below` and then `words` themselves make up.
+/// As [`shift_in`], in place: the sources are `below` followed by `words` themselves.
 fn shift_up(words: &mut [u64], below: &[u64], part: u64, watch: &Watch<'_>) -> Flow<()> {
     let (reach, mut end, mut sources) = (below.len(), words.len(), [0; BLOCK_WORDS + 1]);
     // Downward, so that no source has changed yet.
@@ -56,11 +56,11 @@ fn shift_up(words: &mut [u64], below: &[u64], part: u64, watch: &Watch<'_>) -> F
     Ok(())
 }
 
-/// A bit for each weight that some subset has. The first word is no part of it, and stays empty.
+/// A bit for each weight that some subset has. The first word is padding, and stays 0.
 struct Reachable(Vec<u64>);
 
 impl Reachable {
-    /// Bits above `most` mean nothing. Once that one is set, no caller needs the other items.
+    /// The subset sums up to `most`; higher bits mean nothing. Stops early once `most` itself is reached.
     fn of(items: &[Item], most: u64, run: &Run<'_>) -> Flow<Self> {
         let mut sums = Self(Vec::new());
         reserve_exact(&mut sums.0, (most / 64 + 2) as usize)?;
@@ -101,7 +101,7 @@ impl Reachable {
             let shares = words[reach..].chunks_mut(share).zip(&copies);
             workers.try_map(shares, |(words, below)| shift_up(words, below, part, watch))?;
         } else {
-            // A heavy one: the threads share each stretch that is too short to hold its own sources.
+            // A heavy item: the threads share a stretch at a time, too short to hold its own sources.
             let mut end = words.len();
             while end > reach {
                 let start = end.saturating_sub(reach - 1).max(reach);
@@ -116,7 +116,7 @@ impl Reachable {
         watch.add_cells(CELLS_PER_WORD * length as u64)
     }
 
-    /// There is one, since 0 is a sum.
+    /// The greatest sum that is at most `limit`. There is one, since 0 is a sum.
     fn greatest_within(&self, limit: u64) -> u64 {
         let greatest = |index: u64| {
             let mask = if index == limit / 64 { u64::MAX >> (63 - limit % 64) } else { u64::MAX };
@@ -128,7 +128,7 @@ impl Reachable {
     /// One of these sums that makes `total` with one of the `others`.
     fn share_of(&self, total: u64, others: &Self) -> Option<u64> {
         (0..=total / 64).find_map(|index| {
-            // The 64 others up to what this word's first sum lacks, from the highest down.
+            // Line up this word's 64 sums with the bits of `others` at `total` minus each.
             let at = total / 64 - index;
             let pair =
                 u128::from(others.word(at)) << 64 | u128::from(others.word(at.wrapping_sub(1)));

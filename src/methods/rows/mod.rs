@@ -111,7 +111,7 @@ fn cost(frame: &Frame, needs_whole_row: bool, run: &Run<'_>) -> Option<u64> {
     run.memory.fits(plan.least_bytes.max(row)).then_some(work)
 }
 
-/// Finds the least value whose loss sheds all the excess weight, and then the items that do so.
+/// Finds the least value to give up so that the rest fits, and then the items to leave out.
 fn by_values_left(
     frame: &Frame,
     merged: &Merged,

@@ -1,4 +1,4 @@
-//! Solves the near multiples of a unit apart, for each promising subset of the [odd](super::odd) items.
+//! Branches on each promising subset of the [odd](super::odd) items, and solves the other items apart.
 
 use std::rc::Rc;
 
@@ -8,12 +8,12 @@ use crate::base::Flow;
 use crate::methods::Method;
 use crate::proof::{Proof, Scale};
 
-/// So many branches are worked on at a time, since each holds a copy of the kinds.
+/// The most branches in progress at a time, since each holds a copy of the kinds.
 const MOST_OPEN: usize = 4;
 /// A branch runs about this many methods, so it gets this many times the work of one.
 const METHODS: u64 = 4;
 
-/// `open` gives what works on a branch, for an allowance at a time.
+/// `open` returns a branch's solver, which is then called with one allowance of work at a time.
 pub(crate) fn method<'a, W: FnMut(&mut Proof<'_, Counts>, u64) -> Flow<()> + 'a>(
     sums: &Rc<Sums<'a>>,
     open: impl Fn(Rc<Sums<'a>>) -> W + 'a,

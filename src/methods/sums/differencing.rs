@@ -35,7 +35,7 @@ enum Sign {
     OppositeTo(usize),
 }
 
-/// A selection that comes near the capacity, whatever its value, by way of `most` numbers.
+/// A selection near the capacity, whatever its value. Differencing stops when `most` numbers are left.
 pub(super) fn fill(
     knapsack: &Knapsack,
     most: usize,

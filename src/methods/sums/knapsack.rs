@@ -1,4 +1,4 @@
-//! A problem in 128 bits, with its copies counted.
+//! A bounded knapsack problem in 128 bits.
 
 use std::cmp::Ordering;
 
@@ -14,13 +14,12 @@ pub(crate) struct Kind {
 }
 
 impl Kind {
-    /// Densest first.
     pub(super) fn by_density(&self, other: &Self) -> Ordering {
         let product = |a: i128, b: i128| wide_product(a as u128, b as u128);
         product(other.value, self.weight).cmp(&product(self.value, other.weight))
     }
 
-    /// How many copies fit in a room from 0.
+    /// How many copies fit in `room`, which must not be negative.
     pub(super) fn fitting(&self, room: i128) -> u64 {
         room.checked_div(self.weight)
             .map_or(self.copies, |most| most.min(self.copies.into()) as u64)
@@ -63,14 +62,14 @@ impl Knapsack {
         self.kinds.iter().map(|kind| kind.copies).collect()
     }
 
-    /// The kinds' indices in `order`, ties as they stand.
+    /// The kinds' indices, stably sorted by `order`.
     pub(super) fn sorted(&self, order: impl Fn(&Kind, &Kind) -> Ordering) -> Vec<usize> {
         let mut indices = Vec::from_iter(0..self.kinds.len());
         indices.sort_by(|&a, &b| order(&self.kinds[a], &self.kinds[b]));
         indices
     }
 
-    /// Bundles that make up every count to `counts`.
+    /// The binary decomposition of `counts`: subsets of these bundles give every smaller count.
     pub(super) fn bundles(counts: &[u64]) -> Vec<Bundle> {
         let of_kind =
             |(kind, &count)| bundle_sizes(count).map(move |copies| Bundle { kind, copies });
@@ -85,13 +84,12 @@ impl Knapsack {
         counts
     }
 
-    /// A bundle as one item.
     pub(super) fn item(&self, bundle: Bundle) -> Kind {
         let (kind, copies) = (self.kinds[bundle.kind], i128::from(bundle.copies));
         Kind { weight: kind.weight * copies, value: kind.value * copies, copies: 1 }
     }
 
-    /// The whole copies of the fractional optimum, and the kind that it cuts.
+    /// The copies that the LP solution takes whole, and the index of its break item.
     pub(super) fn fractional(&self) -> (Vec<u64>, Option<usize>) {
         let (mut counts, mut room) = (vec![0; self.kinds.len()], self.capacity);
         let cut = self.sorted(Kind::by_density).into_iter().find(|&index| {
@@ -109,7 +107,7 @@ impl Knapsack {
 pub(crate) struct Finding {
     /// A selection that fits.
     pub counts: Option<Vec<u64>>,
-    /// Whether none that reaches the target is better.
+    /// Whether the search finished, so that no better selection reaches the target.
     pub is_exhaustive: bool,
 }
 
@@ -135,7 +133,7 @@ impl Subproblem {
         Self { knapsack, offset: whole.value(&fixed), fixed, free }
     }
 
-    /// A selection of this part, as one of the whole.
+    /// Restates a selection of the subproblem as one of the whole problem.
     pub fn widen(&self, counts: &[u64]) -> Vec<u64> {
         let mut whole = self.fixed.clone();
         self.free

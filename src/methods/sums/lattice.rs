@@ -1,7 +1,7 @@
-//! Short steps that lead from any selection to any other (Lenstra, Lenstra and Lovász).
+//! Reduces a basis of the lattice of selections (Lenstra, Lenstra and Lovász). Its vectors are *steps*.
 //!
-//! Floats choose the moves, and whole numbers make them. A move swaps two steps or adds a multiple of
-//! one to another, so whatever the floats choose, the steps still reach every selection.
+//! Floats choose the operations, and integers carry them out. Each swaps two steps or adds a
+//! multiple of one to another, so whatever the floats choose, the steps remain a basis.
 
 use super::knapsack::Kind;
 use crate::platform::Watch;
@@ -11,19 +11,19 @@ pub(super) const WEIGHT: usize = MOST_KINDS;
 pub(super) const VALUE: usize = MOST_KINDS + 1;
 pub(super) const AXES: usize = MOST_KINDS + 2;
 
-/// Two steps swap if that shortens the square of the earlier one's normal to this part.
+/// The δ of Lovász's condition: two steps swap if that shrinks the earlier squared normal below this share.
 const SWAP_GAIN: f64 = 0.9;
-/// Each pass gains the digits of a float.
+/// The most passes of size reduction. Each gains about as many digits as a float holds.
 const MOST_PASSES: usize = 4;
-/// In states, for each step.
+/// The work of one round of reduction, in states for each earlier step.
 const WORK_PER_MOVE: u64 = 8;
 
 /// A selection or a change to one: a count for each kind, its weight and its value.
 pub(super) type LatticePoint = [i128; AXES];
-/// A point, in the widths of the region that is searched.
+/// A point with each axis divided by the width of the region that is searched.
 type Scaled = [f64; AXES];
 
-/// `None`, here and below, means that the numbers or the work ran out.
+/// `point + times * step`. Here and below, `None` means overflow or that the work ran out.
 pub(super) fn moved(
     mut point: LatticePoint,
     times: i128,
@@ -38,13 +38,13 @@ pub(super) fn moved(
 pub(super) struct Lattice {
     /// Shortest first, so the last ones cross the region in the fewest slices.
     pub steps: Vec<LatticePoint>,
-    /// What is left of each step, at right angles to those before it.
+    /// The Gram-Schmidt vectors of the steps.
     normals: Vec<Scaled>,
     widths: Scaled,
 }
 
 impl Lattice {
-    /// One more copy of each kind.
+    /// The standard basis: each step is one more copy of one kind.
     pub fn new(kinds: &[Kind]) -> Self {
         let step = |(index, kind): (usize, &Kind)| {
             let mut step = [0; AXES];
@@ -59,7 +59,7 @@ impl Lattice {
         std::array::from_fn(|axis| point[axis] as f64 / self.widths[axis])
     }
 
-    /// Makes the steps short for a region of these widths.
+    /// Reduces the basis, in the norm that divides each axis by its width.
     pub fn reduce(&mut self, widths: Scaled, watch: &Watch<'_>) -> Option<()> {
         self.widths = widths;
         self.normals.clear();
@@ -82,7 +82,7 @@ impl Lattice {
         Some(())
     }
 
-    /// Brings a point near 0, by the steps that have their normals.
+    /// Brings a point near 0 with the steps reduced so far, by Babai's nearest plane method.
     pub fn shortened(&self, mut point: LatticePoint) -> Option<LatticePoint> {
         for _ in 0..MOST_PASSES {
             let (before, mut rest) = (point, self.scaled(&point));

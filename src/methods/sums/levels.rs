@@ -1,9 +1,9 @@
 //! Bounds for weights that lie near multiples of a unit.
 //!
-//! An item's *level* is its nearest number of units. Selections of one total level weigh nearly the
-//! same, and no selection weighs what lies between levels. So find the highest level at which any
-//! fits. The best selection up to that level, which is a knapsack of small weights, bounds all that
-//! fit, and unless the capacity cuts through that level it fits too.
+//! An item's *level* is its weight rounded to whole units. Selections of one total level weigh nearly
+//! the same, and none weighs what lies between levels. So find the highest level at which any
+//! selection fits. The knapsack with levels as weights and that level as capacity is a relaxation with
+//! small weights. Its optimum is feasible too, unless the capacity falls among that level's weights.
 
 use std::rc::Rc;
 
@@ -41,7 +41,7 @@ pub(super) struct Leveled {
     pub bound: Option<i128>,
     /// No selection of a higher level fits.
     pub top: i128,
-    /// Whether more work would show no more.
+    /// Whether every smaller knapsack was solved, so that more work would change nothing.
     pub is_final: bool,
 }
 
@@ -69,7 +69,7 @@ pub(super) fn bound(
     let (all_levels, all_weight) = (levels.total(&everything), knapsack.weight(&everything));
     let shortfall: i128 = levels.remainders().map(|remainder| (-remainder).max(0)).sum();
 
-    // No selection above `high` fits. The lightest of a level leaves out the heaviest of the others.
+    // Bisect for the top level. The lightest selection of a level is the complement of the heaviest.
     let mut found = Vec::new();
     let (mut low, mut high) =
         (levels.total(fitting), all_levels.min((knapsack.capacity + shortfall) / unit));
@@ -97,14 +97,14 @@ impl Levels<'_> {
         self.levels.iter().zip(counts).map(|(level, &count)| level * i128::from(count)).sum()
     }
 
-    /// For all the copies of each kind.
+    /// Each kind's weight minus its nearest multiple of the unit, times its copies.
     fn remainders(&self) -> impl Iterator<Item = i128> {
         let kinds = self.knapsack.kinds.iter().zip(&self.levels);
         kinds.map(|(kind, level)| (kind.weight - level * self.unit) * i128::from(kind.copies))
     }
 
-    /// A selection up to this level with much `worth`, and a bound on that. `None` if the levels
-    /// pass 64 bits.
+    /// Maximises `worth` within a total level of `most`. Returns the best selection found and an
+    /// upper bound, or `None` if the levels pass 64 bits.
     fn best(&mut self, most: i128, worth: fn(&Kind) -> i128) -> Flow<Option<(Vec<u64>, i128)>> {
         let kinds = &self.knapsack.kinds;
         let total = |each: &[i128], counts: &[u64]| -> i128 {
@@ -121,7 +121,7 @@ impl Levels<'_> {
                 shortened.map(|(it, level)| it.weight - level * (self.unit - least_unit)).collect()
             })
             .filter(|short: &Vec<i128>| total(short, &everything) < 1 << 63);
-        // Otherwise they round up, which keeps the bound true.
+        // Otherwise the worths are scaled down and rounded up, which keeps the bound valid.
         let step = if shortened.is_some() { 1 } else { (total(&worths, &everything) >> 63) + 1 };
         let narrow = |numbers: &[i128], step: i128| -> Option<Vec<u64>> {
             numbers.iter().map(|number| ((number + step - 1) / step).try_into().ok()).collect()

@@ -1,10 +1,10 @@
 //! Lagrangian bounds in 128 bits.
 //!
-//! Take any slope from 0 and any bonus. An item's *gain* is its value less the bonus and the price
-//! of its weight. A selection is worth its items' gains, their bonuses and their prices. The gains
-//! are at most all the positive ones; prices round down, so they are at most the price of the
-//! whole weight; and the bonuses are bounded by the most items that fit or, if negative, by the
-//! fewest that reach the target.
+//! Take any multiplier for weight (`slope`, at least 0) and any for the number of items (`bonus`).
+//! An item's *gain* is its signed reduced cost: `value - bonus - slope * weight`. A selection's
+//! value is the sum of those three terms. Its gains are at most all the positive ones. Its weight
+//! terms round down, so they are at most `slope` times its whole weight. Its bonuses are bounded by
+//! the most items that fit or, if negative, by the fewest that reach the target.
 
 use super::knapsack::{Kind, Knapsack};
 use super::slope::Price;
@@ -17,13 +17,13 @@ pub(super) struct PriceAndBonus {
 }
 
 impl PriceAndBonus {
-    /// Through the origin and the break item.
+    /// The line through the origin and the break item.
     pub fn at_break(knapsack: &Knapsack) -> Self {
         let cut = knapsack.fractional().1.map(|index| knapsack.kinds[index]);
         Self { slope: cut.map_or(Price::default(), |it| Price::new(it.value, it.weight)), bonus: 0 }
     }
 
-    /// Through the lightest and the heaviest item, if that rises and its numbers are in range.
+    /// The line through the lightest and the heaviest item, unless it falls or could overflow.
     pub fn chord(knapsack: &Knapsack) -> Option<Self> {
         let (first, last) = (knapsack.kinds.iter().min()?, knapsack.kinds.iter().max()?);
         if first.weight == last.weight || first.value > last.value {
@@ -51,16 +51,15 @@ impl PriceAndBonus {
         }
     }
 
-    /// The most that the copies of `kind` gain.
     pub fn most_gain(&self, kind: &Kind) -> i128 {
         self.gain(kind).max(0) * i128::from(kind.copies)
     }
 }
 
-/// The most that a selection of some weight is worth, if it fits and reaches the target.
+/// An upper bound, as a function of weight, on the selections that fit and reach the target.
 pub(super) struct Ceiling {
     capacity: i128,
-    /// Each line's slope, and its gains and bonuses.
+    /// Each line's slope and intercept.
     lines: Vec<(Price, i128)>,
 }
 

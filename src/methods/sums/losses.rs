@@ -1,15 +1,15 @@
-//! What it costs to depart from a fractional optimum.
+//! Reduced costs in 128 bits.
 
 use super::knapsack::{Bundle, Kind, Knapsack, level};
 use super::lines::PriceAndBonus;
 
-/// Prices round down, so values are multiplied by this where they have the room.
+/// Values are scaled up by this where they cannot overflow, so that rounding blurs reduced costs less.
 const FINE: i128 = 1 << 20;
 
-/// A copy loses its gain if that is positive and it is left, or negative and it is taken. A selection
-/// that fits and reaches the target loses no more than `spare`, by the argument in `lines`.
+/// A copy costs `|gain|` if it is left with a positive gain or taken with a negative one. A selection
+/// that fits and reaches the target costs at most the gap, `spare`, by the argument in `lines`.
 pub(super) struct ReducedCosts {
-    /// The whole copies of the fractional optimum.
+    /// The copies that the LP solution takes whole.
     pub counts: Vec<u64>,
     pub gains: Vec<i128>,
     pub spare: i128,
@@ -26,12 +26,11 @@ impl ReducedCosts {
         }
     }
 
-    /// For a capacity that cuts through the `top` [level](super::levels), above which nothing fits.
-    /// Near an edge of that level few selections are left, and these losses tell which.
+    /// Reduced costs for a capacity that falls among the weights of the `top` [level](super::levels).
     ///
-    /// A selection is at most of the top level, and reaches the target: that is one knapsack. If no
-    /// lower level reaches it, the items that it leaves are at most of all the other levels, and weigh
-    /// at least what does not fit: that is another. The tighter of the two is taken.
+    /// There are two relaxations, and the tighter is returned. In one, the items taken have a total level
+    /// of at most `top` and reach the target. The other holds if no lower level reaches the target: the
+    /// items left out have at most the remaining levels, and weigh at least the excess over the capacity.
     pub fn at_edge(knapsack: &Knapsack, (unit, top): (i128, i128), target: i128) -> Self {
         let everything = knapsack.everything();
         let by_level = |worth: fn(&Kind) -> i128, capacity: i128, target: i128| {

@@ -12,15 +12,15 @@ use crate::base::{Flow, scatter};
 use crate::methods::Method;
 use crate::platform::Host;
 
-/// Walkers are as many on every machine, so that the answer is the same.
+/// The most ranges walked in parallel. It does not depend on the threads, so neither does the answer.
 const MOST_WALKERS: u64 = 16;
 const SUBSETS_PER_WALKER: u64 = 1 << 19;
 const SAMPLES_PER_WALKER: u64 = 64;
 /// Walkers share their best pair after 1, 2, 4, ... slabs, and at least this often.
 const MOST_SLABS_APART: usize = 16;
-/// A meeting that can end within this many times its allowance does, rather than start again later.
+/// A search that can finish within this many times its allowance goes on, rather than start again later.
 const OVERDRAFT: u64 = 16;
-/// With more subsets on a side than this, even the lists are too long.
+/// The most subsets on a side. Beyond this, even the two lists that generate them are too long.
 const MOST_SUBSETS: u64 = 1 << 40;
 /// With at most this many kinds of item, the last round ends in a proof, so the method gets more work.
 const MOST_SURELY_MET: usize = 60;
@@ -40,7 +40,7 @@ pub(super) fn meet(knapsack: &Knapsack, target: i128, work: u64, host: Host<'_>)
     meet_within(knapsack, (target, None), work, host)
 }
 
-/// The same, where every selection that fits and reaches the target keeps to these losses.
+/// As [`meet`], also pruning by `losses`, which must hold for every selection that reaches the target.
 pub(super) fn meet_within(
     knapsack: &Knapsack,
     (target, losses): (i128, Option<&ReducedCosts>),
@@ -84,7 +84,7 @@ pub(super) fn meet_within(
             }
             Ok((own, work))
         });
-        // A stop loses no more than the last few slabs. The caller's next poll meets it again.
+        // A stop loses only the last few slabs. The caller's next poll reports it.
         let Ok(walked) = walked else { break };
         for [left, right] in walked.iter().filter_map(|(own, _)| own.pair) {
             best.offer(Some(left), Some(right));
@@ -109,7 +109,7 @@ pub(super) fn meet_within(
     Ok(Finding { counts, is_exhaustive })
 }
 
-/// Cuts the places that can have a partner into at most `count` ranges of about equal effort.
+/// Cuts the range of places that can have a partner into at most `count` parts of about equal effort.
 fn borders(sides: &[Positions<'_>; 2], window: i128, count: u64) -> Vec<i128> {
     let [left, right] = sides.each_ref().map(|side| {
         let outer = [side.outer[0], side.outer[side.outer.len() - 1]];

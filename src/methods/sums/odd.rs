@@ -1,28 +1,27 @@
-//! Branches on the few odd items that would blur the [levels](super::levels) of a near unit.
+//! Branches on the few *odd* items: those far from a multiple of the [unit](super::levels) of the others.
 //!
 //! Every selection takes some subset of them, so the greatest of the branches' bounds holds for all.
 
 use super::knapsack::{Bundle, Kind, Knapsack, level};
 use super::lines::Ceiling;
 
-/// More odd bundles than this fill the gaps between levels, so that an exact fill is easy.
+/// The most odd bundles. More would fill the gaps between levels, and then an exact fill is easy.
 const MOST_ODD: usize = 16;
-/// An odd weight's remainder is over this many times that of all but `MOST_ODD`.
+/// An item is odd if its remainder is over this many times the largest outside the top `MOST_ODD`.
 const ODD: i128 = 4;
 
 pub(super) struct Odd {
     pub unit: i128,
     bundles: Vec<Bundle>,
-    /// Where the other kinds stand in the whole knapsack.
+    /// The indices of the other kinds in the whole knapsack.
     even: Vec<usize>,
 }
 
 /// The selections that take one subset of the odd bundles.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Branch {
-    /// None of them is worth more.
+    /// An upper bound on their value.
     pub bound: i128,
-    /// What the subset is worth.
     pub offset: i128,
     members: usize,
 }
@@ -41,7 +40,7 @@ impl Odd {
         (1..=MOST_ODD).contains(&bundles.len()).then_some(Self { unit, bundles, even })
     }
 
-    /// Those whose subset fits, the most promising first.
+    /// The branches whose subset fits, highest bound first.
     pub fn branches(&self, whole: &Knapsack) -> Vec<Branch> {
         let even = self.rest(whole, Branch { bound: 0, offset: 0, members: 0 });
         let (ceiling, everything) = (Ceiling::new(&even, 0), even.everything());
@@ -62,14 +61,14 @@ impl Odd {
         branches
     }
 
-    /// The other kinds, in the room that a branch leaves.
+    /// The knapsack of the other kinds, in the capacity that a branch leaves.
     pub fn rest(&self, whole: &Knapsack, branch: Branch) -> Knapsack {
         let taken = whole.weight(&whole.counts_of(&self.bundles, branch.members));
         let kinds = self.even.iter().map(|&place| whole.kinds[place]).collect();
         Knapsack { kinds, capacity: whole.capacity - taken }
     }
 
-    /// A selection of the rest, as one of the whole.
+    /// Restates a selection of [`Self::rest`] as one of the whole knapsack.
     pub fn widen(&self, whole: &Knapsack, branch: Branch, rest: &[u64]) -> Vec<u64> {
         let mut counts = whole.counts_of(&self.bundles, branch.members);
         self.even.iter().zip(rest).for_each(|(&place, &count)| counts[place] = count);

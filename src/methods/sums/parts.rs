@@ -1,4 +1,4 @@
-//! Meets in the middle of a few items at a time, with all the others fixed.
+//! Heuristics that fix most items, and solve for the rest by meeting in the middle.
 
 use std::rc::Rc;
 
@@ -33,8 +33,8 @@ pub(crate) fn core_method<'a>(sums: &Rc<Sums<'a>>) -> Option<Method<'a, Counts>>
     })
 }
 
-/// Within a [level](super::levels) only the remainders differ, and each subproblem moves their total
-/// but a little. So any gain on this proof's own selection counts, even below the target.
+/// Large neighbourhood search. Within a [level](super::levels) only the remainders differ, and a
+/// subproblem changes their total only a little. So any improvement is kept, even below the target.
 pub(crate) fn random_method<'a>(sums: &Rc<Sums<'a>>) -> Option<Method<'a, Counts>> {
     let method = sums.rounds("meeting in random subproblems", 2, |sums, proof, work| {
         // Many small subproblems cross a wide level, and a few large ones find a rare fill.

@@ -18,14 +18,14 @@ use crate::run::Run;
 pub(crate) const FIRST_WORK: u64 = 1 << 16;
 /// Methods start afresh in each round. At this growth, all earlier rounds cost a third of the last.
 const GROWTH: u64 = 4;
-/// The last round can meet in the middle of 64 items.
+/// The work of the last round, which is enough to meet in the middle of 64 items.
 const LAST_WORK: u64 = 1 << 26;
 /// About what a round's sorting costs for each kind of item.
 pub(super) const WORK_PER_KIND: u64 = 8;
 /// The most bundles on which to try these methods when value does not follow weight. Beyond this,
 /// the two lists for meeting in the middle outgrow memory.
 pub(super) const MOST_MET: usize = 72;
-/// With this many bundles, lists no longer finish at once.
+/// From this many bundles up, lists of states no longer finish at once.
 pub(crate) const MANY_BUNDLES: u64 = 24;
 /// Value counts as a linear function of weight if the items' distances from that line add up to no
 /// more than the least value divided by this.
@@ -40,7 +40,7 @@ pub(crate) fn are_few_kinds(items: usize, bundles: u64) -> bool {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Shape {
     Proportional,
-    /// On a line that misses the origin, so that the number of items matters too.
+    /// Value is proportional to weight plus a constant, so the number of items matters too.
     Correlated,
     Scattered,
 }
@@ -49,7 +49,7 @@ pub(crate) struct Sums<'a> {
     pub(super) knapsack: Knapsack,
     pub(super) shape: Shape,
     pub(super) multiples: Option<Multiples>,
-    /// A unit that all the weights lie near multiples of, or else one that all but a few odd ones do.
+    /// A unit that all the weights lie near multiples of. If a few do not, this is `None` and `odd` is set.
     pub(super) near_unit: Option<i128>,
     pub(super) odd: Option<Odd>,
     /// That unit and the highest [level](super::levels) that may fit, once it is known.
@@ -103,7 +103,7 @@ impl<'a> Sums<'a> {
         }
     }
 
-    /// A method that plays rounds of ever more work, with `share` times the usual in each.
+    /// A method that calls `round` with ever more work, `share` times the usual amount each time.
     pub(super) fn rounds(
         self: &Rc<Self>,
         name: &'static str,

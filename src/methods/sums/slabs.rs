@@ -1,23 +1,23 @@
 //! Pairs the subsets of two sides, a thin slab of weights at a time (after Schroeppel and Shamir).
 //!
-//! A left subset's *place* is its weight, and a right one's is the room that it leaves. So a pair
-//! fits if the left's place is not past the right's, and reaches the target only if the two are
-//! within the *window*. Few have a partner so near. A filter finds those, and only they are sorted.
+//! A left subset's *place* is its weight, and a right one's is the capacity minus its weight. So a pair
+//! fits if the left place is at most the right, and reaches the target only if they differ by at most the
+//! *window*. Few subsets have so near a partner. A filter finds those, and only they are sorted.
 
 use super::lines::Ceiling;
 use super::subsets::{Side, Subset};
 use crate::Result;
 use crate::platform::memory::{Lease, Memory};
 
-/// The filter of a slab this long stays in the second-level cache.
+/// The subsets in a slab: few enough that its filter stays in the second-level cache.
 const SLAB: usize = 1 << 17;
-/// Each slab visits the outer lists whole, so it is at least this many times as long.
+/// Each slab scans the outer lists whole, so it holds at least this many subsets for each of their entries.
 const SLAB_PER_OUTER: usize = 8;
-/// Short slabs narrow the window before long ones are sorted for it.
+/// The first slab is this short, so that a good pair narrows the window before long slabs are sorted.
 const FIRST_SLAB: usize = 1 << 9;
-/// Cells are 2^this windows wide, so that few windows lie in two.
+/// The filter's cells are at least `2^CELL_BITS` windows wide, so that few windows straddle two.
 const CELL_BITS: u32 = 3;
-/// In states: subsets that pass the filter in the time of one, and what one that is sorted costs.
+/// Filtering this many subsets costs one state, and sorting one costs `WORK_PER_SORTED` states.
 pub(super) const FILTERED_PER_STATE: u64 = 4;
 const WORK_PER_SORTED: u64 = 4;
 
@@ -27,12 +27,11 @@ pub(super) struct Positions<'s> {
     is_right: bool,
     pub outer: Vec<i128>,
     pub inner: Vec<i128>,
-    /// The low halves of the inner places, which are all that the filter needs.
+    /// The low 64 bits of the inner places, which are all that the filter needs.
     low: Vec<u64>,
     _lease: Lease<'s>,
 }
 
-/// A subset of one side.
 #[derive(Clone, Copy)]
 pub(super) struct SideSubset {
     place: i128,
@@ -73,7 +72,7 @@ impl<'s> Positions<'s> {
         self.side.inner.count(half.inner as usize, counts);
     }
 
-    /// Sets each run's end to its first place from `end` on. Returns their total length.
+    /// Extends each run to cover its places below `end`. Returns the runs' total length.
     fn extend(&self, runs: &mut [InnerRun], end: i128) -> usize {
         let mut total = 0;
         for (run, outer) in runs.iter_mut().zip(&self.outer) {
@@ -89,7 +88,7 @@ impl<'s> Positions<'s> {
         total
     }
 
-    /// Calls `visit` with the low half of each place in the runs, and its outer and inner index.
+    /// Calls `visit` with the low 64 bits of each place in the runs, and its outer and inner index.
     #[inline]
     fn each(&self, runs: &[InnerRun], mut visit: impl FnMut(u64, usize, usize)) {
         for (outer, (run, &place)) in runs.iter().zip(&self.outer).enumerate() {
@@ -108,8 +107,7 @@ struct InnerRun {
     length: u32,
 }
 
-/// A Bloom filter of cells, which never denies one that it holds. Places wrap at 64 bits, which
-/// only makes more of them share a cell.
+/// A Bloom filter of cells of places. Places wrap at 64 bits, which only adds false positives.
 #[derive(Default)]
 struct Filter {
     words: Vec<u64>,
@@ -117,7 +115,7 @@ struct Filter {
 }
 
 impl Filter {
-    /// Empties the filter, for this many stretches of at most `window`.
+    /// Empties the filter, and sizes it for `count` intervals of length at most `window`.
     fn reset(&mut self, count: usize, window: i128) {
         self.cell_bits =
             (i128::BITS - window.leading_zeros() + CELL_BITS * u32::from(window > 0)).min(63);
@@ -134,7 +132,7 @@ impl Filter {
         (word, 1 << (hash >> 32 & 63) | 1 << (hash >> 26 & 63))
     }
 
-    /// Takes in the places from `first` to `first + window`, which lie in at most two cells.
+    /// Inserts the places from `first` to `first + window`, which lie in at most two cells.
     #[inline]
     fn insert(&mut self, first: u64, window: u64) {
         let (word, bits) = self.locate(first);
@@ -161,7 +159,7 @@ pub(super) struct BestPair {
 }
 
 impl BestPair {
-    /// Takes two halves that fit together.
+    /// Keeps the pair if it reaches the target. The two subsets must fit together.
     pub fn offer(&mut self, left: Option<SideSubset>, right: Option<SideSubset>) {
         if let Some((left, right)) = left.zip(right)
             && left.value + right.value >= self.target
@@ -175,7 +173,7 @@ pub(super) fn better(a: Option<SideSubset>, b: Option<SideSubset>) -> Option<Sid
     if b.map(|half| half.value) > a.map(|half| half.value) { b } else { a }
 }
 
-/// Goes up a range of places, slab by slab.
+/// Scans a range of places upward, slab by slab.
 pub(super) struct Walker<'w> {
     sides: &'w [Positions<'w>; 2],
     start: i128,
@@ -198,7 +196,7 @@ impl<'w> Walker<'w> {
         SLAB.max(SLAB_PER_OUTER * outer).min(length.fold(0, usize::saturating_add))
     }
 
-    /// For a slab of twice the wanted length that passes whole, and that length in the filter.
+    /// Memory for a slab of twice the wanted length, all of which passes the filter, and for the filter.
     pub fn bytes(sides: &[Positions<'_>; 2]) -> u64 {
         (Self::slab(sides) * (2 * size_of::<SideSubset>() + 16)) as u64
     }
@@ -263,8 +261,8 @@ impl<'w> Walker<'w> {
         }
     }
 
-    /// Passes each subset that is within `window` of one on the other side, or of a later or an
-    /// earlier slab where its partner could be.
+    /// Collects in `passed` each subset that is within `window` of one on the other side, or of the
+    /// slab's edge, beyond which its partner could be.
     fn sift(&mut self, end: i128, left_count: usize, window: i128) {
         let Self { sides: [left, right], runs, filter, passed: [lefts, rights], .. } = self;
         let span = window as u64;

@@ -1,12 +1,12 @@
-//! A few kinds of nearly equal density, in any number of copies (after Lenstra).
+//! Solves a few kinds of nearly equal density, in any number of copies, by Lenstra's lattice enumeration.
 //!
-//! The selections that fit and reach an aspiration level fill a region that is long along every kind, but thin in
-//! some other direction. So count in short steps, and fix the longest step's count first. Few of its
-//! slices meet the region, and so on within each.
+//! The selections that fit and reach an aspiration level form a polytope that is long along every kind
+//! but thin in some other direction. So change to a reduced basis, and branch on the coefficient of
+//! its longest vector (*step*) first. Few of those *slices* meet the polytope, and so on within each.
 //!
-//! A selection lies within a range on each axis, and so does any weighted sum of its axes. Where the
-//! steps that are still free leave such a sum as it is, it limits the count of this step. That holds
-//! for any weights, so a sum that overflows is left out at no cost but time.
+//! Each axis of a selection has a range, and so has any linear combination of the axes. One that
+//! the remaining steps do not change bounds the coefficient of this step. Every such combination
+//! gives a valid bound, so dropping one that overflows costs only time.
 
 use std::ops::RangeInclusive;
 use std::rc::Rc;
@@ -22,13 +22,13 @@ use crate::platform::Watch;
 
 /// After each aspiration level that is not reached, the next lies this many times as far below.
 const GROWTH: i128 = 4;
-/// In states: making a sum, and testing one.
+/// The work, in states, of making one [`Sum`] and of testing one.
 const WORK_PER_SUM: u64 = 48;
 const WORK_PER_TEST: u64 = 4;
 
 pub(crate) const NAME: &str = "slices of a lattice";
 
-/// Where it suits, it is by far the likeliest to finish, so it gets most of the work.
+/// With few kinds this method is by far the likeliest to finish, so it gets most of the work.
 pub(crate) fn method<'a>(sums: &Rc<Sums<'a>>) -> Option<Method<'a, Counts>> {
     let method = sums.rounds(NAME, 8, |sums, proof, work| {
         sums.take(proof, search(&sums.knapsack, (0, proof.target()), work, &sums.run.watch));
@@ -63,14 +63,14 @@ pub(crate) fn search(
     Finding { counts, is_exhaustive: ended.is_some() }
 }
 
-/// The fractional optimum, from which the region widens as the level falls.
+/// The LP solution, from which the polytope widens as the aspiration level falls.
 struct Apex {
-    /// Its whole copies.
+    /// The copies that it takes whole.
     start: LatticePoint,
-    /// The quantities, the capacity, and its value.
+    /// Each axis's upper limit: the quantities, the capacity and Dantzig's bound.
     most: LatticePoint,
     least_weight: i128,
-    /// For each kind, what all its copies gain or lose by the break item's price.
+    /// For each kind, the reduced cost of all its copies.
     losses: Vec<f64>,
     weight_per_value: Option<Price>,
 }
@@ -96,7 +96,7 @@ impl Apex {
         }
     }
 
-    /// A selection that reaches `level`, if there is one. `None` if the numbers or the work ran out.
+    /// A selection that reaches `level`, if there is one. The outer `None` means overflow or no work left.
     fn find(
         &self,
         level: i128,
@@ -104,7 +104,7 @@ impl Apex {
         watch: &Watch<'_>,
     ) -> Option<Option<LatticePoint>> {
         let (start, most, spare) = (self.start, self.most, self.most[VALUE] + 1 - level);
-        // Each unit that is left unused costs the fractional optimum at least the break item's price.
+        // Each unit of unused capacity lowers Dantzig's bound by at least the break item's density.
         let unused = self.weight_per_value.map_or(most[WEIGHT], |slope| slope.times(spare));
         let mut least = [0; AXES];
         (least[WEIGHT], least[VALUE]) = ((most[WEIGHT] - unused).max(self.least_weight), level);
@@ -112,7 +112,7 @@ impl Apex {
         let share = |axis| self.losses.get(axis).map_or(1.0, |loss| (spare as f64 / loss).min(1.0));
         let width = |axis: usize| 1.0 + (most[axis] - least[axis]) as f64 * share(axis);
         basis.reduce(std::array::from_fn(width), watch)?;
-        // From a point near the region, the sums stay small.
+        // Start from a lattice point near the polytope, so that the sums stay small.
         let mut apex = start;
         (apex[WEIGHT], apex[VALUE]) = (most[WEIGHT], most[VALUE]);
         let near = moved(basis.shortened(moved(start, -1, &apex)?)?, 1, &apex)?;
@@ -147,7 +147,7 @@ impl Region {
         Some(None)
     }
 
-    /// How many of a level's steps can lead from `point` into the region.
+    /// The range of coefficients of the level's step that can lead from `point` into the region.
     fn counts(&self, point: &LatticePoint, level: &SliceLevel) -> Option<RangeInclusive<i128>> {
         let (down, up) = (moved(self.least, -1, point)?, moved(self.most, -1, point)?);
         let reach = |sum: &Sum, [against, with]: [&LatticePoint; 2]| {
@@ -170,7 +170,7 @@ fn from_the_middle(range: RangeInclusive<i128>) -> impl Iterator<Item = i128> {
     range.zip(turns).map(|(_, count)| count)
 }
 
-/// A weighted sum of some axes.
+/// A linear combination of axes.
 #[derive(Clone, Copy)]
 struct Sum {
     weights: LatticePoint,
@@ -186,7 +186,7 @@ impl Sum {
         })
     }
 
-    /// The sum of two that a step leaves as it is, where it changes them at these rates.
+    /// The combination of two sums that a step does not change, given the rate at which it changes each.
     fn cancelling((a, rate_a): &(Self, i128), (b, rate_b): &(Self, i128)) -> Option<Self> {
         let common = gcd([*rate_a, *rate_b]);
         let weights = moved([0; AXES], rate_b / common, &a.weights)?;

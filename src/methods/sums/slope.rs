@@ -5,7 +5,7 @@ use crate::base::wide_product;
 /// Above every total, and small enough that a few add up in an `i128`.
 const VAST: u128 = 1 << 124;
 
-/// A price for each unit of weight, with 128 binary places.
+/// A value for each unit of weight, in fixed point with 128 fractional bits.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Price {
     whole: u128,
@@ -13,7 +13,7 @@ pub(super) struct Price {
 }
 
 impl Price {
-    /// The ratio, rounded up, of a value from 0 and a weight from 1.
+    /// `value / weight`, rounded up. The value must be at least 0, and the weight at least 1.
     pub fn new(value: i128, weight: i128) -> Self {
         let (value, weight) = (value as u128, weight as u128);
         let (mut fraction, mut left) = (0, value % weight);
@@ -26,7 +26,7 @@ impl Price {
         Self { whole: value / weight, fraction: fraction + u128::from(left > 0) }
     }
 
-    /// The price of a weight from 0, rounded down, or a number above every total.
+    /// The product with a weight of at least 0, rounded down and capped at `VAST`.
     #[inline]
     pub fn times(self, weight: i128) -> i128 {
         let whole = self.whole.saturating_mul(weight as u128);

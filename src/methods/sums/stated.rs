@@ -9,10 +9,10 @@ use crate::{Decimal, Number, Problem};
 
 /// With more bundles than this, sorting them in 128 bits could overrun a time limit.
 const MOST_BUNDLES: u64 = 1 << 17;
-/// The kinds, their bundles and a subproblem's copy of both.
+/// Memory for the kinds, their bundles and a subproblem's copy of both.
 const BYTES_PER_BUNDLE: u64 = 512;
 
-/// How a [`Knapsack`] stands for a caller's items.
+/// Maps a [`Knapsack`]'s kinds and values back to the caller's items.
 pub(crate) struct Stated<'a> {
     /// Each item's index and copies, by the order of their kinds.
     members: Vec<(usize, u64)>,
@@ -54,8 +54,8 @@ impl<'a> Stated<'a> {
         )
     }
 
-    /// Merges equal items, and divides out common divisors. Values are positive, and the other numbers
-    /// start at 0. `None` if the items are too many, or their totals too large.
+    /// Merges equal items, and divides out common divisors. Values must be positive, and nothing
+    /// negative. `None` if the items are too many, or their totals too large.
     pub fn new(
         mut items: Vec<(usize, Kind)>,
         capacity: i128,

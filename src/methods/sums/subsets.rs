@@ -9,10 +9,10 @@ use crate::base::Flow;
 use crate::platform::memory::Lease;
 use crate::platform::{Host, Watch};
 
-/// A side is walked in runs of its inner list, which are long if that is this many times the outer.
+/// The inner list grows to this many times the outer, so that the runs in which it is scanned are long.
 const INNER_PER_OUTER: usize = 64;
 const MOST_INNER: usize = 3 << 19;
-/// The bundles of a kind with so few copies share a list, where their equal sums merge.
+/// A kind with at most this many copies keeps its bundles in one list, where their equal sums merge.
 const FEW_COPIES: u64 = 64;
 /// A subset's two wide numbers and its test cost about as much as this many states.
 const WORK_PER_SUBSET: u64 = 2;
@@ -22,15 +22,14 @@ const NO_LINK: u32 = u32::MAX;
 pub(super) struct Subset {
     pub weight: i128,
     pub value: i128,
-    /// By the caller's losses, if it has any.
+    /// Its total reduced cost under `Pruning::losses`, or 0 without them.
     loss: u64,
     link: u32,
     /// Whether it has just taken a bundle that its link does not name yet.
     is_new: bool,
 }
 
-/// Subsets that ascend in weight and in value. One that a lighter one matches in value is dropped,
-/// since whatever completes it completes that one too.
+/// Undominated subsets, which ascend in weight and in value.
 pub(super) struct Subsets<'a> {
     pub list: Vec<Subset>,
     /// A subset's last bundle, and the link of the rest of it.
@@ -38,12 +37,12 @@ pub(super) struct Subsets<'a> {
     /// The positive gains, and the values, of the items that belong to other lists or to none yet.
     other_gains: i128,
     other_values: i128,
-    /// Whether the last item did far less than double the list.
+    /// Whether the last item grew the list by less than three quarters.
     is_pruning: bool,
     lease: Lease<'a>,
 }
 
-/// What a subset must pass.
+/// The bounds that a subset must pass to stay in a list.
 #[derive(Clone, Copy)]
 struct Pruning<'t> {
     losses: Option<&'t ReducedCosts>,
@@ -64,18 +63,18 @@ impl Subsets<'_> {
         let (weight, value) = (kind.weight * copies, kind.value * copies);
         self.other_gains -= test.line.gain(kind).max(0) * copies;
         self.other_values -= value;
-        // The other items add no more than their values, nor than their gains and the room's price.
+        // The other items add at most their total value, and at most their Lagrangian bound.
         let may_reach = |subset: &Subset| {
             let priced = self.other_gains + test.line.slope.times(test.capacity - subset.weight);
             subset.value + priced.min(self.other_values) >= test.target
         };
-        // Losses that saturate come out no higher than they are, and so does their spare.
+        // Reduced costs and the gap saturate alike, so saturation never drops a subset wrongly.
         let narrow = |loss: i128| loss.clamp(0, u64::MAX.into()) as u64;
         let (gain, spare) = test.losses.map_or((0, 0), |it| (it.gain(bundle), narrow(it.spare)));
         let [if_left, if_taken] = [gain, gain.saturating_neg()].map(narrow);
 
-        // Fresh memory is slow, so the merge is in place: first heaviest to lightest, into the
-        // lengthened list, and then back to drop what is of no use.
+        // Fresh memory is slow, so merge in place from the heavy end, and then prune in a second
+        // pass.
         let (length, list) = (self.list.len(), &mut self.list);
         let fitting = list.partition_point(|it| it.weight + weight <= test.capacity);
         self.lease.reserve(list, fitting)?;
@@ -123,7 +122,7 @@ impl Subsets<'_> {
     }
 }
 
-/// Half of the items. Its subsets are each of the outer list's with each of the inner's.
+/// Half of the items. Each of its subsets is the union of one from `outer` and one from `inner`.
 pub(super) struct Side<'a> {
     pub outer: Subsets<'a>,
     pub inner: Subsets<'a>,
@@ -134,7 +133,7 @@ impl Side<'_> {
         self.outer.list.len() as u64 * self.inner.list.len() as u64
     }
 
-    /// Items prune only those in their own list, so they stay together while that pays.
+    /// Pruning works only within a list, so items go on joining the inner one while it prunes well.
     fn wants_inner(&self) -> bool {
         let (inner, outer) = (self.inner.list.len(), self.outer.list.len());
         inner <= MOST_INNER && (self.inner.is_pruning || inner <= INNER_PER_OUTER * outer)
@@ -170,7 +169,7 @@ pub(super) fn sides<'a>(
     let side = || -> Flow<Side<'a>> { Ok(Side { outer: empty()?, inner: empty()? }) };
     let mut sides = [side()?, side()?];
 
-    // Items that use the most of some allowance go first, as few subsets hold several of them.
+    // Items that use most of the gap, the capacity or the surplus value go first: they prune soonest.
     let spare = gains + test.line.slope.times(test.capacity) - target;
     let share = |(index, kind): (usize, &Kind)| {
         let of = |used: i128, allowed: i128| used.abs() as f64 / (allowed.max(0) + 1) as f64;

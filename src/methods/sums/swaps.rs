@@ -15,11 +15,11 @@ use crate::base::{Flow, scatter};
 use crate::methods::Method;
 use crate::platform::Host;
 
-/// With more items on the rarer side, differencing does as well.
+/// The most items on the rarer side (taken or left). With more, differencing does as well.
 const MOST_RARE: usize = 128;
 const MOST_LISTS: usize = 32;
 const MOST_NEIGHBOURS: usize = 128;
-/// In all the lists together.
+/// The most changes in all the lists together, which bounds their memory.
 const MOST_CHANGES: u64 = 1 << 23;
 
 pub(crate) fn method<'a>(sums: &Rc<Sums<'a>>) -> Option<Method<'a, Counts>> {
@@ -33,7 +33,7 @@ pub(crate) fn method<'a>(sums: &Rc<Sums<'a>>) -> Option<Method<'a, Counts>> {
     method.filter(|_| sums.shape != Shape::Scattered && sums.bundles() > MOST_MET)
 }
 
-/// A change in weight, and its places in the two lists that were merged, or else its two items.
+/// A change in weight. `from` indexes the two lists that were merged or, in a first list, the two items.
 #[derive(Clone, Copy)]
 struct Swap {
     weight: i128,
@@ -41,16 +41,15 @@ struct Swap {
 }
 
 struct SwapList {
-    /// Ascending.
+    /// In ascending order of weight.
     changes: Vec<Swap>,
     merged: Option<[usize; 2]>,
 }
 
-/// Items by their weights.
 type ByWeight = BTreeSet<(i128, u32)>;
 
-/// A selection that comes near the capacity, whatever its value, and has about `count` items if that
-/// is given. It differs with the `work`.
+/// A selection near the capacity, whatever its value, of about `count` items if that is given.
+/// `work` also seeds the random start.
 pub(super) fn fill(
     knapsack: &Knapsack,
     count: Option<usize>,
@@ -102,8 +101,8 @@ pub(super) fn fill(
     Ok(Some(counts))
 }
 
-/// Items in a random order, so that those taken have neighbours both ways, and then swaps that use up
-/// most of the slack. Returns the taken, the left and the slack, if one side is rare.
+/// Fills in random order, so that taken items have lighter and heavier neighbours, then swaps to use
+/// up most of the slack. Returns the items taken, those left and the slack, if one side is rare.
 fn first_fill(weights: &[i128], mut slack: i128, seed: u64) -> Option<(ByWeight, ByWeight, i128)> {
     let mut items = Vec::from_iter(weights.iter().copied().zip(0..));
     items.sort_by_key(|&(_, item)| scatter(scatter(seed) ^ u64::from(item)));
@@ -162,8 +161,8 @@ fn first_of_count(
     Some(if rare == count { (few, others, -over) } else { (others, few, over) })
 }
 
-/// A list for each of some `rare` items, which take the nearest of the `others` in turns. An item's
-/// swap with itself changes nothing.
+/// Lists of swaps for up to `MOST_LISTS` of the `rare` items, which take turns to claim the nearest of
+/// the `others` in weight. Each list includes the item's swap with itself, which changes nothing.
 fn swaps(rare: ByWeight, mut others: ByWeight, sign: i128) -> Vec<SwapList> {
     let rare = Vec::from_iter(rare.iter().step_by(rare.len().div_ceil(MOST_LISTS)));
     let unchanged = |item: &&(i128, u32)| vec![Swap { weight: 0, from: [item.1; 2] }];
@@ -189,7 +188,7 @@ fn reach(changes: &[Swap]) -> i128 {
     changes.first().into_iter().chain(changes.last()).map(|it| it.weight.abs()).max().unwrap_or(0)
 }
 
-/// At most `length` sums of a change from each list.
+/// The sums of one change from each list that are nearest 0, at most `length` of them.
 fn nearest_sums([first, second]: [&[Swap]; 2], length: usize, host: Host<'_>) -> Flow<Vec<Swap>> {
     let partners = |radius: i128| {
         let (mut start, mut end) = (second.len(), second.len());

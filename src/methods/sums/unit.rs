@@ -1,22 +1,22 @@
-//! Finds a unit that the weights are multiples of, but for a few odd ones or a little each.
+//! Finds a unit that divides all but a few *odd* weights, or that the weights lie near multiples of.
 //!
-//! The search for it is a guess. What is proved with a unit holds for any.
+//! The search is heuristic. The bounds that use a unit are valid for any unit.
 
 use super::knapsack::{Knapsack, Subproblem, level};
 use crate::base::gcd;
 
-/// Every subset of this many odd bundles is tried.
+/// The most odd bundles, since every subset of them is tried.
 const MOST_ODD: usize = 16;
-/// So few weights that most groups hold no odd one, and so many that they share no factor by chance.
+/// Weights in each trial gcd: few enough to miss the odd ones, too many to share a chance factor.
 const GROUP: usize = 6;
 const GROUPS: usize = 32;
 /// Weights count as near multiples of a unit only if the unit is this many times their mean remainder,
 /// and this many times the numbers that are smaller than it.
 const CLEAR: i128 = 16;
-/// Each round of gaps doubles the remainders.
+/// How often `unit_of` takes differences. Each round doubles the remainders, so few are of use.
 const MOST_ROUNDS: usize = 4;
 const MOST_SAMPLED: usize = 4096;
-/// So many weights show a near unit, and are so few that most such samples hold no odd one.
+/// The size of a small sample: enough to show a near unit, and few enough that most hold no odd weight.
 const FEW_SAMPLED: usize = 36;
 const SMALL_SAMPLES: usize = 8;
 
@@ -34,15 +34,15 @@ pub(super) fn common_unit(knapsack: &Knapsack) -> Option<i128> {
     ranked.min().map(|(_, unit)| -unit).filter(|&unit| 2 * odd(unit) < kinds.len())
 }
 
-/// The multiples of a unit, with the odd items fixed so that a selection could weigh `most_weight`.
+/// The multiples of a unit, with the odd items fixed so that `most_weight` may be reached.
 pub(super) struct Multiples {
     pub part: Subproblem,
     /// No selection that fits weighs more.
     pub most_weight: i128,
 }
 
-/// A selection has the remainder of its odd items. So it leaves unused at least the least remainder
-/// of the room that any subset of those leaves. If they are too many to try, all are left out.
+/// Modulo the unit, a selection weighs what its odd items do. So its slack is at least the least
+/// `(capacity - weight) % unit` over their subsets. If they are too many to try, all are left out.
 pub(super) fn multiples(knapsack: &Knapsack, unit: i128) -> Multiples {
     let (odd, multiples): (Vec<_>, Vec<_>) = Knapsack::bundles(&knapsack.everything())
         .into_iter()
@@ -79,7 +79,7 @@ pub(super) fn near_unit(knapsack: &Knapsack) -> Option<i128> {
     let of_samples = firsts.filter_map(|first| unit_of(&sample(first, stride)));
     let mut units = Vec::from_iter(unit_of(&all).into_iter().chain(of_samples));
     units.retain(|&unit| is_near(&all, unit));
-    // The others are parts of the greatest, or rougher measures of it.
+    // The other candidates are fractions of the greatest, or rougher estimates of it.
     let greatest = units.iter().max()?;
     let measures = units.iter().copied().filter(|unit| greatest - unit < greatest / CLEAR);
     measures.min_by_key(|&unit| remainders(&all, unit))
@@ -96,9 +96,9 @@ fn is_near(weights: &[i128], unit: i128) -> bool {
         && 2 * spanned.count() > weights.len()
 }
 
-/// The gaps between near multiples, which come sorted, are near multiples too, and are smaller, as in
-/// Euclid's algorithm. After some rounds the least that stands clear of the remainders is the unit
-/// itself, roughly. Ever larger multiples of it then make it precise.
+/// The differences between sorted near multiples are smaller near multiples, as in Euclid's
+/// algorithm. After some rounds, the least difference that is far above the remainders is roughly
+/// the unit. Ever larger multiples of it then make it precise.
 fn unit_of(weights: &[i128]) -> Option<i128> {
     let mut rounds = vec![weights.to_vec()];
     for round in 0..MOST_ROUNDS {
@@ -120,7 +120,7 @@ fn unit_of(weights: &[i128]) -> Option<i128> {
     units.into_iter().max()
 }
 
-/// Fits a line through the origin to the numbers that are near multiples, as it learns of them.
+/// Sharpens a `rough` unit, by dividing ever larger near multiples by their levels.
 fn refine(rough: i128, numbers: impl Iterator<Item = i128>) -> Option<i128> {
     let (mut unit, mut surest) = (rough, 1);
     for number in numbers {
