@@ -14,37 +14,15 @@ import random
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
+from rule_cases import SETS, Case, conflicts, or_library
 
-@dataclass
-class Case:
-    """Maximise the column "value", if there is one."""
-
-    numbers: dict[str, list[int]]
-    at_most: dict[str, int] = field(default_factory=dict)
-    exactly: dict[str, int] = field(default_factory=dict)
-    groups: list[int] = field(default_factory=list)
-    per: dict[int, tuple[int, int]] = field(default_factory=dict)
-    top: int = 1
-
-    @property
-    def values(self) -> list[int]:
-        return self.numbers.get("value", [0] * len(next(iter(self.numbers.values()))))
-
-    def rows(self) -> Iterator[tuple[dict[int, int], int | None, int]]:
-        for name, most in self.at_most.items():
-            yield dict(enumerate(self.numbers[name])), None, most
-        for name, total in self.exactly.items():
-            yield dict(enumerate(self.numbers[name])), total, total
-        members: dict[int, dict[int, int]] = {group: {} for group in self.per}
-        for item, group in enumerate(self.groups):
-            members[group][item] = 1
-        for group, (least, most) in self.per.items():
-            yield members[group], least, most
+Row = tuple[dict[int, int], int | None, int | None]
+Answer = tuple[list[int] | None, bool, float | None, float]
 
 
 @dataclass
@@ -55,145 +33,127 @@ class Result:
     bound: float | None = None
 
 
-def with_limits(values: list[int], weights: list[list[int]], capacities: list[int]) -> Case:
-    columns = {f"w{limit}": row for limit, row in enumerate(weights)}
-    return Case({"value": values, **columns}, dict(zip(columns, capacities, strict=True)))
+@dataclass
+class Program:
+    """A case for a general solver. The items come first among its variables."""
+
+    values: list[int]
+    most: list[int]
+    rows: list[Row]
+
+    def assign(
+        self, items: int, places: int, fits: Callable[[int, int], bool]
+    ) -> list[dict[int, int]]:
+        """Adds a variable for each item in each place. Returns each place's, with their items."""
+        members: list[dict[int, int]] = [{} for _ in range(places)]
+        for item in range(items):
+            row = {item: -1}
+            for place in (place for place in range(places) if fits(item, place)):
+                row[len(self.values)], members[place][len(self.values)] = 1, item
+                self.values.append(0)
+                self.most.append(1)
+            self.rows.append((row, 0, 0))
+        return members
 
 
-def or_library(path: Path) -> Iterator[Case]:
-    words = iter(path.read_text().split())
+def program(case: Case) -> Program:
+    def total(name: str) -> dict[int, int]:
+        return dict(enumerate(case.column(name)))
 
-    def take(count: int) -> list[int]:
-        return [int(next(words)) for _ in range(count)]
+    rows: list[Row] = [(total(name), None, most) for name, most in case.at_most.items()]
+    rows += [(total(name), least, None) for name, least in case.at_least.items()]
+    rows += [(total(name), exact, exact) for name, exact in case.exactly.items()]
+    members: dict[int, dict[int, int]] = {group: {} for group in case.per}
+    for item, group in enumerate(case.groups):
+        members[group][item] = 1
+    rows += [(members[group], *copies) for group, copies in case.per.items()]
+    rows += [({item: 1, other: -1}, None, 0) for item, other in case.needs]
+    rows += [({item: 1, other: 1}, None, 1) for item, other in case.excludes]
+    stated = Program([*case.column("value")], [*case.quantities] or [1] * len(case), rows)
 
-    for _ in range(*take(1)):
-        items, count, _ = take(3)
-        yield with_limits(take(items), [take(items) for _ in range(count)], take(count))
+    def accepts(item: int, slot: int) -> bool:
+        return bool({"any", *case.positions[item].split("/")} & {*case.slots[slot].split("/")})
 
-
-def limits(items: int, count: int) -> Callable[[random.Random], Case]:
-    """Chu and Beasley's class, at its tightest."""
-
-    def case(rng: random.Random) -> Case:
-        weights = [[rng.randint(1, 1000) for _ in range(items)] for _ in range(count)]
-        values = [sum(item) // count + rng.randint(0, 500) for item in zip(*weights, strict=True)]
-        return with_limits(values, weights, [sum(row) // 4 for row in weights])
-
-    return case
-
-
-def choices(count: int, size: int, shape: str) -> Callable[[random.Random], Case]:
-    """One item from each group, in Pisinger's classes or as a layer's bit-widths."""
-
-    def group(rng: random.Random) -> list[tuple[int, int]]:
-        weights = sorted(rng.randint(1, 10_000) for _ in range(size))
-        if shape == "bits":
-            scale, bits = rng.lognormvariate(0, 1.5) * 1e6, range(2, size + 2)
-            return [
-                (-round(scale / 2.5**bit * rng.uniform(0.8, 1.2)), weights[0] * bit) for bit in bits
-            ]
-        if shape == "weakly":
-            return [(max(1, weight + rng.randint(-1000, 1000)), weight) for weight in weights]
-        values = sorted(rng.randint(1, 10_000) for _ in range(size))
-        return list(
-            zip(values if shape == "rising" else rng.sample(values, size), weights, strict=True)
-        )
-
-    def case(rng: random.Random) -> Case:
-        groups = [group(rng) for _ in range(count)]
-        values, weights = zip(*(item for items in groups for item in items), strict=True)
-        capacity = sum(3 * items[0][1] + 2 * items[-1][1] for items in groups) // 5
-        return Case(
-            {"value": list(values), "weight": list(weights)},
-            {"weight": capacity},
-            groups=[item // size for item in range(count * size)],
-            per=dict.fromkeys(range(count), (1, 1)),
-        )
-
-    return case
+    if case.slots:
+        slots = stated.assign(len(case), len(case.slots), accepts)
+        rows += [(dict.fromkeys(slot, 1), 1, 1) for slot in slots]
+    if case.bins:
+        bins, weights = stated.assign(len(case), len(case.bins), lambda *_: True), total("weight")
+        for held, size in zip(bins, case.bins, strict=True):
+            rows.append(({at: weights[item] for at, item in held.items()}, None, size))
+    return stated
 
 
-def teams(rng: random.Random) -> Case:
-    salaries = [100 * rng.randint(30, 95) for _ in range(500)]
-    points = [round(salary / 3 * rng.uniform(0.6, 1.2)) for salary in salaries]
-    return Case(
-        {"value": points, "salary": salaries},
-        {"salary": 50_000},
-        groups=[rng.randrange(5) for _ in salaries],
-        per={0: (1, 1), 1: (2, 2), 2: (3, 3), 3: (1, 1), 4: (1, 1)},
-        top=150,
-    )
-
-
-def invoices(rng: random.Random) -> Case:
-    cents = [rng.randint(1_000, 2_000_000) * (-1 if rng.random() < 0.1 else 1) for _ in range(300)]
-    return Case({"amount": cents}, exactly={"amount": sum(rng.sample(cents, 12))}, top=10)
-
-
-SETS = {
-    "groups-200": choices(200, 4, "rising"),
-    "groups-200-bits": choices(200, 4, "bits"),
-    "groups-10000": choices(10_000, 10, "rising"),
-    "groups-10000-uncorrelated": choices(10_000, 10, "uncorrelated"),
-    "groups-10000-weakly": choices(10_000, 10, "weakly"),
-    "groups-10000-bits": choices(10_000, 10, "bits"),
-    "teams": teams,
-    "invoices": invoices,
-    "many-limits": limits(500, 30),
-    "many-items": limits(5000, 3),
-}
-
-
-def haversack(case: Case, seconds: float) -> Result:
-    columns = {**case.numbers, **({"group": case.groups} if case.groups else {})}
-    flags = ["--time-limit", str(seconds), "--top", str(case.top), "--totals", "keep"]
+def command_line(case: Case, path: str) -> list[str]:
+    """Writes the case's table, and returns the arguments that solve it."""
+    columns: dict[str, list[int] | list[str]] = {"name": [f"i{at}" for at in range(len(case))]}
+    columns |= case.numbers
+    flags = ["--top", str(case.top), "--totals", "keep"]
+    flags += ["--maximize", "value"] if "value" in columns else []
     flags += [f"--at-most={name}={most}" for name, most in case.at_most.items()]
+    flags += [f"--at-least={name}={least}" for name, least in case.at_least.items()]
     flags += [f"--exactly={name}={total}" for name, total in case.exactly.items()]
     per = {f":{group}": copies for group, copies in case.per.items()}
     if len(set(per.values())) == 1:
         per = {"": per[":0"]}
     flags += [f"--per=group{group}={least}..{most}" for group, (least, most) in per.items()]
-    with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
+    for kind, links in (("needs", case.needs), ("excludes", case.excludes)):
+        cells = [""] * len(case)
+        for item, other in links:
+            cells[item] += f"i{other};"
+        columns |= {kind: cells} if links else {}
+        flags += [f"--{kind}-column={kind}"] if links else []
+    flags += ["--bins=weight=" + ";".join(map(str, case.bins))] if case.bins else []
+    flags += ["--slots=position=" + ",".join(case.slots)] if case.slots else []
+    flags += [f"--differ={case.differ}"] if case.differ else []
+    others = {"group": case.groups, "quantity": case.quantities, "position": case.positions}
+    columns |= {name: cells for name, cells in others.items() if cells}
+    with open(path, "w", newline="") as file:
         csv.writer(file).writerows([columns, *zip(*columns.values(), strict=True)])
-        file.flush()
-        command = [os.environ.get("HAVERSACK", "haversack"), "solve", file.name, "--json", *flags]
-        lines = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()
-    answers = [json.loads(line) for line in lines]
-    values = [answer["value"] or 0 for answer in answers]
+    return ["solve", path, "--json", *flags]
+
+
+def haversack(case: Case, seconds: float) -> Result:
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        command = [os.environ.get("HAVERSACK", "haversack"), *command_line(case, file.name)]
+        run = subprocess.run([*command, f"--time-limit={seconds}"], capture_output=True, text=True)
+    answers = [json.loads(line) for line in run.stdout.splitlines()]
+    if not answers:
+        raise RuntimeError(run.stderr)
+    values = [answer["value"] or 0 for answer in answers if answer["selected"] is not None]
     return Result(answers[0]["seconds"], values, answers[-1]["optimal"], answers[0]["bound"])
 
 
-Rows = list[tuple[dict[int, int], int | None, int]]
-Answer = tuple[list[int] | None, bool, float | None, float]
-
-
-def highs(values: list[int], rows: Rows, seconds: float) -> Answer:
+def highs(stated: Program, seconds: float) -> Answer:
     from scipy.optimize import LinearConstraint, milp
-    from scipy.sparse import dok_array
+    from scipy.sparse import coo_array
 
-    matrix = dok_array((len(rows), len(values)))
-    for at, (row, _, _) in enumerate(rows):
-        matrix[at, list(row)] = list(row.values())
+    rows = stated.rows
+    entries = [(at, *entry) for at, row in enumerate(rows) for entry in row[0].items()]
+    places, variables, numbers = zip(*entries, strict=True)
+    matrix = coo_array((numbers, (places, variables)), (len(rows), len(stated.values)), float)
     least = [-math.inf if row[1] is None else row[1] for row in rows]
-    rules = LinearConstraint(matrix.tocsc(), least, [row[2] for row in rows])
+    most = [math.inf if row[2] is None else row[2] for row in rows]
+    rules = LinearConstraint(matrix.tocsc(), least, most)
     options = {"mip_rel_gap": 0, "time_limit": seconds}
-    costs, started = [-value for value in values], time.perf_counter()
-    found = milp(costs, constraints=rules, integrality=1, bounds=(0, 1), options=options)
+    costs, started = [-value for value in stated.values], time.perf_counter()
+    found = milp(costs, constraints=rules, integrality=1, bounds=(0, stated.most), options=options)
     elapsed = time.perf_counter() - started
     if found.x is None:
         return None, False, None, elapsed
     return [round(taken) for taken in found.x], found.status == 0, -found.mip_dual_bound, elapsed
 
 
-def cp_sat(values: list[int], rows: Rows, seconds: float) -> Answer:
+def cp_sat(stated: Program, seconds: float) -> Answer:
     from ortools.sat.python import cp_model
 
     model, solver = cp_model.CpModel(), cp_model.CpSolver()
-    taken = [model.new_bool_var("") for _ in values]
-    for row, least, most in rows:
+    taken = [model.new_int_var(0, most, "") for most in stated.most]
+    for row, least, most in stated.rows:
         total = cp_model.LinearExpr.weighted_sum([taken[item] for item in row], list(row.values()))
-        model.add_linear_constraint(total, cp_model.INT_MIN if least is None else least, most)
-    model.maximize(cp_model.LinearExpr.weighted_sum(taken, values))
+        least = cp_model.INT_MIN if least is None else least
+        model.add_linear_constraint(total, least, cp_model.INT_MAX if most is None else most)
+    model.maximize(cp_model.LinearExpr.weighted_sum(taken, stated.values))
     solver.parameters.max_time_in_seconds = seconds
     status = solver.solve(model)
     if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
@@ -202,26 +162,24 @@ def cp_sat(values: list[int], rows: Rows, seconds: float) -> Answer:
     return chosen, status == cp_model.OPTIMAL, solver.best_objective_bound, solver.wall_time
 
 
-def ranked(best: Callable[[list[int], Rows, float], Answer]) -> Callable[[Case, float], Result]:
+def ranked(best: Callable[[Program, float], Answer]) -> Callable[[Case, float], Result]:
     """A general solver lists runners-up by solving again without each selection so far."""
 
     def solve(case: Case, seconds: float) -> Result:
-        rows, result = list(case.rows()), Result(0, [], proved=True)
+        stated, result = program(case), Result(0, [], proved=True)
         while len(result.values) < case.top and result.proved:
             chosen, result.proved, bound, elapsed = best(
-                case.values, rows, max(seconds - result.seconds, 1e-3)
+                stated, max(seconds - result.seconds, 1e-3)
             )
             result.seconds += elapsed
             if chosen is not None:
                 result.bound = result.bound or bound
-                result.values.append(sum(map(int.__mul__, case.values, chosen)))
-                rows.append(
-                    (
-                        {item: 2 * taken - 1 for item, taken in enumerate(chosen)},
-                        None,
-                        sum(chosen) - 1,
-                    )
-                )
+                result.values.append(sum(map(int.__mul__, stated.values, chosen)))
+                items = dict(enumerate(chosen[: len(case)]))
+                new = {item: 1 - taken for item, taken in items.items()}
+                changed = {item: 1 - 2 * taken for item, taken in items.items()}
+                other = (changed, 1 - sum(items.values()), None)
+                stated.rows.append((new, case.differ, None) if case.differ else other)
         return result
 
     return solve
@@ -238,21 +196,25 @@ def summary(results: list[Result], ours: list[Result]) -> str:
     gaps = [
         (it.bound - it.values[0]) / abs(it.values[0])
         for it in results
-        if it.bound and not it.proved
+        if it.bound and it.values and it.values[0] and not it.proved
     ]
-    pairs = zip(results, ours, strict=True)
-    differ = sum(a.proved and b.proved and a.values != b.values for a, b in pairs)
-    return (
-        line
-        + (f", gap up to {max(gaps):.3%}" if gaps else "")
-        + (f", {differ} DIFFER" if differ else "")
-    )
+    line += f", gap up to {max(gaps):.3%}" if gaps else ""
+    pairs = list(zip(results, ours, strict=True))
+    counts = {
+        "better": sum(not b.proved and a.values[:1] > b.values[:1] for a, b in pairs),
+        "proved in 1 s that we did not": sum(
+            a.proved and a.seconds < 1 and not b.proved for a, b in pairs
+        ),
+        "DIFFER": sum(a.proved and b.proved and a.values[:1] != b.values[:1] for a, b in pairs),
+    }
+    return line + "".join(f", {count} {what}" for what, count in counts.items() if count)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="+", choices=["limits", *SETS])
+    parser.add_argument("sets", nargs="+", choices=["limits", "conflicts", *SETS])
     parser.add_argument("--or-library", type=Path, help='the file for the set "limits"')
+    parser.add_argument("--conflicts", type=Path, help='the folder for the set "conflicts"')
     parser.add_argument("--peers", nargs="*", choices=list(SOLVERS)[1:], default=list(SOLVERS)[1:])
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--time-limit", type=float, default=60)
@@ -260,7 +222,11 @@ def main() -> None:
     names = ["haversack", *arguments.peers]
     for name in arguments.sets:
         seeded = (SETS[name](random.Random(seed)) for seed in range(arguments.seeds))
-        cases = or_library(arguments.or_library) if name == "limits" else seeded
+        public = {
+            "limits": or_library(arguments.or_library),
+            "conflicts": conflicts(arguments.conflicts),
+        }
+        cases = public.get(name, seeded)
         rounds = [[SOLVERS[each](case, arguments.time_limit) for each in names] for case in cases]
         for each, results in zip(names, zip(*rounds, strict=True), strict=True):
             print(

@@ -34,6 +34,7 @@ pub mod formats;
 #[cfg(feature = "generate")]
 pub mod generate;
 
+mod assign;
 mod base;
 mod dense;
 mod engines;
@@ -53,11 +54,11 @@ mod testing;
 
 pub use base::{Decimal, Error, MethodKind, Result, Status};
 pub use engines::{Adapter, AdapterKind, Calibration, KernelRate};
-pub use model::{Amount, Evaluation, Model, ModelBuilder, Rule, Sense, Tally};
+pub use model::{Amount, Evaluation, Model, ModelBuilder, Place, Rule, Sense, Tally};
 pub use platform::{CancelToken, Control, DeviceTraffic, Progress};
 pub use problem::{Number, Problem};
 pub use run::{Algorithm, Backend, SolverBuilder, Stats};
-pub use solve::{Nearest, Outcome, Plan, Selection, Solution, Solver, Sweep, adapters, solve};
+pub use solve::{Nearest, Outcome, Plan, Selection, Solution, Solver, Sweep, Why, adapters, solve};
 
 // Some of the tests' instances are shared with those in `tests/`, which name the crate.
 #[cfg(all(test, feature = "generate"))]

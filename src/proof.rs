@@ -267,6 +267,20 @@ impl<S: Ord> Proof<'_, S> {
         Proof { target, tolerance, scale, running, method, ..Proof::new((least, bound), 1, gap) }
     }
 
+    pub fn keeping(self, wanted: usize) -> Self {
+        Self { wanted, ..self }
+    }
+
+    /// The same claims, with none of the selections.
+    pub fn emptied<'p>(&self) -> Proof<'p, S> {
+        Proof { stop: self.stop, ..self.part(Scale::SAME) }
+    }
+
+    /// The same claims, with one selection.
+    pub fn only<'p>(&self, value: i128, selection: S) -> Proof<'p, S> {
+        Proof { first: Some((Reverse(self.scale.outer(value)), selection)), ..self.emptied() }
+    }
+
     /// A part with fewer rules, whose selections may pass this proof's bound.
     pub fn relaxed<'p>(&self) -> Proof<'p, S> {
         Proof { bound: i128::MAX, ..self.part(Scale::SAME) }

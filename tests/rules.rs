@@ -52,16 +52,37 @@ fn every_form_agrees_with_enumeration() {
 }
 
 #[test]
+fn links_tags_slots_and_bins_agree_with_enumeration_in_any_mixture() {
+    let (solver, mut feasible) = (Solver::new(), 0);
+    for mut random in seeds(4000) {
+        let case = Case::with_structure(&mut random, 1 << 10);
+        let model = case.model();
+        let outcome = solver.solve_model(&model).unwrap_or_else(|error| panic!("{error}: {case:?}"));
+        case.check(&outcome, 0.0);
+        assert!(outcome.stopped_by().is_none_or(|limit| limit == Status::Rounded), "{case:?}");
+        if let Some(best) = outcome.best().filter(|_| !model.is_empty()) {
+            let item = random.random_range(0..model.len());
+            case.check_why(best, item, &solver.why(&model, best, item).unwrap());
+            feasible += 1;
+        }
+    }
+    assert!(feasible > 1500, "{feasible}");
+}
+
+#[test]
 fn a_limit_or_a_gap_leaves_only_true_claims() {
     let mut seen = BTreeMap::new();
     for mut random in seeds(2500) {
-        let case = Case::random(&mut random, 1 << 11);
+        let draw = if random.random() { Case::random } else { Case::with_structure };
+        let case = draw(&mut random, 1 << 11);
         let gap = [0.0, 0.01, 0.3, 2.0][random.random_range(0..4)];
         let solver =
             Solver::builder().gap(gap).work_limit(1 << random.random_range(0..16)).build().unwrap();
         let outcome =
             solver.solve_model(&case.model()).unwrap_or_else(|error| panic!("{error}: {case:?}"));
         case.check(&outcome, gap);
+        let is_easy = case.model().evaluate([]).unwrap().is_feasible();
+        assert!(!is_easy || outcome.best().is_some(), "{case:?}");
         *seen.entry(outcome.status().to_string()).or_insert(0) += 1;
     }
     assert!(

@@ -5,13 +5,13 @@
 >>> solution.value, solution.selected, solution.optimal
 (220, [1, 2], True)
 
-A `Model` takes several limits, groups and exact totals, and `read` makes one of a file.
+A `Model` takes limits, groups, links, slots and bins, and `read` makes one of a file.
 `haversack.torch` plugs the solver into `torch.compile`.
 """
 
 from ._model import Model, read
 from ._native import DeviceError, __version__
-from ._outcome import Evaluation, Nearest, Outcome, Selection, Tally
+from ._outcome import Evaluation, Nearest, Outcome, Place, Selection, Tally, Why
 from ._problem import Problem
 from ._results import Plan, Progress, Solution
 from ._solver import Solver, Sweep, plan, solve, solve_many, solve_model, sweep
@@ -22,6 +22,7 @@ __all__ = [
     "Model",
     "Nearest",
     "Outcome",
+    "Place",
     "Plan",
     "Problem",
     "Progress",
@@ -30,6 +31,7 @@ __all__ = [
     "Solver",
     "Sweep",
     "Tally",
+    "Why",
     "__version__",
     "plan",
     "read",

@@ -15,8 +15,12 @@ from ._outcome import Evaluation, evaluation_fields
 from ._problem import Number, aligned, as_list
 
 Bounds: TypeAlias = Mapping[str, Number | str]
+Totals: TypeAlias = Mapping[str, Number | str | tuple[Number | str, Number | str]]
+Columns: TypeAlias = str | Iterable[str]
 Copies: TypeAlias = int | str | range | tuple[int, int | None]
 Items: TypeAlias = str | int | Iterable[str | int]
+Links: TypeAlias = Mapping[Any, Items] | Iterable[tuple[str | int, str | int]]
+Lists: TypeAlias = Mapping[str, str | Iterable[Number | str]]
 _Rule: TypeAlias = tuple[str, str, str]
 
 
@@ -27,6 +31,12 @@ def _cells(column: Any) -> list[Any]:
         return as_list(column)
     cells = as_list(series)
     return [None if gone else it for it, gone in zip(cells, series.is_null(), strict=True)]
+
+
+def _listed(cell: Any) -> Any:
+    """A cell that holds several names or tags as a list, which the reader knows."""
+    is_several = isinstance(cell, (tuple, set, frozenset)) or getattr(cell, "ndim", 0) == 1
+    return [str(it) for it in cell] if is_several else cell
 
 
 def _columns(table: Any) -> list[tuple[str, list[Any]]]:
@@ -44,7 +54,10 @@ def _columns(table: Any) -> list[tuple[str, list[Any]]]:
         heading = "name" if level.name is None and level.inferred_type == "string" else level.name
         if heading is not None and str(heading) not in headings:
             headings, columns = [*headings, str(heading)], [*columns, level.to_series()]
-    return [(heading, _cells(it)) for heading, it in zip(headings, columns, strict=True)]
+    return [
+        (heading, [_listed(cell) for cell in _cells(it)])
+        for heading, it in zip(headings, columns, strict=True)
+    ]
 
 
 def _copies(copies: Copies) -> str:
@@ -57,6 +70,8 @@ def _copies(copies: Copies) -> str:
 
 def _amount(amount: Any) -> str:
     """An amount as text. A tensor or an array must hold exactly one number."""
+    if isinstance(amount, (tuple, list)) and len(amount) == 2:
+        return "..".join("" if end is None else _amount(end) for end in amount)
     is_plain = isinstance(amount, (str, AnyNumber)) or not hasattr(amount, "reshape")
     return str(amount if is_plain else as_list(amount.reshape(1))[0])
 
@@ -82,27 +97,46 @@ def _per(per: Mapping[str, Any] | None) -> Iterator[_Rule]:
             yield "per", str(column), _copies(copies)
 
 
+def _several(subjects: Any) -> Iterable[Any]:
+    is_several = isinstance(subjects, Iterable) and not isinstance(subjects, str)
+    return subjects if is_several else [] if subjects is None else [subjects]
+
+
 def _each(keyword: str, subjects: Any) -> Iterator[_Rule]:
-    several = isinstance(subjects, Iterable) and not isinstance(subjects, str)
-    for subject in subjects if several else [] if subjects is None else [subjects]:
-        yield keyword, str(subject), ""
+    return ((keyword, str(subject), "") for subject in _several(subjects))
+
+
+def _links(keyword: str, links: Any) -> Iterator[_Rule]:
+    for link in links.items() if hasattr(links, "items") else _several(links):
+        if isinstance(link, str) or not hasattr(link, "__len__") or len(link) != 2:
+            raise TypeError(f"{keyword} takes pairs or a dict, such as {{'roof': ['walls']}}")
+        yield from ((keyword, str(link[0]), str(other)) for other in _several(link[1]))
 
 
 def _rules(
     maximize: str | None = None,
     minimize: str | None = None,
     per: Mapping[str, Any] | None = None,
+    no_objective: bool = False,
     **others: Any,
 ) -> list[_Rule]:
-    if maximize is not None and minimize is not None:
-        raise ValueError("there can be only one objective; give maximize or minimize")
+    if (maximize is not None) + (minimize is not None) + no_objective > 1:
+        raise ValueError("there can be only one objective; give maximize, minimize or no_objective")
     rules = [*_each("maximize", maximize), *_each("minimize", minimize)]
+    rules += [("no_objective", "", "")] if no_objective else []
     for keyword in ("at_most", "at_least", "exactly"):
         bounds = _pairs(keyword, others.pop(keyword, None))
         rules += [(keyword, str(column), _amount(it)) for column, it in bounds]
     rules += _per(per)
     for keyword in ("require", "forbid", "require_column", "tags"):
         rules += _each(keyword, others.pop(keyword, None))
+    for keyword in ("needs", "excludes"):
+        rules += _links(keyword, others.pop(keyword, None))
+        rules += _each(f"{keyword}_column", others.pop(f"{keyword}_column", None))
+    rules += _each("together", others.pop("together", None))
+    for keyword in ("slots", "bins"):
+        for column, entries in _pairs(keyword, others.pop(keyword, None)):
+            rules.append((keyword, str(column), ";".join(map(_amount, _several(entries)))))
     if others:
         raise TypeError(f"{next(iter(others))} is neither a rule nor a setting of the reader")
     return rules
@@ -119,11 +153,18 @@ class Model:
     Headings and cells are read as in a file, but every row is an item and none states a limit. The
     keywords are the command's flags:
 
-    - `maximize` or `minimize` names the objective. By default it is the value column, if any.
-    - `at_most`, `at_least` and `exactly` bound totals, as in `{"size": "4GiB", "count": 9}`.
+    - `maximize` or `minimize` names the objective. By default it is the value column, if any,
+      unless `no_objective` is true.
+    - `at_most`, `at_least` and `exactly` bound totals, as in `{"size": "4GiB", "count": 9}` or
+      `{"cost per district": 5000}`. `exactly` takes a range too, as in `{"amount": (1840, 1841)}`.
     - `per` says how many items to take from each group, as in `{"layer": 1}` or `{"team": (0, 2)}`
       with both ends included, or from some, as in `{"position": {"QB": 1, "RB": (2, None)}}`.
     - `require` and `forbid` take names or, where there are none, positions from 0.
+    - `needs` and `excludes` take pairs of those, or a dict such as `{"roof": ["walls", "beams"]}`.
+      `needs_column` and `excludes_column` name a column whose cells list them.
+    - `together` names a column whose groups are taken whole or not at all.
+    - `slots` and `bins` take a list for a column, as in `{"position": ["QB", "RB/WR", "any"]}` or
+      `{"size": ["4.7GB", "700MB"]}`. A selection has its `slots` and `bins`.
     - `name_column` and `quantity_column` take a heading, or "none".
     - `tags`, `blanks`, `decimal` and `ignore` settle what a refusal or a warning names.
 
@@ -138,23 +179,34 @@ class Model:
         *,
         maximize: str | None = None,
         minimize: str | None = None,
+        no_objective: bool = False,
         at_most: Bounds | None = None,
         at_least: Bounds | None = None,
-        exactly: Bounds | None = None,
+        exactly: Totals | None = None,
         per: Mapping[str, Copies | Mapping[Any, Copies]] | None = None,
         require: Items | None = None,
         forbid: Items | None = None,
-        require_column: str | Iterable[str] | None = None,
+        require_column: Columns | None = None,
+        needs: Links | None = None,
+        needs_column: Columns | None = None,
+        excludes: Links | None = None,
+        excludes_column: Columns | None = None,
+        together: Columns | None = None,
+        slots: Lists | None = None,
+        bins: Lists | None = None,
         name_column: str | None = None,
         quantity_column: str | None = None,
-        tags: str | Iterable[str] | None = None,
+        tags: Columns | None = None,
         blanks: Literal["zero", "skip"] | None = None,
         decimal: Literal["point", "comma"] | None = None,
-        ignore: str | Iterable[str] | None = None,
+        ignore: Columns | None = None,
     ) -> None:
         bounds = {"at_most": at_most, "at_least": at_least, "exactly": exactly}
         items = {"require": require, "forbid": forbid, "require_column": require_column}
-        rules = _rules(maximize, minimize, per, tags=tags, **bounds, **items)
+        links = {"needs": needs, "excludes": excludes, "slots": slots, "bins": bins}
+        columns = {"needs_column": needs_column, "excludes_column": excludes_column}
+        columns |= {"together": together, "tags": tags}
+        rules = _rules(maximize, minimize, per, no_objective, **bounds, **items, **links, **columns)
         settings = _settings(blanks=blanks, decimal=decimal, ignore=ignore)
         self._load((_columns(table), rules, name_column, quantity_column, settings))
         self._warn()
@@ -175,6 +227,11 @@ class Model:
     def _warn(self) -> None:
         for message in self._native.describe()[2]:
             warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+    def _items(self, names: Items | None) -> list[int]:
+        if isinstance(names, str) and names == "all" and names not in (self.names or ()):
+            return list(range(len(self)))
+        return [self._native.item_called(str(name)) for name in _several(names)]
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._arguments
@@ -208,7 +265,7 @@ class Model:
         if min(indices, default=0) < 0:
             raise ValueError(f"{min(indices)} is not an index from 0")
         picks = zip(indices, [1] * len(indices) if counts is None else counts, strict=True)
-        return Evaluation(*evaluation_fields(self._native.evaluate(list(picks))))
+        return Evaluation(**evaluation_fields(self._native.evaluate(list(picks))))
 
     def __len__(self) -> int:
         return self._native.describe()[0]

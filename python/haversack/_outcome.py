@@ -20,6 +20,20 @@ class Tally:
 
 
 @dataclass(frozen=True)
+class Place:
+    """A slot or a bin, and the items in it."""
+
+    name: str
+    """The slot as it was given, or the bin's number from 1."""
+    selected: list[int]
+    counts: list[int]
+    names: list[str] | None
+    load: Number | None
+    """For a bin, the total that it holds."""
+    size: Number | None
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """A selection's totals, and its slack under each rule."""
 
@@ -27,6 +41,17 @@ class Evaluation:
     """The objective's total, if there is an objective."""
     totals: dict[str, Number]
     rules: list[Tally] = field(repr=False)
+    places: tuple[Place, ...] = field(default=(), repr=False, kw_only=True)
+
+    @property
+    def slots(self) -> list[Place]:
+        """Each slot, in the order given, with the item that fills it."""
+        return [place for place in self.places if place.size is None]
+
+    @property
+    def bins(self) -> list[Place]:
+        """Each bin, in the order given, with its items and its load."""
+        return [place for place in self.places if place.size is not None]
 
     @property
     def feasible(self) -> bool:
@@ -71,6 +96,24 @@ class Nearest:
 
 
 @dataclass(frozen=True)
+class Why:
+    """The best that can be had with one item's choice reversed."""
+
+    index: int
+    name: str | None
+    taken: bool
+    """Whether the best selection takes the item."""
+    status: str
+    """That of the reversed problem: "infeasible" if the rules forbid the reversal."""
+    value: Number | None
+    loss: Number | None
+    changes: dict[int, int]
+    """For each item whose copies then change, by how many."""
+    conflict: list[str]
+    """The rules that forbid the reversal."""
+
+
+@dataclass(frozen=True)
 class Outcome:
     """A model's best selections, best first, or why there are none."""
 
@@ -92,6 +135,10 @@ class Outcome:
     backend: str = field(repr=False, compare=False)
     device: str = field(repr=False, compare=False)
     seconds: float = field(repr=False, compare=False)
+    # Pickles that lack these fields load with the defaults.
+    cells: int = field(default=0, repr=False, compare=False)
+    peak_bytes: int = field(default=0, repr=False, compare=False)
+    why: tuple[Why, ...] = field(default=(), repr=False)
 
     @property
     def best(self) -> Selection | None:
@@ -102,6 +149,19 @@ class Outcome:
         return self.status == "optimal"
 
 
-def evaluation_fields(native: tuple[Any, ...]) -> tuple[Any, dict[str, Number], list[Tally]]:
-    value, totals, tallies = native
-    return value, dict(totals), [Tally(*tally) for tally in tallies]
+def evaluation_fields(native: dict[str, Any]) -> dict[str, Any]:
+    return native | {
+        "totals": dict(native["totals"]),
+        "rules": [Tally(**it) for it in native["rules"]],
+        "places": tuple(Place(**it) for it in native["places"]),
+    }
+
+
+def outcome_of(native: dict[str, Any]) -> Outcome:
+    selections = [
+        Selection(**evaluation_fields(it.pop("evaluation")), **it)
+        for it in native.pop("selections")
+    ]
+    nearest = native.pop("nearest")
+    why = tuple(Why(**it | {"changes": dict(it["changes"])}) for it in native.pop("why"))
+    return Outcome(selections, nearest and Nearest(**nearest), why=why, **native)

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeAlias
 
 from . import _native
-from ._model import Model
-from ._outcome import Nearest, Outcome, Selection, evaluation_fields
+from ._model import Items, Model
+from ._outcome import Outcome, outcome_of
 from ._problem import Number, Numbers, Problem, as_list
 from ._results import Plan, Progress, Solution
 
@@ -34,11 +34,9 @@ def _warn(messages: list[str], stacklevel: int) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=stacklevel + 1)
 
 
-def _solution(report: "_native._Report", problem: Problem) -> Solution:
-    answer, how, messages = report
-    _warn(messages, stacklevel=3)
-    fields: tuple[Any, ...] = (*answer, *how, len(problem))
-    return Solution(*fields)
+def _solution(fields: dict[str, Any], problem: Problem) -> Solution:
+    _warn(fields.pop("warnings"), stacklevel=3)
+    return Solution(**fields, _length=len(problem))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,23 +86,34 @@ class Solver:
         model: Model,
         *,
         top: int = 1,
+        differ: int | None = None,
+        why: Items | None = None,
         progress: OnProgress | None = None,
         time_limit: float | None = None,
     ) -> Outcome:
-        """The `top` best distinct selections. Infeasibility is a status, not an exception."""
+        """The `top` best distinct selections. Infeasibility is a status, not an exception.
+
+        With `differ`, each has at least that many items which each earlier one lacks. `why` takes
+        items' names, or "all", and fills `Outcome.why` with what reversing each choice would lose.
+        """
         if not isinstance(model, Model):
             raise TypeError("expected a haversack.Model; make one of your table and its rules")
         if top < 1:
             raise ValueError(f"top is {top}; give 1 or more")
-        report = self._native.solve_model(model._native, top, _relay(progress), time_limit)
-        found, nearest, answer, how, messages = report
-        _warn(messages, stacklevel=2)
-        selections = [Selection(*evaluation_fields(totals), *rest) for totals, rest in found]
-        return Outcome(selections, nearest and Nearest(*nearest), *answer, *how)
+        if differ is not None and (differ < 1 or top == 1):
+            raise ValueError(f"differ is {differ} and top is {top}; give 1 or more, and 2 or more")
+        listing, items = (top, differ or 0), model._items(why)
+        if items and self.time_limit is not None:
+            time_limit = self.time_limit if time_limit is None else min(time_limit, self.time_limit)
+        fields = self._native.solve_model(
+            model._native, listing, items, _relay(progress), time_limit
+        )
+        _warn(fields.pop("warnings"), stacklevel=2)
+        return outcome_of(fields)
 
     def plan(self, problem: Problem) -> Plan:
         """What a solve would take, even where this machine has too little memory or no GPU."""
-        return Plan(*self._native.plan(problem._native))
+        return Plan(**self._native.plan(problem._native))
 
     def solve_many(self, problems: Iterable[ProblemLike]) -> list[Solution]:
         """Solves a batch on all cores. Limits apply to each problem on its own."""
@@ -194,13 +203,17 @@ def solve_model(
     model: Model,
     *,
     top: int = 1,
+    differ: int | None = None,
+    why: Items | None = None,
     progress: OnProgress | None = None,
     time_limit: float | None = None,
     **settings: Any,
 ) -> Outcome:
-    """The `top` best selections that keep a model's rules. See `Solver` for the settings."""
+    """The `top` best selections that keep a model's rules. See `Solver` for the other keywords."""
     solver = _shared_solver(**settings)
-    return solver.solve_model(model, top=top, progress=progress, time_limit=time_limit)
+    return solver.solve_model(
+        model, top=top, differ=differ, why=why, progress=progress, time_limit=time_limit
+    )
 
 
 def plan(

@@ -2,6 +2,7 @@
 
 mod model;
 mod numbers;
+mod outcome;
 mod running;
 mod step_graph;
 
@@ -112,41 +113,74 @@ impl Problem {
     }
 }
 
+/// The fields of Python's `Solution`, and the warnings.
+#[derive(IntoPyObject)]
+struct SolutionFields {
+    value: Py<PyAny>,
+    weight: Py<PyAny>,
+    selected: Vec<usize>,
+    optimal: bool,
+    upper_bound: Py<PyAny>,
+    counts: Vec<u64>,
+    status: String,
+    tolerance: Py<PyAny>,
+    weight_tolerance: Py<PyAny>,
+    verified: bool,
+    algorithm: String,
+    method: &'static str,
+    backend: String,
+    device: String,
+    seconds: f64,
+    cells: u64,
+    peak_bytes: u64,
+    device_cells: u64,
+    warnings: Vec<String>,
+}
+
+#[derive(IntoPyObject)]
+struct PlanFields {
+    method: &'static str,
+    backend: String,
+    device: String,
+    host_bytes: u64,
+    device_bytes: u64,
+    parked_bytes: u64,
+    memory_bytes: u64,
+    memory_limit: u64,
+    cells: Option<u128>,
+    seconds: Option<f64>,
+    ceiling: bool,
+    obstacle: Option<String>,
+}
+
 impl Problem {
-    /// The fields of Python's `Solution`, in order, and then the warnings.
-    fn report<'py>(
-        &self,
-        py: Python<'py>,
-        solution: &Solution<Decimal>,
-    ) -> PyResult<Bound<'py, PyTuple>> {
+    fn report(&self, py: Python<'_>, solution: &Solution<Decimal>) -> PyResult<SolutionFields> {
         let (value, weight) = (
             |number| self.values.to_python(py, number),
             |number| self.weights.to_python(py, number),
         );
         let stats = solution.stats();
-        let answer = (
-            value(solution.value())?,
-            weight(solution.weight())?,
-            solution.selected(),
-            solution.is_optimal(),
-            value(solution.upper_bound())?,
-            solution.counts(),
-            solution.status().to_string(),
-            value(solution.tolerance())?,
-            weight(solution.weight_tolerance())?,
-        );
-        let how = (
-            stats.verified,
-            stats.algorithm.to_string(),
-            stats.method,
-            stats.backend.to_string(),
-            &stats.device,
-            stats.elapsed.as_secs_f64(),
-            stats.cells,
-            stats.peak_bytes,
-            stats.traffic.cells,
-        );
-        (answer, how, solution.warnings()).into_pyobject(py)
+        Ok(SolutionFields {
+            value: value(solution.value())?,
+            weight: weight(solution.weight())?,
+            selected: solution.selected().into(),
+            optimal: solution.is_optimal(),
+            upper_bound: value(solution.upper_bound())?,
+            counts: solution.counts().into(),
+            status: solution.status().to_string(),
+            tolerance: value(solution.tolerance())?,
+            weight_tolerance: weight(solution.weight_tolerance())?,
+            verified: stats.verified,
+            algorithm: stats.algorithm.to_string(),
+            method: stats.method,
+            backend: stats.backend.to_string(),
+            device: stats.device.to_string(),
+            seconds: stats.elapsed.as_secs_f64(),
+            cells: stats.cells,
+            peak_bytes: stats.peak_bytes,
+            device_cells: stats.traffic.cells,
+            warnings: solution.warnings().into(),
+        })
     }
 }
 
@@ -219,13 +253,7 @@ impl Solver {
         Ok(Self { solver: builder.build().map_err(exception)? })
     }
 
-    fn solve<'py>(
-        &self,
-        py: Python<'py>,
-        problem: &Problem,
-        progress: Option<Py<PyAny>>,
-        time_limit: Option<f64>,
-    ) -> PyResult<Bound<'py, PyTuple>> {
+    fn solve(&self, py: Python<'_>, problem: &Problem, progress: Option<Py<PyAny>>, time_limit: Option<f64>) -> PyResult<SolutionFields> {
         let deadline = deadline(time_limit)?;
         let solution = interruptible(py, progress.as_ref(), |control| {
             self.solver.solve_with(
@@ -236,20 +264,30 @@ impl Solver {
         problem.report(py, &solution)
     }
 
-    fn solve_model<'py>(
+    /// `why` holds the items whose choice is to be reversed. One time limit covers all the solves.
+    fn solve_model(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         model: &Model,
-        top: NonZeroUsize,
+        (top, differ): (NonZeroUsize, u64),
+        why: Vec<usize>,
         progress: Option<Py<PyAny>>,
         time_limit: Option<f64>,
-    ) -> PyResult<Bound<'py, PyTuple>> {
-        let (deadline, ranked) = (deadline(time_limit)?, model.instance.model().with_top(top));
+    ) -> PyResult<outcome::OutcomeFields> {
+        let (deadline, reporter) = (deadline(time_limit)?, model.reporter(py));
+        let ranked = model.instance.model().with_top(top).with_differ(differ);
         let outcome = interruptible(py, progress.as_ref(), |control| {
-            self.solver
-                .solve_model_with(&ranked, &deadline.into_iter().fold(control, Control::deadline))
+            self.solver.solve_model_with(&ranked, &deadline.into_iter().fold(control, Control::deadline))
         })?;
-        model.report(py, &outcome)
+        let mut reversals = Vec::new();
+        for (best, item) in why.into_iter().filter_map(|item| Some((outcome.best()?, item))) {
+            let why = interruptible(py, progress.as_ref(), |control| {
+                self.solver.why_with(&ranked, best, item, &deadline.into_iter().fold(control, Control::deadline))
+            });
+            reversals.push(reporter.why(item, why?)?);
+            py.check_signals()?;
+        }
+        reporter.outcome(&outcome, reversals)
     }
 
     /// Only what the PyTorch plug-in needs, since on small graphs the call is most of the cost.
@@ -259,11 +297,9 @@ impl Solver {
         Ok((solution.selected().to_vec(), solution.status().to_string()))
     }
 
-    fn solve_many<'py>(
-        &self,
-        py: Python<'py>,
+    fn solve_many(&self, py: Python<'_>,
         problems: Vec<Py<Problem>>,
-    ) -> PyResult<Vec<Bound<'py, PyTuple>>> {
+    ) -> PyResult<Vec<SolutionFields>> {
         let batch: Vec<&Problem> = problems.iter().map(Py::get).collect();
         let outcomes = interruptible(py, None, |control| {
             Ok(self.solver.solve_many_with(batch.iter().map(|problem| &problem.problem), &control))
@@ -281,24 +317,22 @@ impl Solver {
         batch.into_iter().zip(outcomes).enumerate().map(report).collect()
     }
 
-    /// The fields of Python's `Plan`, in order.
-    fn plan<'py>(&self, py: Python<'py>, problem: &Problem) -> PyResult<Bound<'py, PyTuple>> {
+    fn plan(&self, py: Python<'_>, problem: &Problem) -> PyResult<PlanFields> {
         let plan = py.detach(|| self.solver.forecast(&problem.problem)).map_err(exception)?;
-        let fields = (
-            plan.method,
-            plan.backend.to_string(),
-            plan.device,
-            plan.host_bytes,
-            plan.device_bytes,
-            plan.parked_bytes,
-            plan.memory_bytes,
-            plan.memory_limit,
-            plan.cells,
-            plan.time.map(|time| time.as_secs_f64()),
-            plan.is_ceiling,
-            plan.obstacle.map(|obstacle| obstacle.to_string()),
-        );
-        fields.into_pyobject(py)
+        Ok(PlanFields {
+            method: plan.method,
+            backend: plan.backend.to_string(),
+            device: plan.device,
+            host_bytes: plan.host_bytes,
+            device_bytes: plan.device_bytes,
+            parked_bytes: plan.parked_bytes,
+            memory_bytes: plan.memory_bytes,
+            memory_limit: plan.memory_limit,
+            cells: plan.cells.map(Into::into),
+            seconds: plan.time.map(|time| time.as_secs_f64()),
+            ceiling: plan.is_ceiling,
+            obstacle: plan.obstacle.map(|obstacle| obstacle.to_string()),
+        })
     }
 
     /// The budgets if none were given, the values, the rest of the fields of Python's `Sweep`, and

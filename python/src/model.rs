@@ -1,12 +1,13 @@
 //! Models, from Python's columns and rules.
 
 use haversack::formats::{DataFrame, Instance, Reader, Rules};
-use haversack::{Decimal, Error, Evaluation, Outcome, Selection};
+use haversack::Error;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyFloat, PyList, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyFloat, PyList, PyString};
 
 use crate::numbers::{self, Kind};
+use crate::outcome::{EvaluationFields, Reporter};
 use crate::running::exception;
 
 #[pyclass(frozen, module = "haversack._native")]
@@ -48,6 +49,14 @@ fn with_rule(
         "require" => rules.require(subject),
         "forbid" => rules.forbid(subject),
         "require_column" => rules.require_column(subject),
+        "no_objective" => rules.no_objective(),
+        "needs" => rules.needs(subject, amount),
+        "needs_column" => rules.needs_column(subject),
+        "excludes" => rules.excludes(subject, amount),
+        "excludes_column" => rules.excludes_column(subject),
+        "together" => rules.together(subject),
+        "slots" => rules.slots(subject, amount),
+        "bins" => rules.bins(subject, amount),
         _ => return Err(PyValueError::new_err(format!("{keyword} is no rule"))),
     })
 }
@@ -149,96 +158,19 @@ impl Model {
         )
     }
 
-    fn evaluate<'py>(
-        &self,
-        py: Python<'py>,
-        picks: Vec<(usize, u64)>,
-    ) -> PyResult<Bound<'py, PyTuple>> {
-        self.evaluation(py, &self.instance.model().evaluate(picks).map_err(exception)?)
+    /// The index of the item with this name.
+    fn item_called(&self, name: &str) -> PyResult<usize> {
+        self.instance.item_called(name).map_err(exception)
+    }
+
+    fn evaluate(&self, py: Python<'_>, picks: Vec<(usize, u64)>) -> PyResult<EvaluationFields> {
+        let evaluation = py.detach(|| self.instance.model().evaluate(picks)).map_err(exception)?;
+        self.reporter(py).evaluation(&evaluation)
     }
 }
 
 impl Model {
-    fn number(&self, py: Python<'_>, number: Option<Decimal>) -> PyResult<Option<Py<PyAny>>> {
-        let kind = |number: Decimal| match number.max(-number).to_u64() {
-            _ if self.has_decimals => Kind::Decimal,
-            Some(_) => Kind::Int,
-            None if number.to_string().contains(['.', 'e']) => Kind::Float,
-            None => Kind::Int,
-        };
-        number.map(|number| kind(number).to_python(py, number)).transpose()
-    }
-
-    /// The value, the totals, and the fields of each of Python's `Tally`s.
-    fn evaluation<'py>(
-        &self,
-        py: Python<'py>,
-        evaluation: &Evaluation,
-    ) -> PyResult<Bound<'py, PyTuple>> {
-        let number = |number| self.number(py, Some(number));
-        let totals = evaluation.totals.iter().map(|(column, total)| Ok((column, number(*total)?)));
-        let tallies =
-            self.instance.model().rules().iter().zip(&evaluation.tallies).map(|(rule, tally)| {
-                Ok((
-                    rule.to_string(),
-                    number(tally.total)?,
-                    number(tally.slack)?,
-                    tally.group.clone(),
-                ))
-            });
-        let (totals, tallies) =
-            (totals.collect::<PyResult<Vec<_>>>()?, tallies.collect::<PyResult<Vec<_>>>()?);
-        (self.number(py, evaluation.value)?, totals, tallies).into_pyobject(py)
-    }
-
-    /// The selections, the rest of the fields of Python's `Outcome` in order, and the warnings.
-    pub fn report<'py>(&self, py: Python<'py>, outcome: &Outcome) -> PyResult<Bound<'py, PyTuple>> {
-        self.instance.confirm(outcome).map_err(exception)?;
-        let selection = |selection: &Selection| {
-            let names = selection.selected().iter().map(|&index| self.instance.item_name(index));
-            let names =
-                names.collect::<Option<Vec<_>>>().filter(|_| self.instance.item_name(0).is_some());
-            let bound = self.number(py, selection.bound())?;
-            let rest = (
-                selection.selected(),
-                selection.counts(),
-                names,
-                bound,
-                selection.status().to_string(),
-                Vec::from_iter(
-                    selection.selected().iter().filter_map(|&it| self.instance.item_row(it)),
-                ),
-                self.instance.rows(),
-            );
-            (self.evaluation(py, selection.evaluation())?, rest).into_pyobject(py)
-        };
-        let selections =
-            outcome.selections().iter().map(selection).collect::<PyResult<Vec<_>>>()?;
-        let nearest = outcome.nearest().map(|it| {
-            PyResult::Ok((
-                &it.column,
-                self.number(py, it.below)?,
-                self.number(py, it.above)?,
-                it.is_proved,
-            ))
-        });
-        let (rules, stats) = (self.instance.model().rules(), outcome.stats());
-        let answer = (
-            outcome.status().to_string(),
-            self.number(py, outcome.bound())?,
-            outcome.is_exhausted(),
-            Vec::from_iter(outcome.conflict().iter().map(|&rule| rules[rule].to_string())),
-            outcome.is_conflict_smallest(),
-            outcome.stopped_by().map(|limit| limit.to_string()),
-            self.number(py, Some(outcome.tolerance()))?,
-        );
-        let how = (
-            stats.verified,
-            stats.method,
-            stats.backend.to_string(),
-            &stats.device,
-            stats.elapsed.as_secs_f64(),
-        );
-        (selections, nearest.transpose()?, answer, how, outcome.warnings()).into_pyobject(py)
+    pub fn reporter<'a, 'py>(&'a self, py: Python<'py>) -> Reporter<'a, 'py> {
+        Reporter { py, instance: &self.instance, has_decimals: self.has_decimals }
     }
 }

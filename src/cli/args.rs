@@ -73,7 +73,7 @@ pub struct SolverArgs {
     device_memory_limit: Option<u64>,
     /// Stop after this long, with the best selection found and a proved bound on the optimum
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
-    time_limit: Option<Duration>,
+    pub time_limit: Option<Duration>,
     /// Say what the solver chooses and why, and give its method, device and cost
     #[arg(short, long)]
     pub verbose: bool,

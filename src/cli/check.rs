@@ -15,6 +15,7 @@ use super::rule_args::RuleArgs;
 use super::selection::{self, Claim, Notation};
 use super::{output, phrases, summary, table, terminal};
 use crate::formats::Instance;
+use crate::model::Demand;
 use crate::{Decimal, Selection, Sense, Solver, Status};
 
 #[derive(Args)]
@@ -96,10 +97,25 @@ fn check(args: &CheckArgs, solver: &Solver, instance: &Instance, claim: &Claim) 
 
     let broken = Vec::from_iter(evaluation.broken().map(|rule| model.rules()[rule].to_string()));
     let fault = match broken.is_empty() {
-        true => evaluation.value.and_then(|value| claim.fault_of_value(value)),
+        true => evaluation
+            .value
+            .and_then(|value| claim.fault_of_value(value))
+            .or_else(|| claim.fault_of_places(model)),
         false => {
-            let by = evaluation.broken().map(|rule| -evaluation.tallies[rule].slack);
-            let each = broken.iter().zip(by).map(|(rule, by)| format!("{rule}, by {by}"));
+            let each = evaluation.broken().map(|at| {
+                let (rule, tally) = (&model.rules()[at], &evaluation.tallies[at]);
+                match (rule.demand(), &tally.group) {
+                    (Demand::Links(..), _) => instance.rule_text(at, tally.link.as_slice()),
+                    (Demand::Together(_), Some(group)) => format!("{rule} (only some of {group})"),
+                    (Demand::TotalPer { .. }, Some(group)) => {
+                        format!("{rule}, by {} in {group}", -tally.slack)
+                    }
+                    (Demand::Slots { .. } | Demand::Bins { .. }, _) => {
+                        format!("{rule} (no placing of the items keeps it)")
+                    }
+                    _ => format!("{rule}, by {}", -tally.slack),
+                }
+            });
             Some(format!("the selection breaks: {}", Vec::from_iter(each).join("; ")))
         }
     };
@@ -146,6 +162,7 @@ fn check(args: &CheckArgs, solver: &Solver, instance: &Instance, claim: &Claim) 
         };
         let mut fields = vec![summary::read_field(&args.input.name(), instance), claim.field()];
         fields.extend(summary::rule_fields(instance, &evaluation));
+        fields.extend(summary::place_fields(instance, &evaluation));
         fields.extend(summary::value(instance, &evaluation).map(|value| ("Value", value)));
         fields.extend(match outcome.best() {
             Some(selection) => best.map(|best| {

@@ -18,6 +18,7 @@ mod output;
 mod phrases;
 mod plan;
 mod report;
+mod reversal;
 mod rule_args;
 mod selection;
 mod solve;

@@ -5,7 +5,7 @@ use crate::base::Bytes;
 use crate::{Backend, Decimal, Stats, Status};
 
 /// The most items that a summary names, to keep it to a few lines.
-const MOST_LISTED: usize = 30;
+pub const MOST_LISTED: usize = 30;
 
 pub fn reading(file: &str, instance: Option<&str>, items: usize, how: &str) -> String {
     let name = instance.map(|name| format!(", {name}")).unwrap_or_default();
@@ -61,14 +61,17 @@ fn shortened(name: &str) -> String {
     }
 }
 
+pub fn copies_of(name: String, copies: u128) -> String {
+    if copies > 1 { format!("{name} ×{copies}") } else { name }
+}
+
 pub fn selected<'a>(
     picks: impl Iterator<Item = (usize, u64)> + Clone,
     name_of: impl Fn(usize) -> Option<&'a str>,
 ) -> String {
     let label = |(index, count): (usize, u64)| {
         let name = name_of(index).filter(|name| !name.is_empty());
-        let name = name.map_or_else(|| index.to_string(), shortened);
-        if count > 1 { format!("{name} ×{count}") } else { name }
+        copies_of(name.map_or_else(|| index.to_string(), shortened), count.into())
     };
     let copies = picks.clone().map(|(_, count)| u128::from(count)).sum::<u128>();
     let (taken, listed) =

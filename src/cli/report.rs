@@ -7,10 +7,11 @@ use serde_json::value::RawValue;
 
 use super::input::Account;
 use super::json::{Each, Pairs, number};
-use super::{output, text};
-use crate::formats::Instance;
+use super::reversal::{Reversal, ReversalReport};
+use super::{output, phrases, text};
+use crate::formats::{BIN, Instance, SLOT};
 use crate::model::COUNT;
-use crate::{Decimal, Evaluation, Outcome, Selection, Sense, Status};
+use crate::{Decimal, Evaluation, Outcome, Place, Selection, Sense, Status};
 
 type JsonNumber = Option<Box<RawValue>>;
 
@@ -24,6 +25,30 @@ pub struct TotalsReport<'a> {
     capacity: JsonNumber,
     totals: Option<Pairs<'a, Box<RawValue>>>,
     rules: Vec<RuleReport<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    slots: Vec<SlotReport<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    bins: Vec<BinReport<'a>>,
+}
+
+#[derive(Serialize)]
+struct SlotReport<'a> {
+    slot: &'a str,
+    index: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct BinReport<'a> {
+    bin: usize,
+    size: Box<RawValue>,
+    load: Box<RawValue>,
+    selected: Vec<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counts: Option<Vec<u64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    names: Option<Vec<&'a str>>,
 }
 
 #[derive(Serialize)]
@@ -75,6 +100,8 @@ struct AnswerReport<'a, Names> {
     no_more: Option<bool>,
     #[serde(flatten)]
     conflict: Option<Conflict<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    why: Vec<ReversalReport<'a>>,
     tolerance: Box<RawValue>,
     weight_tolerance: Box<RawValue>,
     verified: bool,
@@ -102,7 +129,32 @@ impl<'a> TotalsReport<'a> {
                 group: tally.and_then(|tally| tally.group.as_deref()),
             }
         };
+        let slot = |slot: &'a Place| {
+            let index = slot.items.first().map(|it| it.0);
+            SlotReport {
+                slot: &slot.name,
+                index,
+                name: index.and_then(|it| instance.item_name(it)),
+            }
+        };
+        let bin = |(bin, place): (usize, &Place)| {
+            let (selected, counts): (Vec<_>, _) = place.items.iter().copied().unzip();
+            let names = instance
+                .item_name(0)
+                .map(|_| selected.iter().filter_map(|&it| instance.item_name(it)).collect());
+            let (load, size) = place.load.map(|it| (number(it.0), number(it.1)))?;
+            Some(BinReport {
+                bin,
+                size,
+                load,
+                selected,
+                counts: instance.has_quantities().then_some(counts),
+                names,
+            })
+        };
         Self {
+            slots: evaluation.into_iter().flat_map(slots).map(slot).collect(),
+            bins: (1..).zip(evaluation.into_iter().flat_map(bins)).filter_map(bin).collect(),
             value: evaluation.and_then(|evaluation| evaluation.value).map(number),
             weight: evaluation
                 .zip(weight)
@@ -120,6 +172,8 @@ impl<'a> TotalsReport<'a> {
 pub struct Solved<'a> {
     pub instance: &'a Instance,
     pub outcome: Outcome,
+    /// The answers to `--why`, about the best selection.
+    pub reversals: Vec<Reversal>,
     /// Whether `--top` was given, even as 1.
     pub is_ranked: bool,
     /// Whether the summary gives the method, device and cost.
@@ -131,7 +185,37 @@ pub fn picks(selection: &Selection) -> impl Iterator<Item = (usize, u64)> + Clon
     selection.selected().iter().copied().zip(selection.counts().iter().copied())
 }
 
+pub fn slots(evaluation: &Evaluation) -> impl Iterator<Item = &Place> {
+    evaluation.tallies.iter().flat_map(|tally| &tally.places).filter(|place| place.load.is_none())
+}
+
+pub fn bins(evaluation: &Evaluation) -> impl Iterator<Item = &Place> {
+    evaluation.tallies.iter().flat_map(|tally| &tally.places).filter(|place| place.load.is_some())
+}
+
+/// Those of `places` that hold an item, with its copies there.
+pub fn holding<'p>(places: impl Iterator<Item = &'p Place>, item: usize) -> Vec<(&'p Place, u64)> {
+    let copies = |place: &Place| {
+        Some(place.items[place.items.binary_search_by_key(&item, |it| it.0).ok()?].1)
+    };
+    places.filter_map(|place| Some((place, copies(place)?))).collect()
+}
+
+/// A table's cell for the places that hold an item.
+pub fn place_names(places: &[(&Place, u64)]) -> String {
+    Vec::from_iter(places.iter().map(|it| phrases::copies_of(it.0.name.clone(), it.1.into())))
+        .join("; ")
+}
+
 impl Solved<'_> {
+    /// Whether the selections fill slots, and whether bins.
+    pub fn has_places(&self) -> [bool; 2] {
+        let has = |it: &Selection| {
+            [slots(it.evaluation()).next().is_some(), bins(it.evaluation()).next().is_some()]
+        };
+        self.outcome.best().map(has).unwrap_or_default()
+    }
+
     /// A JSON report for each selection, or one that says why there is none.
     pub fn reports(&self) -> impl Iterator<Item = impl Serialize> {
         (0..self.outcome.selections().len().max(1)).map(|at| self.report(at))
@@ -148,11 +232,7 @@ impl Solved<'_> {
             Each(|| selection.selected().iter().filter_map(|&index| instance.item_name(index)))
         });
         let conflict = || Conflict {
-            conflict: outcome
-                .conflict()
-                .iter()
-                .map(|&rule| model.rules()[rule].to_string())
-                .collect(),
+            conflict: instance.conflict(outcome),
             conflict_is_smallest: outcome.is_conflict_smallest(),
             nearest: outcome.nearest().map(|nearest| NearestReport {
                 column: &nearest.column,
@@ -177,6 +257,7 @@ impl Solved<'_> {
             stopped_by: outcome.stopped_by().filter(|_| is_last).map(|limit| limit.to_string()),
             no_more: self.is_ranked.then_some(is_last && outcome.is_exhausted()),
             conflict: (status == Status::Infeasible).then(conflict),
+            why: self.reversals.iter().filter(|_| at == 0).map(|it| it.report(instance)).collect(),
             tolerance: number(outcome.tolerance()),
             weight_tolerance: number(outcome.weight_tolerance()),
             verified: stats.verified,
@@ -213,8 +294,11 @@ impl Solved<'_> {
             writer.write_record(cells).map_err(output::csv_error)
         };
         // Rename a user's column that clashes with one of ours, so that `check` reads ours.
+        let has_places = self.has_places();
+        let places = || [SLOT, BIN].into_iter().zip(has_places).filter(|it| it.1).map(|it| it.0);
         let heading = |name: &str| match ["rank", "index", "name", "quantity", COUNT]
-            .iter()
+            .into_iter()
+            .chain(places())
             .any(|ours| name.eq_ignore_ascii_case(ours))
         {
             true => format!("{name} (the table's)"),
@@ -227,19 +311,29 @@ impl Solved<'_> {
                 .map(|it| it.0)
                 .chain(numbers.iter().map(|it| it.0))
                 .map(heading)
+                .chain(places().map(Into::into))
                 .collect(),
         )?;
         for (rank, selection) in (1..).zip(self.outcome.selections()) {
             for (index, count) in picks(selection) {
                 let groups = labels
                     .iter()
-                    .map(|(_, labels)| text::spreadsheet_text(labels.of(index)).into_owned());
+                    .map(|(_, labels)| text::spreadsheet_text(&labels.text(index)).into_owned());
                 let amounts =
                     numbers.iter().map(|(_, column)| Decimal::to_string(&column.get(index)));
+                let places = [
+                    holding(slots(selection.evaluation()), index),
+                    holding(bins(selection.evaluation()), index),
+                ];
+                let places = places
+                    .iter()
+                    .zip(has_places)
+                    .filter(|it| it.1)
+                    .map(|it| text::spreadsheet_text(&place_names(it.0)).into_owned());
                 let name = text::spreadsheet_text(instance.item_name(index).unwrap_or(""));
                 row(
                     [&format!("{rank}"), &index.to_string(), &name, &count.to_string()],
-                    groups.chain(amounts).collect(),
+                    groups.chain(amounts).chain(places).collect(),
                 )?;
             }
         }

@@ -9,9 +9,10 @@ use super::args::SolverArgs;
 use super::input::bare_reader;
 use super::listing::{Complaint, Entry, Listing};
 use super::text::{counted, spreadsheet_text};
-use crate::formats::{CHOSEN, Instance, Reader};
+use crate::formats::{CHOSEN, EditedPlan, Instance, Reader};
+use crate::model::Demand;
 use crate::platform::memory::Memory;
-use crate::{Decimal, Error, Result};
+use crate::{Decimal, Error, Model, Result};
 
 /// Memory needed for each item: its count, its entry in `picks`, and its share of the evaluation.
 const BYTES_PER_ITEM: u64 = 56;
@@ -36,6 +37,8 @@ type NameOf<'a> = &'a dyn Fn(usize) -> Option<&'a str>;
 pub struct Claim {
     pub picks: Vec<(usize, u64)>,
     value: Option<Decimal>,
+    /// Where an annotated table puts the items.
+    places: EditedPlan,
     reading: &'static str,
     file: String,
 }
@@ -60,6 +63,18 @@ impl Claim {
         Some(format!("the selection is worth {value}, not the {claimed} that it claims"))
     }
 
+    /// A message if the file puts items into a slot or a bin that cannot take them.
+    pub fn fault_of_places(&self, model: &Model) -> Option<String> {
+        let rules = || model.rules().iter().map(|rule| rule.demand());
+        let has_slots_once = rules().filter(|it| matches!(it, Demand::Slots { .. })).count() == 1;
+        let fault = rules().find_map(|rule| match rule {
+            Demand::Slots { .. } if has_slots_once => model.misplacement(rule, &self.places.slots),
+            Demand::Bins { .. } => model.misplacement(rule, &self.places.bins),
+            _ => None,
+        });
+        fault.map(|fault| format!("{fault}, though the same items can be placed in another way"))
+    }
+
     pub fn field(&self) -> (&'static str, String) {
         ("Selection", format!("{}, read as {}", counted(self.picks.len(), "item"), self.reading))
     }
@@ -67,7 +82,7 @@ impl Claim {
 
 fn claim(file: String, counts: Vec<u64>, value: Option<Decimal>, reading: &'static str) -> Claim {
     let picks = counts.into_iter().enumerate().filter(|&(_, copies)| copies > 0).collect();
-    Claim { picks, value, reading, file }
+    Claim { picks, value, places: EditedPlan::default(), reading, file }
 }
 
 /// Whether it is a workbook, or has the heading that `solve --annotate` writes.
@@ -91,8 +106,9 @@ pub fn read_annotated(
     instance: &Instance,
     solver: &SolverArgs,
 ) -> Result<Claim> {
-    let counts = instance.read_plan(&bare_reader(solver), &file, bytes)?;
-    Ok(claim(file, counts, None, "the table's first column of choices"))
+    let mut places = instance.read_plan(&bare_reader(solver), &file, bytes)?;
+    let counts = std::mem::take(&mut places.counts);
+    Ok(Claim { places, ..claim(file, counts, None, "the table's first column of choices") })
 }
 
 pub fn read(

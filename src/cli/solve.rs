@@ -1,7 +1,8 @@
 //! `haversack solve`.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
+use std::time::Instant;
 
 use clap::Args;
 
@@ -12,11 +13,12 @@ use super::input::InputArgs;
 use super::json;
 use super::output::{self, AnswerFile};
 use super::report::Solved;
+use super::reversal::{self, Reversal};
 use super::rule_args::RuleArgs;
 use super::terminal::{self, INTERRUPT};
-use crate::Status;
 use crate::formats::Instance;
 use crate::platform::memory::system;
+use crate::{Control, Outcome, Result, Solver, Status};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -24,7 +26,9 @@ use crate::platform::memory::system;
   haversack solve big.txt --algorithm hirschberg --backend gpu --verify
   haversack solve hard.txt --time-limit 10 --json
   haversack solve projects.xlsx --at-most Headcount=30 --require-column 'Must do'
-  haversack solve invoices.csv --exactly amount=1840.25 --top 2")]
+  haversack solve invoices.csv --exactly amount=1840.25 --top 2
+  haversack solve work.csv --capacity 100 --needs-column 'Depends on' --why Audit
+  haversack solve files.csv --maximize size --bins size=3x4.7GB")]
 pub struct SolveArgs {
     #[command(flatten)]
     capacity: CapacityArg,
@@ -46,6 +50,12 @@ pub struct SolveArgs {
     /// List the K best distinct selections, best first; with --json, one line each
     #[arg(long, value_name = "K")]
     top: Option<NonZeroUsize>,
+    /// With --top, list only selections that have at least N items which each earlier one lacks
+    #[arg(long, value_name = "N", requires = "top")]
+    differ: Option<NonZeroU64>,
+    /// Say what reversing this item's choice would lose, or which rules forbid it; `all` for every item
+    #[arg(long, value_name = "NAME")]
+    why: Vec<String>,
     #[command(flatten)]
     rules: RuleArgs,
     #[command(flatten)]
@@ -78,15 +88,11 @@ pub fn run(args: &SolveArgs) -> Fallible {
         instances.iter().try_for_each(Instance::require_limit)?;
         let mut unanswered = None;
         for (index, instance) in instances.iter().enumerate() {
-            let model = instance.model().with_top(args.top.unwrap_or(NonZeroUsize::MIN));
-            let outcome = terminal::watched(args.solver.verbose, |control| {
-                solver.solve_model_with(&model, control)
-            });
-            let outcome = outcome.map_err(|error| instance.blame(error))?;
-            instance.confirm(&outcome)?;
+            let (outcome, reversals) = solve(args, &solver, instance)?;
             let peak_bytes = system::peak_resident().unwrap_or(outcome.stats().peak_bytes);
             let (is_ranked, is_detailed) = (args.top.is_some(), args.solver.is_curious());
-            let solved = Solved { instance, outcome, is_ranked, is_detailed, peak_bytes };
+            let solved =
+                Solved { instance, outcome, reversals, is_ranked, is_detailed, peak_bytes };
             is_written = solved.outcome.best().is_some();
             let files =
                 (output.as_ref().filter(|_| is_written), annotated.as_ref().filter(|_| is_written));
@@ -119,6 +125,30 @@ pub fn run(args: &SolveArgs) -> Fallible {
         ));
     }
     outcome
+}
+
+/// Solves an instance and answers `--why`, all within one time limit.
+fn solve(
+    args: &SolveArgs,
+    solver: &Solver,
+    instance: &Instance,
+) -> Result<(Outcome, Vec<Reversal>)> {
+    let asked = reversal::asked(instance, &args.why)?;
+    let model = instance.model().with_top(args.top.unwrap_or(NonZeroUsize::MIN));
+    let model = model.with_differ(args.differ.map_or(0, NonZeroU64::get));
+    let deadline = args.solver.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+    let outcome =
+        terminal::watched(args.solver.verbose, |control| solver.solve_model_with(&model, control));
+    let outcome = outcome.map_err(|error| instance.blame(error))?;
+    instance.confirm(&outcome)?;
+    let reversals = terminal::watched(args.solver.verbose, |control| {
+        let control = Control { deadline, ..control.limits() };
+        let each =
+            outcome.best().into_iter().flat_map(|best| asked.iter().map(move |&item| (best, item)));
+        each.map(|(best, item)| Reversal::new(solver, instance, best, item, &control))
+            .collect::<Result<_>>()
+    });
+    Ok((outcome, reversals.map_err(|error| instance.blame(error))?))
 }
 
 /// Writes the files and prints the answer. `gap` is a separator to print before the summary.

@@ -1,10 +1,10 @@
 //! The text summary of a solve.
 
-use super::report::{Solved, picks};
+use super::report::{Solved, bins, picks, slots};
 use super::{phrases, table, text};
 use crate::formats::Instance;
 use crate::model::{Demand, Relation};
-use crate::{Evaluation, Nearest, Outcome, Selection, Sense, Status};
+use crate::{Evaluation, Nearest, Outcome, Place, Selection, Sense, Status};
 
 pub type Fields = Vec<(&'static str, String)>;
 
@@ -33,6 +33,7 @@ pub fn rule_fields(instance: &Instance, evaluation: &Evaluation) -> Fields {
     let rows = instance.model().rules().iter().zip(&evaluation.tallies).map(|(rule, tally)| {
         let total = match (rule.demand(), &tally.group) {
             (Demand::Per { group: None, .. }, Some(group)) => format!("{} of {group}", tally.total),
+            (Demand::TotalPer { .. }, Some(group)) => format!("{} in {group}", tally.total),
             _ => tally.total.to_string(),
         };
         let slack = if tally.slack.is_negative() {
@@ -40,12 +41,45 @@ pub fn rule_fields(instance: &Instance, evaluation: &Evaluation) -> Fields {
         } else {
             format!("slack {}", tally.slack)
         };
-        [rule.to_string(), format!("total {total}"), slack]
+        let has_total = !matches!(
+            rule.demand(),
+            Demand::Links(..) | Demand::Together(_) | Demand::Slots { .. }
+        );
+        match has_total {
+            true => [rule.to_string(), format!("total {total}"), slack],
+            false if tally.slack.is_negative() => {
+                [rule.to_string(), "broken".into(), String::new()]
+            }
+            false => [rule.to_string(), "kept".into(), String::new()],
+        }
     });
-    table::lines(rows, 3)
-        .enumerate()
-        .map(|(at, line)| (if at == 0 { "Rules" } else { "" }, line))
-        .collect()
+    under("Rules", table::lines(rows, 3))
+}
+
+fn under(label: &'static str, lines: impl Iterator<Item = String>) -> Fields {
+    lines.enumerate().map(|(at, line)| (if at == 0 { label } else { "" }, line)).collect()
+}
+
+/// A line for each slot and each bin, with what goes into it.
+pub fn place_fields(instance: &Instance, evaluation: &Evaluation) -> Fields {
+    let slot = |slot: &Place| {
+        [
+            slot.name.clone(),
+            slot.items.first().map_or("(empty)".into(), |it| instance.item_label(it.0)),
+        ]
+    };
+    let bin = |bin: &Place| {
+        let load = bin.load.map(|(load, size)| format!("{load} of {size}")).unwrap_or_default();
+        [
+            bin.name.clone(),
+            load,
+            phrases::selected(bin.items.iter().copied(), |it| instance.item_name(it)),
+        ]
+    };
+    let (slots, bins) =
+        (Vec::from_iter(slots(evaluation).map(slot)), Vec::from_iter(bins(evaluation).map(bin)));
+    [under("Slots", table::lines(slots.iter(), 2)), under("Bins", table::lines(bins.iter(), 3))]
+        .concat()
 }
 
 pub fn aim(instance: &Instance) -> String {
@@ -86,9 +120,7 @@ impl Solved<'_> {
 
     /// Why there is no selection, in one line.
     pub fn failure(&self) -> String {
-        let (outcome, rules) = (&self.outcome, self.instance.model().rules());
-        let conflict =
-            Vec::from_iter(outcome.conflict().iter().map(|&rule| rules[rule].to_string()));
+        let (outcome, conflict) = (&self.outcome, self.instance.conflict(&self.outcome));
         match (outcome.stopped_by(), &conflict[..]) {
             (Some(Status::Heuristic), _) => "the greedy algorithm found no selection, though there may be one; leave out --algorithm".into(),
             (Some(limit), _) => format!(
@@ -114,11 +146,18 @@ impl Solved<'_> {
             "Selected",
             phrases::selected(picks(selection), |index| instance.item_name(index)),
         ));
+        fields.extend(place_fields(instance, evaluation));
+        let reversals = if at == 0 { &self.reversals[..] } else { &[] };
+        let unlisted = reversals.len().saturating_sub(phrases::MOST_LISTED);
+        let more =
+            (unlisted > 0).then(|| format!("and {unlisted} more (--annotate or --json gives all)"));
+        let listed = reversals.iter().take(phrases::MOST_LISTED).map(|it| it.sentence(instance));
+        fields.extend(under("Why", listed.chain(more)));
         fields
     }
 
     fn ending_fields(&self) -> Fields {
-        let (outcome, rules) = (&self.outcome, self.instance.model().rules());
+        let outcome = &self.outcome;
         match (outcome.status(), outcome.stopped_by()) {
             (Status::Infeasible, _) => {
                 let size = if outcome.is_conflict_smallest() {
@@ -131,7 +170,7 @@ impl Solved<'_> {
                     format!("infeasible: no selection keeps the rules. This is {size}:"),
                 )];
                 fields.extend(
-                    outcome.conflict().iter().map(|&rule| ("Conflict", rules[rule].to_string())),
+                    self.instance.conflict(outcome).into_iter().map(|rule| ("Conflict", rule)),
                 );
                 fields.extend(self.nearest().map(|totals| ("Nearest", totals)));
                 fields

@@ -16,8 +16,22 @@ use crate::{Decimal, Result};
 /// The heading of the column of copies taken. Several selections get `chosen 1`, `chosen 2`, ...
 pub(crate) const CHOSEN: &str = "chosen";
 
+/// The headings of the columns that say where each item goes. If the table has such a heading of its
+/// own, ours starts with [`CHOSEN`].
+pub(crate) const SLOT: &str = "slot";
+pub(crate) const BIN: &str = "bin";
+
+/// What an annotated table says, perhaps after it was edited.
+#[derive(Default)]
+pub(crate) struct EditedPlan {
+    pub counts: Vec<u64>,
+    /// Each item that is taken, a slot or a bin that its row names, and its copies there.
+    pub slots: Vec<(usize, String, u64)>,
+    pub bins: Vec<(usize, String, u64)>,
+}
+
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Place {
+pub(crate) enum RowRole {
     Header,
     Item(usize),
     /// A title, a row of totals or the like.
@@ -50,15 +64,23 @@ impl Instance {
         (if table.origin == Origin::Delimited(b';') { b';' } else { b',' }, table.is_marked)
     }
 
-    fn shown<'c>(&self, index: usize, cell: Field<'c>, place: Place) -> Shown<'c> {
+    pub(crate) fn has_decimal_comma(&self) -> bool {
+        self.decimal_mark == Some(DecimalMark::Comma)
+    }
+
+    pub(crate) fn has_heading(&self, wanted: &str) -> bool {
+        self.kept_table().headings().any(|heading| heading.eq_ignore_ascii_case(wanted))
+    }
+
+    fn shown<'c>(&self, index: usize, cell: Field<'c>, place: RowRole) -> Shown<'c> {
         let (table, text) = (self.kept_table(), cell.text);
         let sample = table.samples().get(index);
         // A text file does not mark its numbers, so guess. A code such as 007 stays text.
         let is_code =
             text.len() > 1 && text.starts_with('0') && text.as_bytes()[1].is_ascii_digit();
         let is_typed_number = (!matches!(table.origin, Origin::Sheet | Origin::Json)
-            && place != Place::Header)
-            && (place == Place::Other || sample.is_some_and(|it| it.is_numeric))
+            && place != RowRole::Header)
+            && (place == RowRole::Other || sample.is_some_and(|it| it.is_numeric))
             && (self.used.contains(&index) || !(is_code || text.starts_with(['+', '\''])))
             && !(is_code && self.item_name(0).is_some() && table.is_serial(index));
         let number = match cell.kind {
@@ -75,15 +97,15 @@ impl Instance {
     }
 
     /// Calls `visit` with each row and its role, until it returns false.
-    fn visit_rows(&self, visit: &mut dyn FnMut(Place, &Record<'_>) -> bool) -> Parsed<()> {
+    fn visit_rows(&self, visit: &mut dyn FnMut(RowRole, &Record<'_>) -> bool) -> Parsed<()> {
         let (table, mut seen, mut item) = (self.kept_table(), 0usize, 0);
         table.rows.visit(&mut |row| {
             let place = match seen.checked_sub(table.header.skipped) {
-                None if row.line == table.header.line => Place::Header,
-                row if row.is_some() && row == self.item_row(item) => Place::Item(item),
-                _ => Place::Other,
+                None if row.line == table.header.line => RowRole::Header,
+                row if row.is_some() && row == self.item_row(item) => RowRole::Item(item),
+                _ => RowRole::Other,
             };
-            (seen, item) = (seen + 1, item + usize::from(matches!(place, Place::Item(_))));
+            (seen, item) = (seen + 1, item + usize::from(matches!(place, RowRole::Item(_))));
             Ok(if visit(place, row) { Continue(()) } else { Break(()) })
         })
     }
@@ -91,7 +113,7 @@ impl Instance {
     /// Gives `write` every row, padded to the widest, and a header if the table has none.
     pub(crate) fn write_rows<E>(
         &self,
-        mut write: impl FnMut(Place, &[Shown<'_>]) -> std::result::Result<(), E>,
+        mut write: impl FnMut(RowRole, &[Shown<'_>]) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         let (table, mut outcome) = (self.kept_table(), Ok(()));
         let (mut width, mut has_header) =
@@ -105,11 +127,11 @@ impl Instance {
         let made_up = Vec::from_iter((0..width).map(|index| table.model_name(index)));
         _ = self.visit_rows(&mut |place, row| {
             let gap =
-                row.marks.is_after_blank.then(|| (Place::Other, vec![Shown::default(); width]));
+                row.marks.is_after_blank.then(|| (RowRole::Other, vec![Shown::default(); width]));
             let lacks_header =
-                matches!(place, Place::Item(_)) && !std::mem::replace(&mut has_header, true);
+                matches!(place, RowRole::Item(_)) && !std::mem::replace(&mut has_header, true);
             let header = lacks_header
-                .then(|| (Place::Header, made_up.iter().map(|it| Shown::text(it)).collect()));
+                .then(|| (RowRole::Header, made_up.iter().map(|it| Shown::text(it)).collect()));
             let own = (place, (0..width).map(|at| self.shown(at, row.cell(at), place)).collect());
             outcome =
                 gap.into_iter().chain(header).chain([own]).try_for_each(|it| write(it.0, &it.1));
@@ -125,7 +147,7 @@ impl Instance {
         reader: &Reader,
         file: &str,
         bytes: Vec<u8>,
-    ) -> Result<Vec<u64>> {
+    ) -> Result<EditedPlan> {
         let headings = [CHOSEN.to_owned(), format!("{CHOSEN} 1")];
         let mut found = None;
         for heading in &headings {
@@ -143,7 +165,7 @@ impl Instance {
         self.match_rows(&plan, chosen).map_err(|fault| plan.error(fault))
     }
 
-    fn match_rows(&self, plan: &Table, chosen: usize) -> Parsed<Vec<u64>> {
+    fn match_rows(&self, plan: &Table, chosen: usize) -> Parsed<EditedPlan> {
         let table = self.kept_table();
         let same_column = |&index: &usize| {
             let is_same = |other: &str| other.trim_start_matches('\'') == table.model_name(index);
@@ -154,13 +176,26 @@ impl Instance {
         };
         let mut items = HashMap::<_, VecDeque<usize>>::new();
         self.visit_rows(&mut |place, row| {
-            if let Place::Item(item) = place {
+            if let RowRole::Item(item) = place {
                 items.entry(key(row, &self.used)).or_default().push_back(item);
             }
             true
         })?;
         let (columns, mut counts) =
             (Vec::from_iter(self.used.iter().map(same_column)), vec![0; self.model.len()]);
+        let mut places = [SLOT, BIN].map(|ours| {
+            let is_ours = |heading: &str| {
+                heading
+                    .to_lowercase()
+                    .split(' ')
+                    .filter(|word| ![CHOSEN, "1"].contains(word))
+                    .eq([ours])
+            };
+            (
+                plan.headings().enumerate().skip(chosen).find(|it| is_ours(it.1)).map(|it| it.0),
+                Vec::new(),
+            )
+        });
         plan.rows.visit(&mut |row| {
             let text = row.cell(chosen).text;
             if row.line <= plan.header.line || text == plan.header.headings[chosen].text {
@@ -178,7 +213,19 @@ impl Instance {
                         self.model.quantity(item)
                     );
                 }
-                (Some(copies), Some(item)) => counts[item] = copies,
+                (Some(copies), Some(item)) => {
+                    counts[item] = copies;
+                    for (column, found) in places.iter_mut().filter(|_| copies > 0) {
+                        let parts = column.iter().flat_map(|&it| row.cell(it).text.split(';'));
+                        found.extend(parts.filter(|it| !it.trim().is_empty()).map(|part| {
+                            let counted = part
+                                .rsplit_once('×')
+                                .and_then(|it| Some((it.0, it.1.trim().parse().ok()?)));
+                            let (name, there) = counted.unwrap_or((part, 1));
+                            (item, folded(name.trim()), copies.min(there))
+                        }));
+                    }
+                }
                 (Some(0), None) => {}
                 (Some(_), None) if row.marks.is_sum => {}
                 (Some(_), None) => {
@@ -197,7 +244,8 @@ impl Instance {
             }
             Ok(Continue(()))
         })?;
-        Ok(counts)
+        let [slots, bins] = places.map(|it| it.1);
+        Ok(EditedPlan { counts, slots, bins })
     }
 }
 

@@ -2,30 +2,18 @@
 
 use std::sync::Arc;
 
-use super::body::{self, Body, Wanted};
-use super::capacity::{Capacity, Measured};
-use super::column::{ColumnScale, Texts};
+use super::column::Texts;
 use super::fault::{Fault, Parsed, Placed, fault, listed, quoted};
+use super::gathered::Assembly;
 use super::instance::Instance;
 use super::limits::{Finder, StatedLimit};
-use super::measure::Measure;
-use super::roles::{self, Roles};
-use super::rules::{self, Resolved, Totalled, distinct};
+use super::roles;
+use super::rules::{self, Resolved, distinct};
 use super::stated::Rules;
 use super::table::{Origin, Table};
 use super::unused;
-use crate::model::{COUNT, Relation};
-use crate::{Decimal, Model, ModelBuilder, Rule, Sense};
-
-/// The columns that were read from a table, while its model is being built.
-struct Assembly<'t> {
-    table: &'t Table,
-    /// For each of `body.numbers`: its column in the table, and its name in the model.
-    numbers: Vec<(usize, String)>,
-    /// For each of `body.texts`: its column in the table.
-    texts: Vec<usize>,
-    body: Body,
-}
+use crate::model::Relation;
+use crate::{Model, ModelBuilder, Rule, Sense};
 
 pub(super) fn instance(table: Table, given: &Rules) -> Result<Instance, crate::Error> {
     let instance = assemble(&table, given).map_err(|fault| table.error(fault))?;
@@ -38,9 +26,14 @@ pub(super) fn instance(table: Table, given: &Rules) -> Result<Instance, crate::E
 fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
     let (own, mut given) = (rules::of_file(table)?, rules::resolve(table, rules)?);
     let objective = rules::objective(table, rules)?;
-    let is_plain =
-        objective.is_none() && own.is_empty() && given.is_empty() && table.origin != Origin::Frame;
-    let roles = roles::choose(table, objective, &[&own[..], &given[..]].concat(), is_plain)?;
+    let is_plain = objective.is_none()
+        && !rules.lacks_objective
+        && own.is_empty()
+        && given.is_empty()
+        && table.origin != Origin::Frame;
+    let both = [&own[..], &given[..]].concat();
+    let roles = roles::choose(table, objective, &both, [is_plain, rules.lacks_objective])?;
+    let references = rules::references(table, &both, roles.name);
     let objective = objective.or(roles.value.map(|value| (Sense::Maximize, Some(value))));
     let aim = objective.and_then(|(_, column)| column);
     let capacity = |column, amount| Resolved::Total {
@@ -59,7 +52,7 @@ fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
     let weighed = roles.weight.iter().copied().filter(|_| is_weighed);
     let mut numbers = distinct(aim.into_iter().chain(weighed).chain(bounded));
     let labels = own.iter().chain(&given).filter_map(Resolved::labels);
-    let texts = distinct(roles.name.into_iter().chain(labels));
+    let texts = distinct(roles.name.into_iter().chain(labels).chain(references));
     let finder = Finder { table, objective: aim, weight: &roles.weight, given: &given };
     let mut limits = finder.limits(table.header.labelled.iter()).unwrap_or_default();
     let mut assembly = loop {
@@ -105,9 +98,7 @@ fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
     let all = Vec::from_iter(
         own.iter().filter_map(|rule| rule.without(&is_replaced)).chain(given.iter().copied()),
     );
-    for rule in &all {
-        stated.extend(assembly.rule(rule, rules, &mut builder)?);
-    }
+    stated.extend(assembly.rules(&all, rules, references, &mut builder)?);
     let is_bounded = |index| {
         limits.iter().any(|it| it.column == Some(index))
             || all.iter().any(|it| it.totalled() == Some(Some(index)))
@@ -142,100 +133,14 @@ fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
     Ok(instance)
 }
 
-impl<'t> Assembly<'t> {
-    fn read(
-        table: &'t Table,
-        numbers: &[usize],
-        aim: Option<usize>,
-        texts: &[usize],
-        roles: &Roles,
-    ) -> Parsed<Self> {
-        let title = |&index: &usize| match table.origin {
-            Origin::Layout => table.heading(index).unwrap_or_default().into(),
-            _ => format!("column {}", table.title(index).trim_start_matches("column ")),
-        };
-        let titles = Vec::from_iter(numbers.iter().map(title));
-        let wanted = Wanted {
-            numbers: numbers.iter().copied().zip(titles.iter().map(String::as_str)).collect(),
-            // Only the objective, which comes first, must be filled. Other blanks are read as 0.
-            required: if table.origin == Origin::Layout {
-                numbers.len()
-            } else {
-                aim.iter().count()
-            },
-            texts: texts.into(),
-            name: roles.name,
-            quantity: roles.quantity,
-            capacity: roles.capacity,
-        };
-        let numbers = numbers.iter().map(|&index| (index, table.model_name(index))).collect();
-        Ok(Self { table, numbers, texts: texts.into(), body: body::read(table, &wanted)? })
-    }
-
-    fn measured(&self, column: Totalled) -> Measured<'_> {
-        static PLAIN: ColumnScale = ColumnScale::PLAIN;
-        let place = self.numbers.iter().position(|numbers| Some(numbers.0) == column);
-        let read = place.map(|place| &self.body.numbers[place]);
-        Measured {
-            name: place.map_or(COUNT, |place| &self.numbers[place].1),
-            numbers: read.map(|read| &read.0),
-            scale: read.map_or(&PLAIN, |read| &read.1),
-            items: self.body.items,
-            quantities: &self.body.quantities,
-        }
-    }
-
-    fn name(&self, column: Totalled) -> &str {
-        self.measured(column).name
-    }
-
-    fn texts(&self, index: usize) -> &Texts {
-        let place = self.texts.iter().position(|&other| other == index);
-        &self.body.texts[place.expect("every rule's column was read")]
-    }
-
-    fn names(&self) -> Option<&Texts> {
-        self.body.texts.first().filter(|_| self.body.has_names)
-    }
-
-    /// `measure` in the column's own unit. What had to be assumed goes into the notes.
-    fn amount(
-        &mut self,
-        measure: &Measure,
-        column: Totalled,
-        relation: Relation,
-    ) -> Result<Decimal, String> {
-        let (measured, settings) = (self.measured(column), &self.table.settings);
-        let converted = measure.as_bound(&measured, relation, settings.is_accepted)?;
-        if let (Capacity::Percent(_), Some(&doubt)) = (converted.capacity, self.body.doubts.first())
-        {
-            let name = self.names().and_then(|names| names.get(doubt.item));
-            let line = self.body.places.of(doubt.item).1;
-            if let Fault::At(_, message) =
-                doubt.fault(settings, line, name, ", and a share of the total depends on it")
-            {
-                return Err(format!("on line {line}, {message}"));
-            }
-        }
-        let amount = measured.amount(converted.capacity)?;
-        self.body.notes.extend(converted.warning);
-        Ok(amount)
-    }
-
-    fn bound(&self, column: Totalled, relation: Relation, amount: Decimal) -> Rule {
-        let Measured { name, scale, .. } = self.measured(column);
-        let rule = Rule::total(name, relation, amount);
-        match scale.name().filter(|unit| *unit != name) {
-            Some(unit) => rule.clone().named(format!("{rule} {unit}")),
-            None => rule,
-        }
-    }
-
+impl Assembly<'_> {
     /// The rule for a limit in the file, or `None` if it repeats an earlier one of `all`.
     fn file_bound(&mut self, limit: &StatedLimit, all: &[&StatedLimit]) -> Placed<Option<Rule>> {
         let mut amount_of = |limit: &StatedLimit| {
             let (labelled, measure) = self.body.labelled[limit.labelled].clone();
-            let amount = self.amount(&measure?, limit.column, limit.relation);
+            let mut notes = Vec::new();
+            let amount = self.amount(&measure?, limit.column, limit.relation, &mut notes);
+            self.body.notes.extend(notes);
             match amount.map_err(|message| (labelled.line, message))? {
                 amount if amount.is_negative() && limit.is_capacity => Err((
                     labelled.line,
@@ -280,50 +185,6 @@ impl<'t> Assembly<'t> {
         let others = if others.is_empty() { others } else { format!(", only {others}") };
         let setting = self.table.settings.advisor().capacity_setting();
         format!("it states no capacity{others}; give one to {setting}, such as 100 or 40%")
-    }
-
-    /// The model's rules for one stated rule. Adds any group columns that they need to `builder`.
-    fn rule(
-        &mut self,
-        resolved: &Resolved<'_>,
-        given: &Rules,
-        builder: &mut ModelBuilder,
-    ) -> Parsed<Vec<Rule>> {
-        let called = |item| rules::items_called(self.names(), self.body.items, item);
-        Ok(vec![match *resolved {
-            Resolved::Total { column, relation, amount } => {
-                let is_capacity =
-                    given.capacity.as_deref().is_some_and(|it| std::ptr::eq(it, amount));
-                let measure = if is_capacity { amount.parse() } else { Measure::signed(amount) };
-                let measure =
-                    measure.map_err(|error| format!("for {}, {error}", quoted(self.name(column))));
-                let amount = measure.and_then(|measure| self.amount(&measure, column, relation));
-                self.bound(column, relation, amount.map_err(|message| Fault::At(0, message))?)
-            }
-            Resolved::Per { column, group, copies } => {
-                let groups = rules::Groups::new(self.table, column, self.texts(column), given)?;
-                let (rules, note) = (groups.rules(group, copies, builder)?, groups.note());
-                self.body.notes.extend(note);
-                return Ok(rules);
-            }
-            Resolved::Require(item) => match called(item)?[..] {
-                [only] => Rule::require([only]).named(format!("require {item}")),
-                ref several => {
-                    let found = format!("{} items are called {}", several.len(), quoted(item));
-                    return fault!(
-                        0,
-                        "{}",
-                        found + "; mark the one that is required in a column of its own",
-                    );
-                }
-            },
-            Resolved::Forbid(item) => Rule::forbid(called(item)?).named(format!("forbid {item}")),
-            Resolved::RequireColumn(column) => {
-                let items = rules::marked(self.texts(column), &self.table.title(column))?;
-                Rule::require(items)
-                    .named(format!("require what {} marks", self.table.model_name(column)))
-            }
-        }])
     }
 
     fn finish(

@@ -29,6 +29,13 @@ impl From<Error> for Fault {
 }
 
 impl Fault {
+    pub fn message(self) -> String {
+        match self {
+            Self::At(_, message) => message,
+            Self::Other(error) => error.to_string(),
+        }
+    }
+
     pub fn on_sheet(self, sheet: &str) -> Self {
         match self {
             Self::At(line, message) => {

@@ -241,10 +241,21 @@ pub(super) fn named(headings: &[Heading], wanted: &str) -> Vec<usize> {
     tests.into_iter().map(matches).find(|found| !found.is_empty()).unwrap_or_default()
 }
 
+/// The column and the groups' column that `cost per district` names, unless it is a heading itself.
+pub(super) fn per_group<'w>(headings: &[Heading], wanted: &'w str) -> Option<(&'w str, &'w str)> {
+    let is_there = |name: &str| !named(headings, name).is_empty();
+    let lower = wanted.to_ascii_lowercase();
+    let splits = lower.match_indices(" per ").map(|(at, _)| (&wanted[..at], &wanted[at + 5..]));
+    splits.max_by_key(|it| is_there(it.1)).filter(|_| !is_there(wanted))
+}
+
 /// Whether the headings include a value and a weight column, or every column that the rules name.
 pub(super) fn has_roles(headings: &[Heading], settings: &Settings) -> bool {
     let ([value, weight], ruled) = (settings.main_columns(), &settings.ruled_columns);
-    if !ruled.is_empty() && ruled.iter().all(|wanted| !named(headings, wanted).is_empty()) {
+    let is_there = |wanted: &String| {
+        !named(headings, per_group(headings, wanted).map_or(wanted, |it| it.1)).is_empty()
+    };
+    if !ruled.is_empty() && ruled.iter().all(is_there) {
         return true;
     }
     let found = |wanted: Option<&str>, names| match wanted {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::body::{Doubt, Places};
 use super::capacity::{Capacity, Measured};
 use super::column::{ColumnScale, Texts};
-use super::fault::Fault;
+use super::fault::{Fault, listed};
 use super::measure::{Converted, Measure};
+use super::rules::Directory;
 use super::settings::{DecimalMark, Settings};
 use super::table::Table;
 use crate::model::{Demand, Relation};
@@ -67,6 +68,51 @@ impl Instance {
     /// An item's name, if the file gives one.
     pub fn item_name(&self, index: usize) -> Option<&str> {
         self.names.get(index)
+    }
+
+    /// The index of the one item with this name or, where there are no names, this index from 0.
+    ///
+    /// # Errors
+    /// No item has that name, or several have.
+    pub fn item_called(&self, name: &str) -> Result<usize> {
+        let names = self.item_name(0).map(|_| &self.names);
+        Directory::new(names, self.model.len())
+            .item(name)
+            .map_err(|fault| fault.in_file(&self.file))
+    }
+
+    /// An item as a message names it.
+    pub(crate) fn item_label(&self, index: usize) -> String {
+        self.item_name(index)
+            .filter(|it| !it.is_empty())
+            .map_or_else(|| format!("item {index}"), Into::into)
+    }
+
+    /// A rule in words. A rule on many pairs of items is followed by the `pairs` that matter.
+    pub(crate) fn rule_text(&self, rule: usize, pairs: &[(usize, usize)]) -> String {
+        let rule = &self.model.rules()[rule];
+        match rule.demand() {
+            Demand::Links(kind, all)
+                if !pairs.is_empty()
+                    && !(all.len() == 1
+                        && rule.to_string().ends_with(&self.item_label(all[0].1))) =>
+            {
+                let pair = |it: &(usize, usize)| {
+                    format!("{} {kind} {}", self.item_label(it.0), self.item_label(it.1))
+                };
+                format!("{rule} ({})", listed(pairs.iter().map(pair)))
+            }
+            _ => rule.to_string(),
+        }
+    }
+
+    /// An outcome's [conflict](Outcome::conflict) in words, with the pairs of items that it rests on.
+    pub fn conflict(&self, outcome: &Outcome) -> Vec<String> {
+        outcome
+            .conflict()
+            .iter()
+            .map(|&rule| self.rule_text(rule, outcome.conflicting_links(rule)))
+            .collect()
     }
 
     /// An item's row, counted from 0 among the [rows](Self::rows) under the header.
@@ -247,7 +293,12 @@ impl Instance {
     pub fn confirm(&self, outcome: &Outcome) -> Result<()> {
         // A doubtful row causes infeasibility only by adding a group that needs an item.
         let is_of_groups = |&rule: &usize| {
-            matches!(self.model.rules()[rule].demand(), Demand::Per { group: None, least: 1.., .. })
+            matches!(
+                self.model.rules()[rule].demand(),
+                Demand::Per { group: None, least: 1.., .. }
+                    | Demand::TotalPer { .. }
+                    | Demand::Together(_)
+            )
         };
         if outcome.status() == Status::Infeasible && outcome.conflict().iter().any(is_of_groups) {
             self.refuse_doubt(self.doubts.first(), ", and the rules may conflict because of it")?;

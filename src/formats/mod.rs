@@ -18,7 +18,8 @@
 // 2. `header` finds the `headings`, which gives a `table`.
 // 3. `roles` and `rules` pick columns, and `body` reads each into a `column`.
 // 4. `labels` finds numbers outside the items, and `limits` the column that each one bounds.
-// 5. `assembly` makes an `instance` of those, and `unused` lists what is left.
+// 5. `stating` makes rules of what was `gathered`, `assembly` an `instance` of all that,
+//    and `unused` lists what is left.
 // `numbers`, `units` and `measure` say what a cell's text means.
 mod annotated;
 mod assembly;
@@ -26,6 +27,7 @@ mod body;
 mod capacity;
 mod column;
 mod fault;
+mod gathered;
 mod header;
 mod headings;
 mod instance;
@@ -42,6 +44,7 @@ mod samples;
 mod settings;
 mod sources;
 mod stated;
+mod stating;
 mod table;
 mod units;
 mod unused;
@@ -56,7 +59,7 @@ pub use settings::{Blanks, DecimalMark, Format, Hidden, Sections, Totals};
 pub use stated::Rules;
 pub use table::Table;
 pub(crate) use {
-    annotated::{CHOSEN, Place, Shown},
+    annotated::{BIN, CHOSEN, EditedPlan, RowRole, SLOT, Shown},
     rows::{FieldKind, MOST_CELL_BYTES},
     settings::{Advisor, Setting},
     sources::json_elements,

@@ -125,7 +125,16 @@ impl Setting {
 
     /// Whether it is a method of `Rules`, where calls accumulate, rather than of `Reader`.
     pub fn is_rule(&self) -> bool {
-        ["at_most", "at_least", "require_column", "tags"].contains(&self.method)
+        [
+            "at_most",
+            "at_least",
+            "exactly",
+            "require_column",
+            "needs_column",
+            "excludes_column",
+            "tags",
+        ]
+        .contains(&self.method)
     }
 
     pub(super) fn choice<T: Debug + Display>(method: &'static str, choice: T) -> Self {
@@ -176,7 +185,7 @@ impl Advisor for InPython {
     fn spell(&self, settings: &[Setting]) -> String {
         let spell = |Setting { method, word, code }: &Setting| match *method {
             "value_column" => format!("maximize={word:?}"),
-            "at_most" | "at_least" => {
+            "at_most" | "at_least" | "exactly" => {
                 format!("{method}={{{}}}", code.replacen("\", \"", "\": \"", 1))
             }
             _ => format!("{}={word:?}", method.trim_end_matches("_mark")),

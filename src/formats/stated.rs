@@ -1,7 +1,7 @@
 //! Rules as flags and files state them, before their columns are looked up in a table.
 
 use crate::Sense;
-use crate::model::Relation;
+use crate::model::{LinkKind, Relation};
 
 #[derive(Clone, Debug)]
 pub(crate) enum StatedRule {
@@ -10,16 +10,23 @@ pub(crate) enum StatedRule {
     Require(String),
     Forbid(String),
     RequireColumn(String),
+    Link(LinkKind, String, String),
+    LinkColumn(LinkKind, String),
+    Together(String),
+    Slots(String, String),
+    Bins(String, String),
 }
 
 /// An objective and rules by column heading, for [`read_models`](super::Reader::read_models).
 ///
 /// A column is a heading, a number from 1, or `count`. An amount may be negative, and may have a
-/// unit or be a share of the column's total, such as `40%`.
+/// unit or be a share of the column's total, such as `40%`. A bound on `cost per district` holds
+/// for the total of `cost` in each group of the column `district`.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Rules {
     pub(super) objective: Option<(Sense, String)>,
+    pub(super) lacks_objective: bool,
     pub(super) capacity: Option<String>,
     pub(super) stated: Vec<StatedRule>,
     pub(super) tags: Vec<String>,
@@ -33,12 +40,17 @@ impl Rules {
 
     /// The objective, in place of the value column.
     pub fn maximize(self, column: impl Into<String>) -> Self {
-        Self { objective: Some((Sense::Maximize, column.into())), ..self }
+        Self { objective: Some((Sense::Maximize, column.into())), lacks_objective: false, ..self }
     }
 
     /// The objective, in place of the value column.
     pub fn minimize(self, column: impl Into<String>) -> Self {
-        Self { objective: Some((Sense::Minimize, column.into())), ..self }
+        Self { objective: Some((Sense::Minimize, column.into())), lacks_objective: false, ..self }
+    }
+
+    /// Any selection that keeps the rules will do, even if the table has a value column.
+    pub fn no_objective(self) -> Self {
+        Self { objective: None, lacks_objective: true, ..self }
     }
 
     /// As [`Self::at_most`], for whichever column is the weight.
@@ -70,7 +82,8 @@ impl Rules {
         self.total(column, Relation::AtLeast, amount)
     }
 
-    /// A column's total must equal `amount`. It replaces the file's own limits on that column.
+    /// A column's total must equal `amount`, or lie in a range such as `1840..1841`. It replaces the
+    /// file's own limits on that column.
     pub fn exactly(self, column: impl Into<String>, amount: impl Into<String>) -> Self {
         self.total(column, Relation::Exactly, amount)
     }
@@ -103,17 +116,61 @@ impl Rules {
         self.with(StatedRule::RequireColumn(column.into()))
     }
 
+    /// The item of this name is taken only if the `others` are: names parted by `;` or `,`.
+    pub fn needs(self, item: impl Into<String>, others: impl Into<String>) -> Self {
+        self.with(StatedRule::Link(LinkKind::Needs, item.into(), others.into()))
+    }
+
+    /// As [`Self::needs`], for each item and the names in its cell of this column.
+    pub fn needs_column(self, column: impl Into<String>) -> Self {
+        self.with(StatedRule::LinkColumn(LinkKind::Needs, column.into()))
+    }
+
+    /// The item of this name is not taken with any of the `others`: names parted by `;` or `,`.
+    pub fn excludes(self, item: impl Into<String>, others: impl Into<String>) -> Self {
+        self.with(StatedRule::Link(LinkKind::Excludes, item.into(), others.into()))
+    }
+
+    /// As [`Self::excludes`], for each item and the names in its cell of this column.
+    pub fn excludes_column(self, column: impl Into<String>) -> Self {
+        self.with(StatedRule::LinkColumn(LinkKind::Excludes, column.into()))
+    }
+
+    /// Items with the same cell in this column are all taken, or none of them.
+    pub fn together(self, column: impl Into<String>) -> Self {
+        self.with(StatedRule::Together(column.into()))
+    }
+
+    /// Every slot of a list such as `QB,2xRB,RB/WR,any` is filled by one item whose cell allows it,
+    /// and every item that is taken fills one.
+    pub fn slots(self, column: impl Into<String>, slots: impl Into<String>) -> Self {
+        self.with(StatedRule::Slots(column.into(), slots.into()))
+    }
+
+    /// Each item that is taken goes into one bin of a list such as `2x4.7GB,700MB`.
+    pub fn bins(self, column: impl Into<String>, sizes: impl Into<String>) -> Self {
+        self.with(StatedRule::Bins(column.into(), sizes.into()))
+    }
+
     /// Whether there is nothing here but, perhaps, a capacity.
     pub(crate) fn is_plain(&self) -> bool {
-        self.objective.is_none() && self.stated.is_empty() && self.tags.is_empty()
+        self.objective.is_none()
+            && !self.lacks_objective
+            && self.stated.is_empty()
+            && self.tags.is_empty()
     }
 
     /// The headings that the rules name, which help to find the table's header row.
     pub(super) fn headings(&self) -> Vec<String> {
         let columns = self.stated.iter().filter_map(|stated| match stated {
-            StatedRule::Total { column, .. } | StatedRule::RequireColumn(column) => Some(&**column),
+            StatedRule::Total { column, .. }
+            | StatedRule::RequireColumn(column)
+            | StatedRule::LinkColumn(_, column)
+            | StatedRule::Together(column)
+            | StatedRule::Slots(column, _)
+            | StatedRule::Bins(column, _) => Some(&**column),
             StatedRule::Per { groups, .. } => groups.split(':').next(),
-            StatedRule::Require(_) | StatedRule::Forbid(_) => None,
+            StatedRule::Require(_) | StatedRule::Forbid(_) | StatedRule::Link(..) => None,
         });
         let columns = columns.chain(self.objective.as_ref().map(|(_, column)| &**column));
         columns

@@ -12,8 +12,17 @@ use super::settings::Setting;
 use super::table::{Origin, Table};
 
 /// Words by which a JSON key that is no column may be meant as a rule.
-const RULE_WORDS: &[&str] =
-    &["rule", "constraint", "conflict", "require", "exclude", "depend", "dependencie", "group"];
+const RULE_WORDS: &[&str] = &[
+    "rule",
+    "constraint",
+    "conflict",
+    "require",
+    "exclude",
+    "depend",
+    "dependencie",
+    "group",
+    "need",
+];
 
 /// The headings and keys of all that is not `used`, and a warning for each that looks like a rule.
 pub(super) fn account(
@@ -48,7 +57,9 @@ pub(super) fn account(
             let copies = settings.spell_text("quantity_column", &word);
             ("amounts", format!("use {limit} to limit them, {copies} if they count copies, or "))
         } else if names_items(cells, names) {
-            ("the names of other items", "no rule can link items, so use ".into())
+            let [needs, excludes] =
+                ["needs_column", "excludes_column"].map(|it| settings.spell_text(it, &word));
+            ("the names of other items", format!("use {needs}, {excludes}, or "))
         } else {
             continue;
         };

@@ -1,28 +1,25 @@
 //! Turns a model into a program in whole numbers, without the rules that every selection keeps.
 
+use super::groups::{Grouping, add_groups, add_slots, count_as_group, narrow};
 use super::quantities::{limit_by_rows, limit_the_unlimited};
 use crate::base::{Round, gcd};
-use crate::model::{COUNT, Demand, Labels, Relation};
+use crate::model::{COUNT, Demand, LinkKind, MOST_PACKED, Relation, seating};
 use crate::platform::memory::Lease;
 use crate::problem::NumberColumn;
-use crate::program::{Program, Range, Row, UNGROUPED};
+use crate::program::{Bins, Implications, Literal, Program, Range, Row};
 use crate::{Decimal, Error, Model, Result, Sense};
 
 /// Its range, group and value, and its copies in the selections in hand.
 const BYTES_PER_ITEM: u64 = 64;
+
+/// A link, its contrapositive, and their copies in the methods.
+const BYTES_PER_LINK: u64 = 128;
 
 pub(crate) struct Compiled {
     pub program: Program,
     /// A unit of the program's objective is `step` times `10^place` in the model's.
     pub step: i128,
     pub place: i32,
-}
-
-/// The limits on each group of one column.
-struct Partition<'m> {
-    column: &'m str,
-    labels: &'m Labels,
-    limits: Vec<Range>,
 }
 
 fn too_many_digits(column: &str) -> Error {
@@ -72,11 +69,16 @@ fn in_units(model: &Model, column: &str, lease: &mut Lease<'_>) -> Result<(Vec<i
     })
 }
 
-/// All the rules on one column's total as a row, and what its numbers were divided by.
-fn row_of(model: &Model, column: &str, lease: &mut Lease<'_>) -> Result<(Row, i128)> {
-    let (mut coefficients, place) = in_units(model, column, lease)?;
-    let quantities = (0..model.len()).map(|item| model.quantity(item));
-    let is_short = is_short(&coefficients, quantities, 1);
+/// A row, the column that it totals, and what that column's numbers were divided by.
+type NamedRow<'m> = (Row, &'m str, i128);
+
+/// The row for these bounds on the total of `coefficients`, which are in units of `10^place`.
+fn row_of<'m>(
+    (model, column): (&Model, &'m str),
+    (mut coefficients, place): (Vec<i128>, i32),
+    bounds: impl Iterator<Item = (Relation, Decimal)>,
+) -> Result<NamedRow<'m>> {
+    let is_short = is_short(&coefficients, (0..model.len()).map(|item| model.quantity(item)), 1);
     let divisor = gcd(coefficients.iter().copied()).max(1);
     if divisor > 1 {
         coefficients.iter_mut().for_each(|each| *each /= divisor);
@@ -84,126 +86,166 @@ fn row_of(model: &Model, column: &str, lease: &mut Lease<'_>) -> Result<(Row, i1
     let mut row = Row { coefficients, least: None, most: None };
     // Past every short total, and yet safe to add to.
     let near = |units: i128| units.clamp(-2 * Program::MOST_TOTAL, 2 * Program::MOST_TOTAL);
-    for rule in model.rules() {
-        let Demand::Total { column: ruled, relation, amount } = rule.demand() else { continue };
-        let units = amount.signed_units(place, Round::Down);
-        if ruled == column && near(units) != units && !is_short {
+    for (relation, amount) in bounds {
+        let [down, up] = [Round::Down, Round::Up].map(|round| amount.signed_units(place, round));
+        if near(down) != down && !is_short {
             return Err(too_many_digits(column));
         }
-        if ruled == column && *relation != Relation::AtLeast {
-            let most = near(units).div_euclid(divisor);
-            row.most = Some(row.most.map_or(most, |other| other.min(most)));
+        if relation != Relation::AtLeast {
+            row.most = row.most.into_iter().chain([near(down).div_euclid(divisor)]).min();
         }
-        if ruled == column && *relation != Relation::AtMost {
-            row.least = row
-                .least
-                .max(Some(-(-near(amount.signed_units(place, Round::Up))).div_euclid(divisor)));
+        if relation != Relation::AtMost {
+            row.least = row.least.max(Some(-(-near(up)).div_euclid(divisor)));
         }
     }
-    Ok((row, divisor))
+    Ok((row, column, divisor))
 }
 
-fn narrow(range: &mut Range, least: u64, most: u64) {
-    *range = Range { least: range.least.max(least), most: range.most.min(most) };
+/// A row for each column that has bounds on its total, and for each group that has bounds on its own.
+fn total_rows<'m>(model: &'m Model, lease: &mut Lease<'_>) -> Result<Vec<NamedRow<'m>>> {
+    let bounds = Vec::from_iter(model.rules().iter().filter_map(|rule| match rule.demand() {
+        Demand::Total { column, relation, amount } => {
+            Some(((&**column, None), (*relation, *amount)))
+        }
+        Demand::TotalPer { column, groups, relation, amount } => {
+            Some(((&**column, Some(groups)), (*relation, *amount)))
+        }
+        _ => None,
+    }));
+    let mut rows = Vec::new();
+    for (at, &((column, groups), _)) in bounds.iter().enumerate() {
+        let own = bounds.iter().filter(|it| it.0 == (column, groups)).map(|it| it.1);
+        if bounds[..at].iter().any(|it| it.0 == (column, groups)) {
+            continue;
+        }
+        let (numbers, place) = in_units(model, column, lease)?;
+        let Some(groups) = groups else {
+            rows.push(row_of((model, column), (numbers, place), own)?);
+            continue;
+        };
+        for items in model.labels(groups).items() {
+            lease.grow(size_of_val(&numbers[..]) as u64)?;
+            let mut coefficients = vec![0; model.len()];
+            items.into_iter().for_each(|item| coefficients[item] = numbers[item]);
+            rows.push(row_of((model, column), (coefficients, place), own.clone())?);
+        }
+    }
+    Ok(rows)
 }
 
-/// The items' ranges, the columns whose totals are limited, and those whose groups are.
-fn gather(model: &Model) -> (Vec<Range>, Vec<&str>, Vec<Partition<'_>>) {
-    let mut ranges =
-        Vec::from_iter((0..model.len()).map(|item| Range { least: 0, most: model.quantity(item) }));
-    let (mut totalled, mut partitions) = (Vec::new(), Vec::<Partition<'_>>::new());
+/// The bins' total size becomes a row, and a search tests the packing of what that row allows.
+fn add_bins<'m>(
+    program: &mut Program,
+    (model, column): (&Model, &'m str),
+    sizes: &[Decimal],
+    lease: &mut Lease<'_>,
+) -> Result<NamedRow<'m>> {
+    let (numbers, place) = in_units(model, column, lease)?;
+    let (mut row, _, divisor) = row_of((model, column), (numbers, place), std::iter::empty())?;
+    let sizes =
+        Vec::from_iter(sizes.iter().map(|it| it.signed_units(place, Round::Down) / divisor));
+    if sizes.iter().chain(&row.coefficients).any(|&it| it >= 1 << 100) {
+        return Err(too_many_digits(column));
+    }
+    for (range, &weight) in program.ranges.iter_mut().zip(&row.coefficients).filter(|it| *it.1 > 0)
+    {
+        narrow(
+            range,
+            0,
+            sizes.iter().map(|size| size / weight).sum::<i128>().min(u64::MAX.into()) as u64,
+        );
+    }
+    row.most = Some(sizes.iter().sum());
+    program.bins = (sizes.len() > 1).then(|| Bins { weights: row.coefficients.clone(), sizes });
+    Ok((row, column, divisor))
+}
+
+/// States every rule as it is given. Returns the column and the divisor of each of the first rows.
+fn add_rules<'m>(
+    program: &mut Program,
+    model: &'m Model,
+    lease: &mut Lease<'_>,
+) -> Result<Vec<(&'m str, i128)>> {
+    let (mut rows, mut groupings, mut seatings) =
+        (total_rows(model, lease)?, Vec::<Grouping<'_>>::new(), Vec::new());
     for rule in model.rules() {
         match rule.demand() {
-            Demand::Total { column, .. } => {
-                totalled.extend((!totalled.contains(&&**column)).then_some(&**column))
-            }
+            Demand::Total { .. } | Demand::TotalPer { .. } => {}
             Demand::Require(items) => {
-                items.iter().for_each(|&item| narrow(&mut ranges[item], 1, u64::MAX))
+                items.iter().for_each(|&item| narrow(&mut program.ranges[item], 1, u64::MAX))
             }
-            Demand::Forbid(items) => items.iter().for_each(|&item| narrow(&mut ranges[item], 0, 0)),
+            Demand::Forbid(items) => {
+                items.iter().for_each(|&item| narrow(&mut program.ranges[item], 0, 0))
+            }
             Demand::Per { column, group, least, most } => {
                 let labels = model.labels(column);
-                let at = partitions.iter().position(|other| other.column == column).unwrap_or_else(
+                let at = groupings.iter().position(|other| other.column == column).unwrap_or_else(
                     || {
-                        let limits = vec![Range { least: 0, most: u64::MAX }; labels.groups.len()];
-                        partitions.push(Partition { column, labels, limits });
-                        partitions.len() - 1
+                        groupings.push(Grouping {
+                            column,
+                            labels,
+                            limits: vec![Range { least: 0, most: u64::MAX }; labels.groups.len()],
+                        });
+                        groupings.len() - 1
                     },
                 );
                 let ruled = group
                     .as_ref()
                     .and_then(|group| labels.find(group))
                     .map_or(0..labels.groups.len(), |at| at..at + 1);
-                partitions[at].limits[ruled]
+                groupings[at].limits[ruled]
                     .iter_mut()
                     .for_each(|limits| narrow(limits, *least, *most));
             }
+            Demand::Links(kind, pairs) => {
+                lease.grow(pairs.len() as u64 * BYTES_PER_LINK)?;
+                for &(first, second) in pairs {
+                    let [from, to] = [first, second].map(Literal::taken);
+                    match (kind, first == second) {
+                        (LinkKind::Needs, is_same) => {
+                            program.links.extend((!is_same).then_some([from, to]))
+                        }
+                        (LinkKind::Excludes, false) => {
+                            program.links.push([from.min(to), !from.max(to)])
+                        }
+                        (LinkKind::Excludes, true) => narrow(&mut program.ranges[first], 0, 0),
+                    }
+                }
+            }
+            // Each item needs the next, in a circle.
+            Demand::Together(column) => {
+                for items in model.labels(column).items().into_iter().filter(|it| it.len() > 1) {
+                    lease.grow(items.len() as u64 * BYTES_PER_LINK)?;
+                    let pairs = items.iter().zip(items.iter().cycle().skip(1));
+                    program
+                        .links
+                        .extend(pairs.map(|(&item, &next)| [item, next].map(Literal::taken)));
+                }
+            }
+            Demand::Slots { column, slots } => seatings.push(seating(model.labels(column), slots)),
+            Demand::Bins { column, sizes } => {
+                rows.push(add_bins(program, (model, column), sizes, lease)?)
+            }
         }
     }
-    (ranges, totalled, partitions)
+    let names;
+    (program.rows, names) =
+        rows.into_iter().map(|(row, column, divisor)| (row, (column, divisor))).unzip();
+    add_groups(program, &groupings, lease)?;
+    seatings.into_iter().try_for_each(|seating| add_slots(program, seating, lease))?;
+    Ok(names)
 }
 
-impl Partition<'_> {
-    /// Holds each item to its group's most, and returns the groups that some selection would break.
-    fn binding_groups(&self, ranges: &mut [Range]) -> Vec<usize> {
-        let mut spans = vec![Range::only(0); self.limits.len()];
-        for (range, &group) in
-            ranges.iter_mut().zip(&self.labels.of_items).filter(|(_, group)| **group != UNGROUPED)
-        {
-            narrow(range, 0, self.limits[group as usize].most);
-            let span = &mut spans[group as usize];
-            *span = Range {
-                least: span.least + range.least,
-                most: span.most.saturating_add(range.most),
-            };
-        }
-        (0..spans.len())
-            .filter(|&at| {
-                spans[at].least < self.limits[at].least || spans[at].most > self.limits[at].most
-            })
-            .collect()
-    }
-
-    fn row(&self, group: usize) -> Row {
-        let Range { least, most } = self.limits[group];
-        Row {
-            coefficients: self
-                .labels
-                .of_items
-                .iter()
-                .map(|&of| (of as usize == group).into())
-                .collect(),
-            least: Some(least.into()),
-            most: (most < u64::MAX).then_some(most.into()),
-        }
-    }
-}
-
-/// The column with the most binding groups gives the program its groups, which cost next to nothing.
-/// Any other's become rows.
-fn add_groups(
-    program: &mut Program,
-    partitions: &[Partition<'_>],
-    lease: &mut Lease<'_>,
-) -> Result<()> {
-    let mut binding = Vec::from_iter(
-        partitions
-            .iter()
-            .map(|partition| (partition, partition.binding_groups(&mut program.ranges))),
-    );
-    binding.sort_by_key(|(_, groups)| groups.len());
-    if let Some((partition, groups)) = binding.pop().filter(|(_, groups)| !groups.is_empty()) {
-        let place = |&group: &u32| {
-            groups.binary_search(&(group as usize)).map_or(UNGROUPED, |at| at as u32)
-        };
-        program.group_of = partition.labels.of_items.iter().map(place).collect();
-        program.groups = groups.iter().map(|&group| partition.limits[group]).collect();
-    }
-    for (partition, groups) in binding {
-        lease.grow((groups.len() * program.len() * size_of::<i128>()) as u64)?;
-        program.rows.extend(groups.into_iter().map(|group| partition.row(group)));
-    }
-    Ok(())
+/// Fixes all that the links imply, and drops those that are then kept. False if they cannot be.
+fn follow_links(program: &mut Program) -> bool {
+    let is_possible =
+        Implications::new(&program.links, program.len()).propagate(&mut program.ranges);
+    program
+        .links
+        .retain(|&[from, to]| !(!from).is_fixed(&program.ranges) && !to.is_fixed(&program.ranges));
+    program.links.sort_unstable();
+    program.links.dedup();
+    is_possible
 }
 
 /// Drops the sides of rows that every selection keeps. False if there is one that none does.
@@ -221,23 +263,11 @@ fn drop_slack_rows(program: &mut Program) -> bool {
     is_possible
 }
 
-/// Beside other rows, a limit on the number of items is cheaper as a group of them all.
-fn count_as_group(program: &mut Program) {
-    let is_count = |row: &Row| row.coefficients.iter().all(|&each| each == 1);
-    let may = program.groups.is_empty() && program.rows.len() > 1;
-    if let Some(at) = program.rows.iter().position(|row| may && is_count(row)) {
-        let Row { least, most, .. } = program.rows.remove(at);
-        let copies = |limit: i128| limit.clamp(0, u64::MAX.into()) as u64;
-        program.groups =
-            vec![Range { least: least.map_or(0, copies), most: most.map_or(u64::MAX, copies) }];
-        program.group_of = vec![0; program.len()];
-    }
-}
-
 /// `None` if it is plain already that no selection keeps the rules.
 pub(crate) fn compile(model: &Model, lease: &mut Lease<'_>) -> Result<Option<Compiled>> {
     lease.grow(model.len() as u64 * BYTES_PER_ITEM)?;
-    let (ranges, totalled, partitions) = gather(model);
+    let ranges =
+        (0..model.len()).map(|item| Range { least: 0, most: model.quantity(item) }).collect();
     let (objective, place) = match model.objective() {
         None => (vec![0; model.len()], 0),
         Some((sense, column)) => {
@@ -248,32 +278,35 @@ pub(crate) fn compile(model: &Model, lease: &mut Lease<'_>) -> Result<Option<Com
             (objective, place)
         }
     };
-    let (rows, divisors): (_, Vec<_>) =
-        totalled.iter().map(|column| row_of(model, column, lease)).collect::<Result<_>>()?;
-    let mut program = Program {
-        objective,
-        has_fractions: place < 0,
-        rows,
-        ranges,
-        group_of: Vec::new(),
-        groups: Vec::new(),
-    };
-    add_groups(&mut program, &partitions, lease)?;
+    let mut program = Program { objective, has_fractions: place < 0, ranges, ..Program::default() };
+    let names = add_rules(&mut program, model, lease)?;
     let is_empty = |range: &Range| range.least > range.most;
-    if program.ranges.iter().chain(&program.groups).any(is_empty) || !limit_by_rows(&mut program) {
+    if program.ranges.iter().chain(&program.groups).any(is_empty)
+        || !(follow_links(&mut program) && limit_by_rows(&mut program))
+    {
         return Ok(None);
     }
-    limit_the_unlimited(&mut program, model.top())?;
-    let named_rows = program.rows.iter().map(|row| &row.coefficients).zip(totalled);
-    let named_objective =
-        (&program.objective, model.objective().map_or(COUNT, |(_, column)| column));
-    for ((coefficients, column), divisor) in named_rows.zip(divisors).chain([(named_objective, 1)])
+    // A link may need one copy, and a selection that must differ some more.
+    let spare = (model.top() as u64 - 1)
+        .saturating_mul(model.differ().max(1))
+        .saturating_add((!program.links.is_empty()).into());
+    limit_the_unlimited(&mut program, spare)?;
+    let objective = (&program.objective, (model.objective().map_or(COUNT, |it| it.1), 1));
+    for (coefficients, (column, divisor)) in
+        program.rows.iter().map(|row| &row.coefficients).zip(names).chain([objective])
     {
         if !is_short(coefficients, program.ranges.iter().map(|range| range.most), divisor) {
             return Err(too_many_digits(column));
         }
     }
-    let is_possible = drop_slack_rows(&mut program);
+    if program.bins.is_some()
+        && program.ranges.iter().map(|it| u128::from(it.most)).sum::<u128>() > MOST_PACKED.into()
+    {
+        return Err(Error::InvalidArgument(format!(
+            "bins take at most {MOST_PACKED} copies; lower the quantities"
+        )));
+    }
+    let is_possible = follow_links(&mut program) && drop_slack_rows(&mut program);
     count_as_group(&mut program);
     let step = gcd(program.objective.iter().copied()).max(1);
     program.objective.iter_mut().for_each(|each| *each /= step);

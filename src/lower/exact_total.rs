@@ -6,6 +6,7 @@
 use super::limit::Limit;
 use crate::base::{Label, gcd};
 use crate::methods::sums::{MANY_BUNDLES, MOST_SLICED_KINDS, slices};
+use crate::platform::Watch;
 use crate::platform::memory::Lease;
 use crate::program::{Pick, Program, Range, UNGROUPED};
 use crate::proof::Proof;
@@ -47,7 +48,8 @@ fn at_most(range: Range) -> u64 {
 /// The multiple of the row that the objective follows, or 0, and the common divisor of what is left.
 fn shared_part(program: &Program) -> (i128, i128) {
     let heaviest = terms(program).filter(|term| term.1 != 0).max_by_key(|term| term.1.abs());
-    let left = |factor| magnitude(program, less_row(program, factor), at_most);
+    // It does not depend on the ranges, so narrowing those can only lower the reward.
+    let left = |factor| magnitude(program, less_row(program, factor), |_| 1);
     let factor = heaviest
         .map(|(value, each)| (value * each.signum() + each.abs() / 2).div_euclid(each.abs()))
         .filter(|&factor| exact_total(program).is_some() && left(factor) < left(0))
@@ -100,7 +102,7 @@ pub(crate) fn by_slices(program: &Program, proof: &mut Proof<'_, Pick>, run: &Ru
     if finding.is_exhaustive {
         proof.running = Label(slices::NAME, MethodKind::Sums);
         let best = finding.counts.map(|counts| limit.pick(&stated.resolve(&counts)));
-        best.inspect(|best| program.offer(&best.copies(program.len()), proof));
+        best.inspect(|best| _ = program.offer(&best.copies(program.len()), proof, &run.watch));
         proof.tighten_all(i128::MIN);
     }
 }
@@ -113,6 +115,7 @@ pub(crate) struct Rewarded<'a> {
     filled: Program,
     /// The least that the objective can add to the reward.
     least_value: i128,
+    watch: &'a Watch<'a>,
     _lease: Lease<'a>,
 }
 
@@ -139,7 +142,7 @@ impl<'a> Rewarded<'a> {
             .iter_mut()
             .zip(&row.coefficients)
             .for_each(|(value, each)| *value += reward * each);
-        Ok(Self { program, filled, least_value, _lease })
+        Ok(Self { program, filled, least_value, watch: &run.watch, _lease })
     }
 
     pub fn solve(
@@ -155,9 +158,9 @@ impl<'a> Rewarded<'a> {
         let mut inner = Proof::new((full + least_value, full + least_value + reward - 1), 1, 0.0);
         solve(limit, &mut inner)?;
         (proof.running, proof.stop) = (inner.method, inner.stop);
-        inner
-            .best()
-            .inspect(|best| program.offer(&best.1.copies(filled.len())[..program.len()], proof));
+        inner.best().inspect(|best| {
+            _ = program.offer(&best.1.copies(filled.len())[..program.len()], proof, self.watch)
+        });
         proof.tighten_all(match inner.is_exhausted() {
             true => i128::MIN,
             false => (inner.bound() - full) * step + factor * limit.capacity,

@@ -25,9 +25,10 @@ pub(crate) enum Form {
 
 impl Form {
     /// Refuses the settings that the form's methods cannot obey.
-    pub fn of(program: &Program, top: usize, options: &Options) -> Result<Self> {
+    pub fn of(program: &Program, (top, differ): (usize, u64), options: &Options) -> Result<Self> {
         let setting = options.knapsack_setting();
         let form = match program.rows.first().and_then(|row| row.least.zip(row.most)) {
+            _ if !program.is_linear() || (top > 1 && differ > 0) => Self::Integer,
             _ if program.rows.len() > 1 || program.groups.iter().any(|it| it.most > 1) => {
                 Self::Integer
             }

@@ -49,6 +49,7 @@ impl<'p> Limit<'p> {
     /// Solves under this limit alone, which gives a bound, and a selection if it keeps the other rules.
     pub fn as_relaxation(
         self,
+        run: &Run<'_>,
         proof: &mut Proof<'_, Pick>,
         solve: impl FnOnce(&mut Proof<'_, Pick>) -> Result<()>,
     ) -> Result<()> {
@@ -56,8 +57,9 @@ impl<'p> Limit<'p> {
             let mut part = proof.relaxed();
             solve(&mut part)?;
             proof.running = part.method;
-            part.best()
-                .inspect(|best| self.program.offer(&best.1.copies(self.program.len()), proof));
+            part.best().inspect(|best| {
+                _ = self.program.offer(&best.1.copies(self.program.len()), proof, &run.watch)
+            });
             proof.take_bound(&part);
         }
         Ok(())

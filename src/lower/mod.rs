@@ -3,6 +3,7 @@
 mod compile;
 pub(crate) mod exact_total;
 mod form;
+mod groups;
 mod limit;
 mod quantities;
 

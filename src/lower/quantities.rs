@@ -53,9 +53,9 @@ pub(super) fn limit_by_rows(program: &mut Program) -> bool {
 /// Gives a limit to each item that the rows left unlimited.
 ///
 /// Once an item has enough copies to meet by itself every side that it helps, taking one less breaks
-/// nothing. So unless it adds to the objective, a selection with `top` more than that has `top` others
-/// that are as good.
-pub(super) fn limit_the_unlimited(program: &mut Program, top: usize) -> Result<()> {
+/// nothing. So unless it adds to the objective, a selection with over `spare` more than that has
+/// that many others that are as good.
+pub(super) fn limit_the_unlimited(program: &mut Program, spare: u64) -> Result<()> {
     if program.ranges.iter().all(|range| range.most < UNLIMITED) {
         return Ok(());
     }
@@ -83,9 +83,8 @@ pub(super) fn limit_the_unlimited(program: &mut Program, top: usize) -> Result<(
                 Some(most.max(copies.try_into().ok()?))
             },
         );
-        let most = enough.and_then(|enough| {
-            enough.checked_add(program.ranges[index].least)?.checked_add(top as u64 - 1)
-        });
+        let most = enough
+            .and_then(|enough| enough.checked_add(program.ranges[index].least)?.checked_add(spare));
         match most.filter(|&most| most < UNLIMITED && program.objective[index] <= 0) {
             Some(most) => program.ranges[index].most = most,
             None => {

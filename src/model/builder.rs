@@ -4,7 +4,8 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::amount::Amount;
-use super::columns::{Columns, find};
+use super::columns::{Columns, Labels, find};
+use super::places::accepted;
 use super::rule::{Demand, Rule};
 use super::statement::{COUNT, Model, Sense};
 use crate::problem::NumberColumn;
@@ -12,6 +13,9 @@ use crate::{Error, Result};
 
 /// Items are named by `u32`.
 const MOST_ITEMS: usize = 1 << 31;
+
+/// Filling bins and slots recurses once for each, so there may be no more than this.
+pub(crate) const MOST_PLACES: usize = 1000;
 
 /// Builds a [`Model`]. Any fault is reported by [`Self::build`].
 #[derive(Clone, Debug, Default)]
@@ -62,22 +66,31 @@ impl ModelBuilder {
 
     /// A column that puts each item in a group. An item whose label is empty is in none.
     pub fn labels(
-        mut self,
+        self,
         name: impl Into<String>,
         labels: impl IntoIterator<Item: AsRef<str>>,
     ) -> Self {
-        self.columns.labels.push((name.into(), Arc::new(labels.into_iter().collect())));
+        self.tags(name, labels.into_iter().map(|label| [label]))
+    }
+
+    /// As [`Self::labels`], where each item may be in several groups.
+    pub fn tags(
+        mut self,
+        name: impl Into<String>,
+        tags: impl IntoIterator<Item: IntoIterator<Item: AsRef<str>>>,
+    ) -> Self {
+        self.columns.labels.push((name.into(), Arc::new(Labels::new(tags))));
         self
     }
 
-    /// As [`Self::labels`], unless that column is there already.
-    pub(crate) fn add_labels_once<'l>(
+    /// As [`Self::tags`], unless that column is there already.
+    pub(crate) fn add_tags_once<'l>(
         &mut self,
         name: &str,
-        labels: impl Iterator<Item = &'l str>,
+        tags: impl Iterator<Item: Iterator<Item = &'l str>>,
     ) {
         if find(&self.columns.labels, name).is_none() {
-            self.columns.labels.push((name.into(), Arc::new(labels.collect())));
+            self.columns.labels.push((name.into(), Arc::new(Labels::new(tags))));
         }
     }
 
@@ -118,18 +131,32 @@ impl ModelBuilder {
         let len = self.checked_len()?;
         self.objective.iter().try_for_each(|(_, column)| self.check_numbers(column))?;
         self.rules.iter().try_for_each(|rule| self.check_rule(rule, len))?;
+        if self.rules.iter().filter(|rule| matches!(rule.demand(), Demand::Bins { .. })).count() > 1
+        {
+            return invalid(
+                "there are two rules of bins; give all the bins in one, by one column".into(),
+            );
+        }
         let Self { mut columns, objective, mut rules, .. } = self;
         // A file may hold millions of small models.
         rules.shrink_to_fit();
         columns.numbers.shrink_to_fit();
-        Ok(Model { len, columns, objective, rules, top: NonZeroUsize::MIN, may_round: false })
+        Ok(Model {
+            len,
+            columns,
+            objective,
+            rules,
+            top: NonZeroUsize::MIN,
+            differ: 0,
+            may_round: false,
+        })
     }
 
     fn checked_len(&self) -> Result<usize> {
         let Columns { numbers, labels, quantities } = &self.columns;
         let mut lengths =
             Vec::from_iter(numbers.iter().map(|(name, column)| (&**name, column.len())));
-        lengths.extend(labels.iter().map(|(name, column)| (&**name, column.of_items.len())));
+        lengths.extend(labels.iter().map(|(name, column)| (&**name, column.len())));
         // One column may give both numbers and groups.
         let (of_numbers, of_labels) = lengths.split_at(numbers.len());
         for kind in [of_numbers, of_labels] {
@@ -167,32 +194,64 @@ impl ModelBuilder {
         invalid(format!("there is no column of numbers called {column:?}; give one of {names:?}"))
     }
 
+    fn check_labels(&self, column: &str) -> Result<&Labels> {
+        find(&self.columns.labels, column).map_or_else(
+            || invalid(format!("there is no column of labels called {column:?}; add one")),
+            Ok,
+        )
+    }
+
     fn check_rule(&self, rule: &Rule, len: usize) -> Result<()> {
+        let no_group = |column: &str, group: &str, labels: &Labels| {
+            let shown = &labels.groups[..labels.groups.len().min(12)];
+            invalid(format!("{column:?} has no group {group:?}; give one such as {shown:?}"))
+        };
+        let check_items = |last: Option<usize>| match last.filter(|&index| index >= len) {
+            Some(index) => Err(Error::InvalidItem {
+                index,
+                reason: format!("the model has only {len} items, counted from 0"),
+            }),
+            None => Ok(()),
+        };
+        let check_places = |count: usize| match count {
+            1..=MOST_PLACES => Ok(()),
+            _ => invalid(format!("a rule has {count} bins or slots; give from 1 to {MOST_PLACES}")),
+        };
         match rule.demand.as_ref().map_err(Error::clone)? {
             Demand::Total { column, .. } => self.check_numbers(column),
-            Demand::Per { column, group, least, most } => {
-                match (find(&self.columns.labels, column), group) {
-                    _ if least > most => invalid(format!(
-                        "the rule \"{rule}\" allows no number; give the lesser first"
-                    )),
-                    (None, _) => {
-                        invalid(format!("there is no column of labels called {column:?}; add one"))
-                    }
-                    (Some(labels), Some(group)) if labels.find(group).is_none() => {
-                        let shown = &labels.groups[..labels.groups.len().min(12)];
-                        invalid(format!(
-                            "{column:?} has no group {group:?}; give one such as {shown:?}"
-                        ))
-                    }
-                    _ => Ok(()),
-                }
+            Demand::TotalPer { column, groups, .. } => {
+                self.check_labels(groups).and(self.check_numbers(column))
             }
-            Demand::Require(items) | Demand::Forbid(items) => {
-                match items.last().filter(|&&index| index >= len) {
-                    Some(&index) => Err(Error::InvalidItem {
+            Demand::Per { least, most, .. } if least > most => {
+                invalid(format!("the rule \"{rule}\" allows no number; give the lesser first"))
+            }
+            Demand::Per { column, group, .. } => {
+                let labels = self.check_labels(column)?;
+                group
+                    .iter()
+                    .find(|it| labels.find(it).is_none())
+                    .map_or(Ok(()), |it| no_group(column, it, labels))
+            }
+            Demand::Require(items) | Demand::Forbid(items) => check_items(items.last().copied()),
+            Demand::Links(_, pairs) => check_items(pairs.iter().map(|it| it.0.max(it.1)).max()),
+            Demand::Together(column) => self.check_labels(column).map(drop),
+            Demand::Slots { column, slots } => {
+                let labels = check_places(slots.len()).and(self.check_labels(column))?;
+                let is_unknown =
+                    |slot: &&String| accepted(labels, slot).is_some_and(|it| it.is_empty());
+                slots.iter().find(is_unknown).map_or(Ok(()), |slot| no_group(column, slot, labels))
+            }
+            Demand::Bins { column, sizes } => {
+                check_places(sizes.len()).and(self.check_numbers(column))?;
+                let weights = find(&self.columns.numbers, column);
+                match weights.and_then(|it| (0..len).find(|&index| it.get(index).is_negative())) {
+                    Some(index) => Err(Error::InvalidItem {
                         index,
-                        reason: format!("the model has only {len} items, counted from 0"),
+                        reason: format!("its {column} is negative, which no bin can hold"),
                     }),
+                    None if sizes.iter().any(|it| it.is_negative()) => {
+                        invalid("a bin's size is negative; sizes start at 0".into())
+                    }
                     None => Ok(()),
                 }
             }

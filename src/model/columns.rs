@@ -5,35 +5,54 @@ use std::sync::Arc;
 
 use crate::problem::NumberColumn;
 
-/// The group that each item is in.
-#[derive(Debug, Default)]
+/// The groups that each item is in.
+#[derive(Debug)]
 pub(crate) struct Labels {
     /// In the order in which they first appear.
     pub groups: Vec<String>,
-    /// A place in `groups`, or `u32::MAX` for an item in none.
-    pub of_items: Vec<u32>,
-}
-
-impl<S: AsRef<str>> FromIterator<S> for Labels {
-    fn from_iter<I: IntoIterator<Item = S>>(labels: I) -> Self {
-        let (mut this, mut places) = (Self::default(), HashMap::from([(String::new(), u32::MAX)]));
-        for label in labels {
-            let label = label.as_ref();
-            let place = places.get(label).copied().unwrap_or_else(|| {
-                places.insert(label.into(), this.groups.len() as u32);
-                this.groups.push(label.into());
-                this.groups.len() as u32 - 1
-            });
-            this.of_items.push(place);
-        }
-        this
-    }
+    /// Each item's places in `groups`, one item after another, and where each item's start.
+    members: Vec<u32>,
+    starts: Vec<usize>,
 }
 
 impl Labels {
-    /// An item's label.
-    pub fn of(&self, item: usize) -> &str {
-        self.groups.get(self.of_items[item] as usize).map_or("", |label| label)
+    pub fn new(cells: impl IntoIterator<Item: IntoIterator<Item: AsRef<str>>>) -> Self {
+        let (mut this, mut places) =
+            (Self { groups: Vec::new(), members: Vec::new(), starts: vec![0] }, HashMap::new());
+        for (item, cell) in cells.into_iter().enumerate() {
+            for label in cell.into_iter().filter(|it| !it.as_ref().is_empty()) {
+                let place = places.get(label.as_ref()).copied().unwrap_or_else(|| {
+                    places.insert(label.as_ref().to_owned(), this.groups.len() as u32);
+                    this.groups.push(label.as_ref().into());
+                    this.groups.len() as u32 - 1
+                });
+                let is_new = !this.members[this.starts[item]..].contains(&place);
+                this.members.extend(is_new.then_some(place));
+            }
+            this.starts.push(this.members.len());
+        }
+        this
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn of(&self, item: usize) -> &[u32] {
+        &self.members[self.starts[item]..self.starts[item + 1]]
+    }
+
+    /// An item's labels, as one cell would list them.
+    pub fn text(&self, item: usize) -> String {
+        Vec::from_iter(self.of(item).iter().map(|&it| &*self.groups[it as usize])).join(", ")
+    }
+
+    /// Each group's items, ascending.
+    pub fn items(&self) -> Vec<Vec<usize>> {
+        let mut items = vec![Vec::new(); self.groups.len()];
+        (0..self.len())
+            .for_each(|item| self.of(item).iter().for_each(|&it| items[it as usize].push(item)));
+        items
     }
 
     pub fn find(&self, label: &str) -> Option<usize> {

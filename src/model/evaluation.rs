@@ -1,21 +1,27 @@
 //! Holds any selection against a model's rules, in the model's own numbers.
 
-use super::rule::{Demand, Relation};
+use super::places::{self, Place};
+use super::rule::{Demand, LinkKind, Relation};
 use super::statement::{COUNT, Model};
 use crate::base::Round;
 use crate::problem::{check_selection, merged_picks};
 use crate::{Decimal, Result};
 
 /// How a selection stands with one rule.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Tally {
-    /// The column's total; the copies taken from `group`; or how many of the named items are taken.
+    /// The column's total, in `group` if there is one; or how many copies, named items, links or
+    /// whole groups are taken.
     pub total: Decimal,
     /// How far that is from breaking the rule. It is negative if it does.
     pub slack: Decimal,
     /// For a rule on groups, the one with the least slack.
     pub group: Option<String>,
+    /// For a rule on pairs of items, the first pair that breaks it.
+    pub link: Option<(usize, usize)>,
+    /// For slots or bins, what goes into each. Bins that cannot hold the selection are not listed.
+    pub places: Vec<Place>,
 }
 
 /// A selection's totals, and how it stands with each rule.
@@ -59,19 +65,22 @@ impl Model {
     /// ```
     ///
     /// # Errors
-    /// An index is out of range, or takes more copies than its quantity.
+    /// An index is out of range, or takes more copies than its quantity; or some seconds did not decide
+    /// whether the selection fits in the bins.
     pub fn evaluate(
         &self,
         indices_and_counts: impl IntoIterator<Item = (usize, u64)>,
     ) -> Result<Evaluation> {
         let (indices, counts) = merged_picks(indices_and_counts);
-        self.evaluate_ascending(&indices, &counts)
+        self.evaluate_ascending(&indices, &counts, &[])
     }
 
+    /// `bins` holds the bin of each copy, if that is known.
     pub(crate) fn evaluate_ascending(
         &self,
         indices: &[usize],
         counts: &[u64],
+        bins: &[u16],
     ) -> Result<Evaluation> {
         check_selection(indices, counts, self.len(), |index| self.quantity(index))?;
         let totals = self
@@ -86,8 +95,8 @@ impl Model {
             tallies: Vec::new(),
         };
         evaluation.value = self.objective().and_then(|(_, column)| evaluation.total(column));
-        let tally = |demand| self.tally(demand, &evaluation, indices, counts);
-        let tallies = self.rules.iter().map(|rule| tally(rule.demand())).collect();
+        let tally = |demand| self.tally(demand, &evaluation, (indices, counts), bins);
+        let tallies = self.rules.iter().map(|rule| tally(rule.demand())).collect::<Result<_>>()?;
         Ok(Evaluation { tallies, ..evaluation })
     }
 
@@ -95,60 +104,124 @@ impl Model {
         &self,
         demand: &Demand,
         so_far: &Evaluation,
-        indices: &[usize],
-        counts: &[u64],
-    ) -> Tally {
-        let of_copies = |total: i128, slack: i128, group| Tally {
+        (indices, counts): (&[usize], &[u64]),
+        bins: &[u16],
+    ) -> Result<Tally> {
+        let counted = |total: i128, slack: i128| Tally {
             total: Decimal::signed(total, 0),
             slack: Decimal::signed(slack, 0),
-            group,
+            ..Tally::default()
         };
-        let taken = |items: &[usize]| {
-            items
+        let bounded = |total: Decimal, relation: Relation, amount: Decimal| {
+            let (under, over) = (amount.minus(total), total.minus(amount));
+            let slack = match relation {
+                Relation::AtMost => under,
+                Relation::AtLeast => over,
+                Relation::Exactly => under.min(over),
+            };
+            Tally { total, slack, ..Tally::default() }
+        };
+        let is_taken = |item: usize| indices.binary_search(&item).is_ok_and(|at| counts[at] > 0);
+        let taken = |items: &[usize]| items.iter().filter(|&&item| is_taken(item)).count() as i128;
+        let picks = indices.iter().copied().zip(counts.iter().copied()).filter(|it| it.1 > 0);
+        // The tally of the group with the least slack, given its items that are taken and their copies.
+        let tightest = |column: &str, tally: &dyn Fn(&str, &[usize], &[u64]) -> Option<Tally>| {
+            let labels = self.labels(column);
+            let mut members = vec![(Vec::new(), Vec::new()); labels.groups.len()];
+            picks.clone().for_each(|pick| {
+                labels.of(pick.0).iter().for_each(|&it| members[it as usize].extend([pick]))
+            });
+            let tallies = labels
+                .groups
                 .iter()
-                .filter(|item| indices.binary_search(item).is_ok_and(|at| counts[at] > 0))
-                .count() as i128
+                .zip(&members)
+                .filter_map(|(group, it)| Some((tally(group, &it.0, &it.1)?, group)));
+            tallies
+                .min_by_key(|it| it.0.slack)
+                .map(|(tally, group)| Tally { group: Some(group.clone()), ..tally })
+                .unwrap_or_default()
         };
-        match demand {
+        let copies = |counts: &[u64]| counts.iter().map(|&it| i128::from(it)).sum::<i128>();
+        Ok(match demand {
             Demand::Total { column, relation, amount } => {
-                let total = so_far.total(column).unwrap_or_default();
-                let (under, over) = (amount.minus(total), total.minus(*amount));
-                let slack = match relation {
-                    Relation::AtMost => under,
-                    Relation::AtLeast => over,
-                    Relation::Exactly => under.min(over),
-                };
-                Tally { total, slack, group: None }
+                bounded(so_far.total(column).unwrap_or_default(), *relation, *amount)
             }
-            Demand::Per { column, group, least, most } => {
-                let labels = self.labels(column);
-                let mut copies = vec![0; labels.groups.len()];
-                for (&index, &count) in indices.iter().zip(counts) {
-                    copies
-                        .get_mut(labels.of_items[index] as usize)
-                        .into_iter()
-                        .for_each(|sum| *sum += i128::from(count));
-                }
+            Demand::TotalPer { column, groups, relation, amount } => {
+                tightest(groups, &|_, items, counts| {
+                    let total =
+                        self.numbers(column).map_or(Decimal::signed(copies(counts), 0), |it| {
+                            it.total(items, counts, Round::Up)
+                        });
+                    Some(bounded(total, *relation, *amount))
+                })
+            }
+            Demand::Per { column, group, least, most } => tightest(column, &|own, _, counts| {
                 // No selection can fall below a least of 0, so that leaves no slack to speak of.
-                let slack = |at: usize| {
-                    let over = if *least == 0 && *most < u64::MAX {
-                        i128::MAX
-                    } else {
-                        copies[at] - i128::from(*least)
-                    };
-                    over.min(i128::from(*most) - copies[at])
+                let over = if *least == 0 && *most < u64::MAX {
+                    i128::MAX
+                } else {
+                    copies(counts) - i128::from(*least)
                 };
-                let is_ruled =
-                    |at: &usize| group.as_ref().is_none_or(|group| *group == labels.groups[*at]);
-                match (0..copies.len()).filter(is_ruled).min_by_key(|&at| slack(at)) {
-                    Some(at) => of_copies(copies[at], slack(at), Some(labels.groups[at].clone())),
-                    None => of_copies(0, 0, None),
+                let slack = over.min(i128::from(*most) - copies(counts));
+                group
+                    .as_ref()
+                    .is_none_or(|group| group == own)
+                    .then(|| counted(copies(counts), slack))
+            }),
+            Demand::Require(items) => counted(taken(items), taken(items) - items.len() as i128),
+            Demand::Forbid(items) => counted(taken(items), -taken(items)),
+            Demand::Links(kind, pairs) => {
+                let in_force = pairs.iter().copied().filter(|it| is_taken(it.0));
+                let mut broken =
+                    in_force.clone().filter(|it| is_taken(it.1) == (*kind == LinkKind::Excludes));
+                let tally = counted(in_force.count() as i128, -(broken.clone().count() as i128));
+                Tally { link: broken.next(), ..tally }
+            }
+            Demand::Together(column) => {
+                let (labels, groups) = (self.labels(column), self.labels(column).items());
+                let is_parted =
+                    |at: &usize| (1..groups[*at].len() as i128).contains(&taken(&groups[*at]));
+                let mut parted = (0..groups.len()).filter(is_parted);
+                let whole =
+                    groups.iter().filter(|items| taken(items) == items.len() as i128).count();
+                let tally = counted(whole as i128, -(parted.clone().count() as i128));
+                Tally { group: parted.next().map(|at| labels.groups[at].clone()), ..tally }
+            }
+            Demand::Slots { column, slots } => {
+                let seated = places::seating(self.labels(column), slots).seat(picks.clone());
+                let filled = seated.iter().flatten().count() as i128;
+                let place = |(name, item): (&String, Option<usize>)| Place {
+                    name: name.clone(),
+                    items: Vec::from_iter(item.map(|it| (it, 1))),
+                    load: None,
+                };
+                let places = slots.iter().zip(seated).map(place).collect();
+                Tally {
+                    places,
+                    ..counted(filled, filled - copies(counts).max(slots.len() as i128))
                 }
             }
-            Demand::Require(items) => {
-                of_copies(taken(items), taken(items) - items.len() as i128, None)
+            Demand::Bins { column, sizes } => {
+                let room = sizes.iter().fold(Decimal::ZERO, |sum, &size| sum.plus(size, Round::Up));
+                let tally =
+                    bounded(so_far.total(column).unwrap_or_default(), Relation::AtMost, room);
+                match places::bins(
+                    self.numbers(column),
+                    sizes,
+                    picks.clone(),
+                    (!bins.is_empty()).then_some(bins),
+                )? {
+                    Some(places) => Tally { places, ..tally },
+                    None => {
+                        // At the least, the lightest item that weighs anything has to go.
+                        let weights = picks.clone().map(|it| {
+                            self.numbers(column).map_or(1.into(), |weights| weights.get(it.0))
+                        });
+                        let lightest = weights.filter(|it| !it.is_zero()).min().unwrap_or(1.into());
+                        Tally { slack: tally.slack.min(-lightest), ..tally }
+                    }
+                }
             }
-            Demand::Forbid(items) => of_copies(taken(items), -taken(items), None),
-        }
+        })
     }
 }

@@ -4,7 +4,8 @@ use std::fmt;
 use std::ops::{Bound, RangeBounds};
 
 use super::amount::Amount;
-use crate::{Decimal, Result};
+use super::amount::sealed::ToDecimal;
+use crate::{Decimal, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Relation {
@@ -29,6 +30,30 @@ pub(crate) enum Demand {
     },
     Require(Vec<usize>),
     Forbid(Vec<usize>),
+    /// A bound on a column's total in each of the `groups` column's groups.
+    TotalPer {
+        column: String,
+        groups: String,
+        relation: Relation,
+        amount: Decimal,
+    },
+    Links(LinkKind, Vec<(usize, usize)>),
+    Together(String),
+    Slots {
+        column: String,
+        slots: Vec<String>,
+    },
+    Bins {
+        column: String,
+        sizes: Vec<Decimal>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum LinkKind {
+    Needs,
+    Excludes,
 }
 
 /// One thing that a [`Model`](crate::Model)'s selections must keep to. It prints as people would say it.
@@ -129,6 +154,61 @@ impl Rule {
         Self::new(Demand::Forbid(ascending(items)))
     }
 
+    /// The same bound on a total, for each group of a column of labels in place of all the items.
+    ///
+    /// ```
+    /// let rule = haversack::Rule::at_most("cost", 5000).in_each("district");
+    /// assert_eq!(rule.to_string(), "cost per district at most 5000");
+    /// ```
+    pub fn in_each(self, groups: impl Into<String>) -> Self {
+        let demand = self.demand.clone().and_then(|demand| match demand {
+            Demand::Total { column, relation, amount } => {
+                Ok(Demand::TotalPer { column, groups: groups.into(), relation, amount })
+            }
+            _ => Err(Error::InvalidArgument(format!(
+                "the rule \"{self}\" is no bound on a total, so it cannot hold in each group"
+            ))),
+        });
+        Self { demand, ..self }
+    }
+
+    pub(crate) fn links(kind: LinkKind, pairs: impl IntoIterator<Item = (usize, usize)>) -> Self {
+        Self::new(Demand::Links(kind, pairs.into_iter().collect()))
+    }
+
+    /// In each pair of indices, the first item is taken only if the second is. Circles are allowed.
+    pub fn needs(pairs: impl IntoIterator<Item = (usize, usize)>) -> Self {
+        Self::links(LinkKind::Needs, pairs)
+    }
+
+    /// Of each pair of indices, not both items are taken.
+    pub fn excludes(pairs: impl IntoIterator<Item = (usize, usize)>) -> Self {
+        Self::links(LinkKind::Excludes, pairs)
+    }
+
+    /// The items of each group of a column of labels are all taken, or none of them.
+    pub fn together(column: impl Into<String>) -> Self {
+        Self::new(Demand::Together(column.into()))
+    }
+
+    /// Every slot is filled by one copy of an item with that label, and every copy that is taken fills one.
+    /// A slot such as `RB/WR` accepts several labels, and `any` every item.
+    pub fn slots(column: impl Into<String>, slots: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self::new(Demand::Slots {
+            column: column.into(),
+            slots: slots.into_iter().map(Into::into).collect(),
+        })
+    }
+
+    /// Each copy that is taken goes into one bin, and the column's total in each is at most its size.
+    pub fn bins(column: impl Into<String>, sizes: impl IntoIterator<Item: Amount>) -> Self {
+        let sizes = sizes.into_iter().map(ToDecimal::to_decimal).collect::<Result<_>>();
+        Self {
+            demand: sizes.map(|sizes| Demand::Bins { column: column.into(), sizes }),
+            name: None,
+        }
+    }
+
     /// The same rule, which prints as `name`.
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
@@ -172,6 +252,30 @@ impl fmt::Display for Rule {
             }
             (_, Ok(Demand::Require(items))) => format!("require {}", listed(items)),
             (_, Ok(Demand::Forbid(items))) => format!("forbid {}", listed(items)),
+            (_, Ok(Demand::TotalPer { column, groups, relation, amount })) => {
+                format!("{column} per {groups} {} {amount}", relation.words())
+            }
+            (_, Ok(Demand::Links(kind, pairs))) => match pairs[..] {
+                [(first, second)] => format!("item {first} {kind} item {second}"),
+                _ => format!("{} pairs in which one item {kind} another", pairs.len()),
+            },
+            (_, Ok(Demand::Together(column))) => format!("all or none of each {column}"),
+            (_, Ok(Demand::Slots { column, slots })) => {
+                format!("{column} slots {}", slots.join(", "))
+            }
+            (_, Ok(Demand::Bins { column, sizes })) => {
+                let run = |same: &[Decimal]| {
+                    if same.len() > 1 {
+                        format!("{} × {}", same.len(), same[0])
+                    } else {
+                        same[0].to_string()
+                    }
+                };
+                format!(
+                    "{column} in bins of {}",
+                    Vec::from_iter(sizes.chunk_by(Decimal::eq).map(run)).join(", ")
+                )
+            }
         })
     }
 }

@@ -45,6 +45,7 @@ pub struct Model {
     pub(super) objective: Option<(Sense, String)>,
     pub(super) rules: Vec<Rule>,
     pub(super) top: NonZeroUsize,
+    pub(super) differ: u64,
     /// Whether numbers that do not fit 64 bits are rounded, as a [`Problem`]'s are.
     pub(crate) may_round: bool,
 }
@@ -54,6 +55,17 @@ impl Model {
     #[must_use]
     pub fn with_top(&self, top: NonZeroUsize) -> Self {
         Self { top, ..self.clone() }
+    }
+
+    /// The same model, in whose [list](Self::with_top) each selection is the best that, beside each
+    /// earlier one, has at least this many items which that one lacks.
+    #[must_use]
+    pub fn with_differ(&self, new_items: u64) -> Self {
+        Self { differ: new_items, ..self.clone() }
+    }
+
+    pub(crate) fn differ(&self) -> u64 {
+        self.differ
     }
 
     /// The number of items.
@@ -89,6 +101,7 @@ impl Model {
             objective,
             rules,
             top: NonZeroUsize::MIN,
+            differ: 0,
             may_round: false,
         }
     }

@@ -4,7 +4,7 @@ use super::outcome::Nearest;
 use crate::model::{COUNT, Demand, Relation};
 use crate::run::Run;
 use crate::strategy::route;
-use crate::{Evaluation, Model, Result, Rule, Sense};
+use crate::{Evaluation, Model, Result, Rule, Sense, Status};
 
 /// Each part of an explanation may take this many times the proof's work, and a second or two more.
 const WORK_PER_PROOF: u64 = 8;
@@ -42,11 +42,12 @@ impl<'a> Explainer<'a> {
             self.run
                 .watch
                 .add_states((WORK_PER_ENTRY * (model.len() + model.rules().len())) as u64)?;
-            let (proof, ..) = route::model(&model, 0.0, self.run)?;
+            let proof = route::model(&model, 0.0, self.run)?.0.remove(0);
             Ok(match proof.best() {
-                Some((_, pick)) => {
-                    Attempt::Kept(self.model.evaluate(pick.items())?, proof.is_closed())
-                }
+                Some((_, pick)) => Attempt::Kept(
+                    self.model.evaluate(pick.items())?,
+                    proof.status() == Status::Optimal,
+                ),
                 None if proof.is_exhausted() => Attempt::Infeasible,
                 None => Attempt::Unknown,
             })
@@ -125,6 +126,36 @@ impl<'a> Explainer<'a> {
             Some(smaller) => (smaller.unwrap_or(conflict), true),
             None => (conflict, false),
         }
+    }
+
+    /// For each rule on pairs in `conflict`, as few of its pairs as still conflict. Ever shorter runs of
+    /// them are left out in turn.
+    pub fn links(&self, conflict: &[usize]) -> Vec<(usize, Vec<(usize, usize)>)> {
+        let (mut rules, mut found) =
+            (Vec::from_iter(conflict.iter().map(|&it| self.model.rules()[it].clone())), Vec::new());
+        self.run.watch.allowing(self.work.saturating_mul(2), || {
+            for at in 0..rules.len() {
+                let Demand::Links(kind, mut pairs) = rules[at].demand().clone() else { continue };
+                let mut run = pairs.len();
+                while run > 1 {
+                    run = run.div_ceil(2);
+                    let mut start = 0;
+                    while start < pairs.len() && self.run.watch.poll().is_ok() {
+                        let fewer =
+                            [&pairs[..start], &pairs[pairs.len().min(start + run)..]].concat();
+                        rules[at] = Rule::links(kind, fewer.clone());
+                        if matches!(self.attempt(None, rules.clone()), Attempt::Infeasible) {
+                            pairs = fewer
+                        } else {
+                            start += run
+                        }
+                    }
+                }
+                rules[at] = Rule::links(kind, pairs.clone());
+                found.push((conflict[at], pairs));
+            }
+        });
+        found
     }
 
     /// For the first exact total in `conflict`, or else the first bound that would do if it were moved.

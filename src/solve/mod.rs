@@ -10,9 +10,11 @@ mod rules;
 mod solution;
 mod solver;
 mod sweep;
+mod why;
 
 pub use forecast::Plan;
 pub use outcome::{Nearest, Outcome, Selection};
 pub use solution::Solution;
 pub use solver::{Solver, adapters, solve};
 pub use sweep::Sweep;
+pub use why::Why;

@@ -79,6 +79,7 @@ pub struct Outcome {
     pub(super) is_exhausted: bool,
     pub(super) conflict: Vec<usize>,
     pub(super) is_conflict_smallest: bool,
+    pub(super) conflicting_links: Vec<(usize, Vec<(usize, usize)>)>,
     pub(super) nearest: Option<Nearest>,
     pub(super) tolerance: Decimal,
     pub(super) weight_tolerance: Decimal,
@@ -121,6 +122,11 @@ impl Outcome {
     /// If infeasible, the indices of some [rules](crate::Model::rules) that no selection keeps together.
     pub fn conflict(&self) -> &[usize] {
         &self.conflict
+    }
+
+    /// For a rule on pairs of items that is in the conflict, those of its pairs that it takes.
+    pub fn conflicting_links(&self, rule: usize) -> &[(usize, usize)] {
+        self.conflicting_links.iter().find(|it| it.0 == rule).map_or(&[], |it| &it.1)
     }
 
     /// Whether it is proved that no fewer rules conflict. A limit may end that proof.

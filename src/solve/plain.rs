@@ -68,7 +68,7 @@ pub(super) fn solve_model(run: &Run<'_>, model: &Model) -> Result<Option<Outcome
         (selected, counts) = merged_picks(selected.into_iter().zip(counts).chain(free));
     }
     let (evaluation, bound) =
-        (model.evaluate_ascending(&selected, &counts)?, Some(solution.upper_bound));
+        (model.evaluate_ascending(&selected, &counts, &[])?, Some(solution.upper_bound));
     Ok(Some(Outcome {
         selections: vec![Selection { selected, counts, evaluation, bound, status }],
         status,
@@ -78,6 +78,7 @@ pub(super) fn solve_model(run: &Run<'_>, model: &Model) -> Result<Option<Outcome
         is_exhausted: false,
         conflict: Vec::new(),
         is_conflict_smallest: false,
+        conflicting_links: Vec::new(),
         nearest: None,
         tolerance: solution.tolerance,
         weight_tolerance: solution.weight_tolerance,

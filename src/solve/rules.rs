@@ -3,6 +3,7 @@
 use super::explain::Explainer;
 use super::outcome::{Outcome, Selection};
 use crate::program::Pick;
+use crate::proof::Proof;
 use crate::run::Run;
 use crate::strategy::route;
 use crate::{Decimal, Error, Model, Result, Sense, Status};
@@ -11,14 +12,16 @@ pub(super) fn solve(run: &Run<'_>, model: &Model) -> Result<Outcome> {
     if let Some(outcome) = super::plain::solve_model(run, model)? {
         return Ok(outcome);
     }
-    let (proof, step, place) = route::model(model, run.options().gap, run)?;
+    let (proofs, step, place) = route::model(model, run.options().gap, run)?;
     let total = |value: i128| Decimal::signed(value * step, place);
     let stated = |value: i128| {
         model.objective().map(|it| total(if it.0 == Sense::Minimize { -value } else { value }))
     };
-    let selection = |(value, pick): (i128, &Pick)| {
-        let evaluation =
-            model.evaluate(pick.items()).map_err(|it| Error::CheckFailed(it.to_string()))?;
+    let selection = |proof: &Proof<'_, Pick>, value: i128, pick: &Pick| {
+        let (selected, counts): (Vec<_>, Vec<_>) = pick.items().unzip();
+        let evaluation = model
+            .evaluate_ascending(&selected, &counts, &pick.bins)
+            .map_err(|it| Error::CheckFailed(it.to_string()))?;
         if let Some(rule) = evaluation.broken().next() {
             return Err(Error::CheckFailed(format!(
                 "the selection breaks the rule \"{}\"",
@@ -29,11 +32,22 @@ pub(super) fn solve(run: &Run<'_>, model: &Model) -> Result<Outcome> {
                 "the selection is not worth what the search took it for".into(),
             ));
         }
-        let ((selected, counts), bound) = (pick.items().unzip(), stated(proof.bound().max(value)));
+        let bound = stated(proof.bound().max(value));
         Ok(Selection { selected, counts, evaluation, bound, status: proof.status_of(value) })
     };
-    let selections = proof.selections().map(selection).collect::<Result<Vec<_>>>()?;
-    let (status, is_verified) = (proof.status(), run.is_verified.get() == Some(true));
+    let selections =
+        proofs.iter().flat_map(|proof| proof.selections().map(|it| selection(proof, it.0, it.1)));
+    let selections = selections.collect::<Result<Vec<_>>>()?;
+    let (proof, is_verified) = (&proofs[proofs.len() - 1], run.is_verified.get() == Some(true));
+    let status = match proof.status() {
+        Status::Unknown if proofs.len() > 1 => proof.stop.unwrap_or(Status::Rounded),
+        Status::Optimal | Status::Infeasible if proofs.len() > 1 => selections
+            .iter()
+            .map(|it| it.status)
+            .find(|&it| it != Status::Optimal)
+            .unwrap_or(Status::Optimal),
+        status => status,
+    };
 
     let mut explainer = Explainer::new(run, model);
     let (conflict, is_conflict_smallest) =
@@ -50,6 +64,7 @@ pub(super) fn solve(run: &Run<'_>, model: &Model) -> Result<Outcome> {
             Status::Optimal | Status::Infeasible | Status::GapReached => None,
             _ => Some(proof.stop.unwrap_or(Status::Rounded)),
         },
+        conflicting_links: explainer.links(&conflict),
         nearest: explainer.nearest(&conflict),
         conflict,
         is_conflict_smallest,

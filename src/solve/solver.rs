@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use super::{batch, forecast, plain, rules, sweep};
+use super::{batch, forecast, plain, rules, sweep, why};
 use crate::run::Options;
 use crate::run::Run;
 use crate::run::Setup;
 use crate::{
-    Adapter, Calibration, Control, Error, Model, Number, Outcome, Plan, Problem, Result, Solution,
-    SolverBuilder, Sweep,
+    Adapter, Calibration, Control, Error, Model, Number, Outcome, Plan, Problem, Result, Selection,
+    Solution, SolverBuilder, Sweep, Why,
 };
 
 /// Solves problems. It keeps its threads, buffers, device and pipelines from one solve to the
@@ -108,6 +108,28 @@ impl Solver {
     /// As [`Self::solve_model`].
     pub fn solve_model_with(&self, model: &Model, control: &Control<'_>) -> Result<Outcome> {
         rules::solve(&Run::new(&self.setup, control)?, model)
+    }
+
+    /// The best selection of `model` that takes `item` if `selection` leaves it, and the other way round.
+    ///
+    /// # Errors
+    /// As [`Self::solve_model`], or there is no such item.
+    pub fn why(&self, model: &Model, selection: &Selection, item: usize) -> Result<Why> {
+        self.why_with(model, selection, item, &Control::new())
+    }
+
+    /// As [`Self::why`], with callbacks and a way to cancel.
+    ///
+    /// # Errors
+    /// As [`Self::why`].
+    pub fn why_with(
+        &self,
+        model: &Model,
+        selection: &Selection,
+        item: usize,
+        control: &Control<'_>,
+    ) -> Result<Why> {
+        why::why(&Run::new(&self.setup, control)?, model, selection, item)
     }
 
     /// Solves each of `problems`, on all of the solver's threads, and returns the outcomes in

@@ -4,10 +4,11 @@ use std::cell::{OnceCell, RefCell};
 use std::mem::take;
 use std::rc::Rc;
 
+use super::differ;
 use super::hard_sums::{self, EXACT_PROOF_WORK, HardSums};
 use super::rounded;
 use super::schedule::Schedule;
-use crate::base::{Flow, Item, Label, Round};
+use crate::base::{Flow, Halt, Item, Label, Round, unless_full};
 use crate::dense::Task;
 use crate::lower::{Compiled, Form, Limit, Rewarded, compile, exact_total};
 use crate::methods::sums::{self, Counts, Knapsack, Stated, Sums};
@@ -24,18 +25,18 @@ const BYTES_PER_OPEN_ITEM: u64 = 384;
 /// The work for settling in 128 bits what rounding to 64 left in doubt. It takes milliseconds.
 const UNROUNDING_WORK: u64 = 1 << 22;
 
-/// A model. A unit of the proof's values is worth `step * 10^place`, which come with it.
+/// A model. There is one proof, unless the selections must differ. A unit of their values is worth
+/// `step * 10^place`, which come with them.
 pub(crate) fn model(
     model: &Model,
     gap: f64,
     run: &Run<'_>,
-) -> Result<(Proof<'static, Pick>, i128, i32)> {
-    let mut lease = run.memory.empty_lease();
+) -> Result<(Vec<Proof<'static, Pick>>, i128, i32)> {
+    let (mut lease, listing) = (run.memory.empty_lease(), (model.top(), model.differ()));
     let Some(Compiled { program: whole, step, place }) = compile(model, &mut lease)? else {
-        return Ok((Proof::new((0, -1), model.top(), gap), 1, 0));
+        return Ok((vec![Proof::new((0, -1), model.top(), gap)], 1, 0));
     };
-    let (form, mut proof) =
-        (Form::of(&whole, model.top(), run.options())?, whole.proof(model.top(), gap));
+    let form = Form::of(&whole, listing, run.options())?;
     run.watch.log(|| {
         format!(
             "the form is {form:?}; limits: {}, groups: {}",
@@ -43,8 +44,12 @@ pub(crate) fn model(
             whole.groups.len()
         )
     });
-    program(&whole, form, &mut proof, run)?;
-    Ok((proof, step, place))
+    let solve = |part: &Program, proof: &mut Proof<'_, Pick>| program(part, form, proof, run);
+    if model.top() > 1 && model.differ() > 0 {
+        return Ok((differ::list(&whole, listing, (gap, run), solve)?, step, place));
+    }
+    let mut proof = whole.proof(model.top(), gap);
+    solve(&whole, &mut proof).map(|()| (vec![proof], step, place))
 }
 
 /// A model in whole numbers, by the form that it was lowered to.
@@ -67,7 +72,7 @@ pub(crate) fn program(
         exact_total::by_slices(program, proof, run);
         // The best selection within one end of a range is often within the other too.
         for side in exact_total::sides(program) {
-            side.as_relaxation(proof, |proof| one_limit(side, proof, run))?;
+            side.as_relaxation(run, proof, |proof| one_limit(side, proof, run))?;
         }
     }
     if proof.check().is_err() {
@@ -78,11 +83,33 @@ pub(crate) fn program(
             .solve(proof, |limit, proof| one_limit(limit, proof, run));
     }
     let _lease = tree::lease(program, run)?;
-    let outcome = tree::root(program, proof, run).and_then(|root| {
-        let methods = [tree::method(&root, proof, run), tree::neighbourhoods(&root, run)];
-        Schedule::new(run, methods).run_while(proof, |_| true)
-    });
+    let outcome = integer(program, proof, run);
     proof.conclude(outcome)
+}
+
+/// Any program.
+fn integer(program: &Program, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Flow<()> {
+    tree::first_selection(program, proof, run)?;
+    // Among dense conflicts, rows for the links would cost more than the search on bitsets.
+    let is_linked = !program.links.is_empty() && !tree::cliques::suits(program);
+    let linked = is_linked.then(|| tree::with_link_rows(program, &run.watch)).transpose()?;
+    let root = tree::root(linked.as_ref().unwrap_or(program), proof, run)?;
+    let counted = tree::with_unit_counts(linked.as_ref().unwrap_or(program));
+    let counted_root = OnceCell::new();
+    // A subproblem is a program in its own right, with a form of its own.
+    let solve = |part: &Program, proof: &mut Proof<'_, Pick>| {
+        self::program(part, Form::of(part, (proof.wanted(), 0), run.options())?, proof, run)
+    };
+    let methods = [
+        tree::closure::method(program, &solve, run),
+        tree::cliques::method(program, run),
+        tree::method(&root, proof, run),
+        tree::relaxed::method(program, &root, &solve, run),
+        tree::neighbourhoods(&root, run),
+        tree::by_unit_counts(counted.as_ref(), &counted_root, run),
+        tree::patterns::method(program, proof.wanted(), &solve, run),
+    ];
+    Schedule::new(run, methods).run_while(proof, |_| true)
 }
 
 /// One upper limit, and at most one copy from each group.
@@ -105,8 +132,10 @@ fn one_limit(limit: Limit<'_>, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Re
     };
     if is_knapsack {
         // The knapsack's answer stands, whether or not this improves on its proof.
-        run.watch.allowing(UNROUNDING_WORK, || solve(proof)).ok();
-        return Ok(());
+        return match run.watch.allowing(UNROUNDING_WORK, || unless_full(solve(proof))) {
+            Err(Halt::Failed(error)) => Err(error),
+            _ => proof.conclude(run.watch.poll()),
+        };
     }
     let outcome = solve(proof);
     if let Some(HardSums { stated, proof: theirs, .. }) =

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use haversack::{Decimal, Model, Outcome, Rule, Status};
+use haversack::{Decimal, Evaluation, Model, Outcome, Rule, Selection, Status, Why};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
@@ -16,7 +16,10 @@ pub struct Case {
     /// 1 or -1, and a column. The last column is the count.
     objective: Option<(i128, usize)>,
     demands: Vec<Demand>,
+    /// For each item, a bit for each of its tags.
+    tags: Vec<u32>,
     pub top: usize,
+    differ: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -25,6 +28,15 @@ enum Demand {
     Total(usize, i128, [i128; 2]),
     Per(usize, Option<usize>, u64, u64),
     Item(usize, bool),
+    /// As `Total`, for the items with each tag.
+    TotalPerTag(usize, i128, [i128; 2]),
+    PerTag(u64, u64),
+    /// Whether the first of each pair needs the second, or else excludes it.
+    Links(bool, Vec<(usize, usize)>),
+    Together(usize),
+    /// The bits of the tags that each accepts, or none for any item.
+    Slots(Vec<u32>),
+    Bins(usize, Vec<i128>),
 }
 
 fn pick<T: Copy>(random: &mut ChaCha8Rng, choices: &[T]) -> T {
@@ -33,6 +45,21 @@ fn pick<T: Copy>(random: &mut ChaCha8Rng, choices: &[T]) -> T {
 
 fn sum(column: &[i128], copies: &[u64]) -> i128 {
     column.iter().zip(copies).map(|(each, &copies)| each * i128::from(copies)).sum()
+}
+
+/// Whether each of `items` can go into a place, given the room that it would take there.
+fn can_place(items: &[usize], rooms: &mut [i128], takes: &dyn Fn(usize, usize) -> i128) -> bool {
+    let Some((&item, rest)) = items.split_first() else { return true };
+    (0..rooms.len()).any(|place| {
+        rooms[place] -= takes(item, place);
+        let is_placed = rooms[place] >= 0 && can_place(rest, rooms, takes);
+        rooms[place] += takes(item, place);
+        is_placed
+    })
+}
+
+fn tag_names(tags: u32) -> impl Iterator<Item = &'static str> {
+    (0..4).filter(move |bit| tags >> bit & 1 == 1).map(|bit| ["w", "x", "y", "z"][bit])
 }
 
 fn random_column(random: &mut ChaCha8Rng, count: usize, like: Option<&Vec<i128>>) -> Vec<i128> {
@@ -75,7 +102,7 @@ impl Case {
             .then(|| (pick(random, &[1, -1]), pick(random, &[0, 0, 0, 1, 4])));
         let (places, top) = (pick(random, &[0, 0, 2, 20]), pick(random, &[1, 1, 1, 2, 7, 40]));
         let mut case =
-            Self { places, columns, groups, quantities, objective, demands: Vec::new(), top };
+            Self { places, columns, groups, quantities, objective, demands: Vec::new(), tags: vec![0; count], top, differ: 0 };
         let (ruled, grouped) = (
             pick(random, &[&[1][..], &[1], &[1, 4], &[0, 1, 2, 3, 4]]),
             pick(random, &[0, 0, 1, 1, 3]),
@@ -115,6 +142,42 @@ impl Case {
         case
     }
 
+    /// As [`Self::random`], with some of the rules on links, tags, slots and bins.
+    pub fn with_structure(random: &mut ChaCha8Rng, most_selections: u64) -> Self {
+        let mut case = Self::random(random, most_selections);
+        let count = case.quantities.len();
+        if count < 2 {
+            return case;
+        }
+        case.demands.truncate(pick(random, &[0, 1, 1, 2, 5]));
+        case.tags = Vec::from_iter((0..count).map(|_| pick(random, &[1, 2, 4, 8, 1, 2, 3, 6, 12, 13, 0])));
+        case.differ = if case.top > 1 { pick(random, &[0, 0, 1, 2, 3]) } else { 0 };
+        let known = case.tags.iter().fold(0, |all, tags| all | tags);
+        for _ in 0..pick(random, &[1, 1, 2, 3]) {
+            let column = pick(random, &[1, 1, 2, 4]);
+            let total = case.columns[column].iter().sum::<i128>();
+            let demand = match random.random_range(0..9) {
+                0 => Demand::TotalPerTag(column, total / pick(random, &[3, 6, 20]), pick(random, &[[-1, 0], [-1, 0], [0, 1], [0, 0]])),
+                1 => pick(random, &[(0, 1), (1, 1), (0, 2), (1, u64::MAX)].map(|it| move || Demand::PerTag(it.0, it.1)))(),
+                kind @ 2..=4 => {
+                    let pairs = (0..pick(random, &[1, count / 2, count, 3 * count])).map(|_| (random.random_range(0..count), random.random_range(0..count)));
+                    Demand::Links(kind == 2 || (kind == 3 && count % 2 == 0), pairs.collect())
+                }
+                5 => Demand::Together(random.random_range(0..2)),
+                6 => Demand::Slots((0..random.random_range(1..6)).map(|_| known & pick(random, &[1, 2, 4, 8, 3, 10, 7, 0])).collect()),
+                _ if case.demands.iter().any(|it| matches!(it, Demand::Bins(..))) || case.quantities.iter().sum::<u64>() > 11 => continue,
+                _ => {
+                    case.columns[column].iter_mut().for_each(|it| *it = it.abs());
+                    let (most, bins) = (case.columns[column].iter().sum::<i128>() / 2 + 1, random.random_range(1..5));
+                    let even = random.random_bool(0.4).then_some(most / bins);
+                    Demand::Bins(column, (0..bins).map(|_| even.unwrap_or(random.random_range(0..=2 * most / bins))).collect())
+                }
+            };
+            case.demands.push(demand);
+        }
+        case
+    }
+
     fn decimal(&self, column: usize, units: i128) -> Decimal {
         format!("{units}e-{}", if column == 4 { 0 } else { self.places }).parse().unwrap()
     }
@@ -130,15 +193,23 @@ impl Case {
         for (at, groups) in self.groups.iter().enumerate() {
             builder = builder.labels(name(at), groups.iter().copied().map(label));
         }
+        builder = builder.tags("tags", self.tags.iter().copied().map(tag_names));
+        let bound = |at, amount, signs: [i128; 2]| match signs {
+            [-1, _] => Rule::at_most(name(at), self.decimal(at, amount)),
+            [_, 1] => Rule::at_least(name(at), self.decimal(at, amount)),
+            _ => Rule::exactly(name(at), self.decimal(at, amount)),
+        };
+        let slot = |&tags: &u32| if tags == 0 { "any".into() } else { Vec::from_iter(tag_names(tags)).join("/") };
         for demand in &self.demands {
             builder = builder.rule(match *demand {
-                Demand::Total(at, amount, [-1, _]) => {
-                    Rule::at_most(name(at), self.decimal(at, amount))
-                }
-                Demand::Total(at, amount, [_, 1]) => {
-                    Rule::at_least(name(at), self.decimal(at, amount))
-                }
-                Demand::Total(at, amount, _) => Rule::exactly(name(at), self.decimal(at, amount)),
+                Demand::Total(at, amount, signs) => bound(at, amount, signs),
+                Demand::TotalPerTag(at, amount, signs) => bound(at, amount, signs).in_each("tags"),
+                Demand::PerTag(least, most) => Rule::per("tags", least..=most),
+                Demand::Links(true, ref pairs) => Rule::needs(pairs.clone()),
+                Demand::Links(false, ref pairs) => Rule::excludes(pairs.clone()),
+                Demand::Together(at) => Rule::together(name(at)),
+                Demand::Slots(ref slots) => Rule::slots("tags", slots.iter().map(slot)),
+                Demand::Bins(at, ref sizes) => Rule::bins(name(at), sizes.iter().map(|&it| self.decimal(at, it))),
                 Demand::Per(at, None, least, most) => Rule::per(name(at), least..=most),
                 Demand::Per(at, Some(group), least, most) => {
                     Rule::in_group(name(at), label(group), least..=most)
@@ -152,12 +223,31 @@ impl Case {
             Some((_, at)) => builder.minimize(name(at)),
             None => builder,
         };
-        builder.build().unwrap().with_top(NonZeroUsize::new(self.top).unwrap())
+        builder.build().unwrap().with_top(NonZeroUsize::new(self.top).unwrap()).with_differ(self.differ)
     }
 
     /// A bit for each rule that `copies` break.
     fn broken(&self, copies: &[u64]) -> u32 {
+        let taken = Vec::from_iter((0..copies.len()).flat_map(|item| vec![item; copies[item] as usize]));
+        let tag_totals = |at: usize| {
+            let (tags, taken) = ([1, 2, 4, 8].into_iter().filter(|tag| self.tags.iter().any(|it| it & tag != 0)), &taken);
+            tags.map(move |tag| taken.iter().filter(|&&it| self.tags[it] & tag != 0).map(|&it| self.columns[at][it]).sum::<i128>())
+        };
         let keeps = |demand: &Demand| match *demand {
+            Demand::TotalPerTag(at, amount, signs) => tag_totals(at).all(|total| signs.contains(&(total - amount).signum())),
+            Demand::PerTag(least, most) => tag_totals(4).all(|total| (least..=most).contains(&(total as u64))),
+            Demand::Links(needs, ref pairs) => pairs.iter().all(|&(a, b)| copies[a] == 0 || (copies[b] > 0) == needs),
+            Demand::Together(at) => taken.iter().all(|&item| {
+                let group = self.groups[at][item];
+                group == 0 || (0..copies.len()).all(|it| self.groups[at][it] != group || copies[it] > 0)
+            }),
+            Demand::Slots(ref slots) => {
+                let takes = |item: usize, slot: usize| if slots[slot] == 0 || slots[slot] & self.tags[item] != 0 { 1 } else { 2 };
+                taken.len() == slots.len() && can_place(&taken, &mut vec![1; slots.len()], &takes)
+            }
+            Demand::Bins(at, ref sizes) => {
+                sum(&self.columns[at], copies) <= sizes.iter().sum() && can_place(&taken, &mut sizes.clone(), &|item, _| self.columns[at][item])
+            }
             Demand::Total(at, amount, signs) => {
                 signs.contains(&(sum(&self.columns[at], copies) - amount).signum())
             }
@@ -196,9 +286,10 @@ impl Case {
     /// Holds every claim of `outcome` against enumeration.
     pub fn check(&self, outcome: &Outcome, gap: f64) {
         let all = Vec::from_iter(self.selections().map(|copies| (self.broken(&copies), copies)));
-        let mut merits =
-            Vec::from_iter(all.iter().filter(|it| it.0 == 0).map(|it| self.merit(&it.1)));
-        merits.sort_unstable_by_key(|merit| -merit);
+        // Those that keep the rules and may yet be listed, best first.
+        let mut open = Vec::from_iter(all.iter().filter(|it| it.0 == 0).map(|it| (self.merit(&it.1), &it.1)));
+        open.sort_unstable_by_key(|it| -it.0);
+        let best = open.first().map(|it| it.0);
         let column = self.objective.map_or(0, |(_, at)| at);
         let as_merit =
             |total: Decimal| if self.objective.is_some_and(|it| it.0 < 0) { -total } else { total };
@@ -207,7 +298,7 @@ impl Case {
         };
 
         let mut listed: Vec<Vec<u64>> = Vec::new();
-        for (rank, selection) in outcome.selections().iter().enumerate() {
+        for selection in outcome.selections() {
             let mut copies = vec![0; self.quantities.len()];
             selection
                 .selected()
@@ -215,14 +306,16 @@ impl Case {
                 .zip(selection.counts())
                 .for_each(|(&at, &count)| copies[at] = count);
             let merit = self.merit(&copies);
-            assert!(all.contains(&(0, copies.clone())) && !listed.contains(&copies), "{self:?}");
-            assert!(listed.last().is_none_or(|last| self.merit(last) >= merit), "{self:?}");
+            assert!(open.contains(&(merit, &copies)), "{self:?} {outcome:?}");
+            let is_in_order = listed.last().is_none_or(|last| self.merit(last) >= merit);
+            assert!(is_in_order || (self.differ > 0 && outcome.status() != Status::Optimal), "{self:?}");
+            self.check_places(selection.evaluation(), &copies);
             assert_eq!(
                 selection.value().map(as_merit),
                 self.objective.map(|_| self.decimal(column, merit))
             );
-            assert!(is_above(selection.bound(), merits[rank]), "{self:?} {outcome:?}");
-            let shortfall = merits[rank] - merit;
+            assert!(is_above(selection.bound(), open[0].0), "{self:?} {outcome:?}");
+            let shortfall = open[0].0 - merit;
             match selection.status() {
                 Status::Optimal => assert!(
                     self.decimal(column, shortfall) <= outcome.tolerance(),
@@ -236,16 +329,18 @@ impl Case {
                     "{self:?} {outcome:?}"
                 ),
             }
+            let new_items = |other: &[u64]| other.iter().zip(&copies).filter(|it| *it.1 == 0).map(|it| it.0).sum::<u64>();
+            open.retain(|it| *it.1 != copies && new_items(it.1) >= self.differ);
             listed.push(copies);
         }
         assert!(
-            merits.first().is_none_or(|&best| is_above(outcome.bound(), best)),
+            best.is_none_or(|best| is_above(outcome.bound(), best)),
             "{self:?} {outcome:?}"
         );
-        assert!(!outcome.is_exhausted() || listed.len() == merits.len(), "{self:?} {outcome:?}");
+        assert!(!outcome.is_exhausted() || open.is_empty(), "{self:?} {outcome:?}");
         if outcome.stopped_by().is_none() {
-            assert_eq!(listed.len(), merits.len().min(self.top), "{self:?} {outcome:?}");
-            assert_eq!(outcome.is_exhausted(), merits.len() < self.top, "{self:?} {outcome:?}");
+            assert!(listed.len() == self.top || open.is_empty(), "{self:?} {outcome:?}");
+            assert_eq!(outcome.is_exhausted(), listed.len() < self.top, "{self:?} {outcome:?}");
         }
         assert_eq!(
             listed.is_empty(),
@@ -253,6 +348,43 @@ impl Case {
         );
         if outcome.status() == Status::Infeasible {
             self.check_explanation(outcome, &all);
+        }
+    }
+
+    /// Every copy is in one place that can take it.
+    fn check_places(&self, evaluation: &Evaluation, copies: &[u64]) {
+        for (demand, tally) in self.demands.iter().zip(&evaluation.tallies) {
+            let mut placed = vec![0; copies.len()];
+            for (at, place) in tally.places.iter().enumerate() {
+                let mut own = vec![0; copies.len()];
+                place.items.iter().for_each(|&(item, copies)| (own[item], placed[item]) = (copies, placed[item] + copies));
+                match demand {
+                    Demand::Bins(column, sizes) => assert!(sum(&self.columns[*column], &own) <= sizes[at]),
+                    Demand::Slots(slots) => assert!(matches!(place.items[..], [(item, 1)] if slots[at] == 0 || slots[at] & self.tags[item] != 0)),
+                    _ => panic!("{demand:?} has no places"),
+                }
+            }
+            assert!(placed == copies || !matches!(demand, Demand::Bins(..) | Demand::Slots(_)), "{self:?}");
+        }
+    }
+
+    /// Holds a reversal of `item` against enumeration.
+    pub fn check_why(&self, best: &Selection, item: usize, why: &Why) {
+        let is_taken = best.selected().contains(&item);
+        let reversed = Vec::from_iter(self.selections().filter(|it| (it[item] > 0) != is_taken));
+        let merit = reversed.iter().filter(|it| self.broken(it) == 0).map(|it| self.merit(it)).max();
+        let mut copies = vec![0; self.quantities.len()];
+        best.selected().iter().zip(best.counts()).for_each(|(&at, &count)| copies[at] = count);
+        let own = self.merit(&copies);
+        why.changes.iter().for_each(|&(at, change)| copies[at] = (i128::from(copies[at]) + change) as u64);
+        let conflict: u32 = why.outcome.conflict().iter().map(|rule| 1 << rule).sum();
+        match merit {
+            None => assert!(why.outcome.status() == Status::Infeasible && reversed.iter().all(|it| self.broken(it) & conflict != 0), "{self:?} {why:?}"),
+            Some(merit) if why.outcome.tolerance() == 0.into() && why.outcome.status() == Status::Optimal => {
+                assert_eq!((self.merit(&copies), self.broken(&copies)), (merit, 0), "{self:?}");
+                assert_eq!(why.loss, self.objective.map(|it| self.decimal(it.1, own - merit)));
+            }
+            Some(_) => assert!(reversed.contains(&copies), "{self:?} {why:?}"),
         }
     }
 

@@ -7,12 +7,12 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::Path;
 
-use choices::{copies, headings, text};
+use choices::{AddedCell, AddedColumns, text};
 
 use super::failure::{Failure, Fallible};
 use super::output::{self, Destination};
 use super::report::Solved;
-use crate::formats::{FieldKind, Place, Shown};
+use crate::formats::{FieldKind, Shown};
 
 pub struct AnnotatedFile {
     destination: Destination,
@@ -57,29 +57,29 @@ fn as_typed(cell: &Shown<'_>) -> Option<String> {
 }
 
 fn write_csv(solved: &Solved<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let ((delimiter, is_marked), headings) = (solved.instance.dialect(), headings(solved));
+    let ((delimiter, is_marked), columns) = (solved.instance.dialect(), AddedColumns::new(solved));
     if is_marked {
         write!(out, "\u{feff}")?;
     }
     let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
     solved.instance.write_rows(|place, cells| {
-        let own =
-            cells.iter().map(|cell| match as_typed(cell).map_or(text(cell, place), Cow::from) {
-                // The apostrophe keeps a spreadsheet from running it as a formula.
-                text if cell.number.is_none()
-                    && text.len() > 1
-                    && text.starts_with(['=', '+', '-', '@']) =>
-                {
-                    format!("'{text}")
-                }
-                text => text.into(),
-            });
-        let added = match place {
-            Place::Header => headings.clone(),
-            Place::Item(item) => copies(solved, item).map(|count| count.to_string()).collect(),
-            Place::Other => vec![String::new(); headings.len()],
+        let own = cells
+            .iter()
+            .map(|cell| (as_typed(cell).map_or(text(cell, place), Cow::from), cell.number));
+        let added = columns.cells(place);
+        let added = added.iter().map(AddedCell::shown).map(|cell| match cell.number {
+            Some(_) if solved.instance.has_decimal_comma() => {
+                (cell.text.replace('.', ",").into(), cell.number)
+            }
+            _ => (cell.text.into(), cell.number),
+        });
+        let guarded = |(text, number): (Cow<'_, str>, Option<_>)| {
+            // The apostrophe keeps a spreadsheet from running it as a formula.
+            let is_formula =
+                number.is_none() && text.len() > 1 && text.starts_with(['=', '+', '-', '@']);
+            if is_formula { format!("'{text}") } else { text.into() }
         };
-        writer.write_record(own.chain(added)).map_err(output::csv_error)
+        writer.write_record(own.chain(added).map(guarded)).map_err(output::csv_error)
     })?;
     writer.flush()
 }

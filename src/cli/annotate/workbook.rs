@@ -2,11 +2,11 @@
 
 use rust_xlsxwriter::{Color, ExcelDateTime, Format, Workbook, Worksheet, XlsxError};
 
-use super::choices::{copies, headings, text};
+use super::choices::{AddedColumns, copies, ranked, text};
 use crate::Decimal;
-use crate::cli::report::Solved;
+use crate::cli::report::{Solved, bins};
 use crate::cli::summary;
-use crate::formats::{FieldKind, Place, Shown};
+use crate::formats::{CHOSEN, FieldKind, RowRole, Shown};
 
 const PALE_GREEN: Color = Color::RGB(0xd9_ead3);
 /// The widest column in pixels, so that long notes do not push the others out of sight.
@@ -30,16 +30,16 @@ pub fn bytes(solved: &Solved<'_>) -> Result<Vec<u8>, String> {
 }
 
 fn write_table(solved: &Solved<'_>, sheet: &mut Worksheet) -> Written {
-    let (headings, mut row) = (headings(solved), 0);
+    let (added, mut row) = (AddedColumns::new(solved), 0);
     solved.instance.write_rows(|place, cells| {
         let format = match place {
-            Place::Header => Format::new().set_bold(),
-            Place::Item(item) if copies(solved, item).next() > Some(0) => {
+            RowRole::Header => Format::new().set_bold(),
+            RowRole::Item(item) if solved.outcome.best().is_some_and(|it| copies(it, item) > 0) => {
                 Format::new().set_background_color(PALE_GREEN)
             }
             _ => Format::new(),
         };
-        let width = u16::try_from(cells.len() + headings.len())
+        let width = u16::try_from(cells.len() + added.headings.len())
             .map_err(|_| XlsxError::RowColumnLimitError)?;
         let mut columns = 0..width;
         for (cell, column) in cells.iter().zip(&mut columns) {
@@ -50,20 +50,11 @@ fn write_table(solved: &Solved<'_>, sheet: &mut Worksheet) -> Written {
                 format.clone(),
             )?;
         }
-        match place {
-            Place::Header => {
-                sheet.write_row_with_format(row, columns.start, &headings, &format)?;
-                sheet.set_freeze_panes(if row < 10 { row + 1 } else { 0 }, 0)?;
-            }
-            Place::Item(item) => {
-                sheet.write_row_with_format(
-                    row,
-                    columns.start,
-                    copies(solved, item).map(|it| it as f64),
-                    &format,
-                )?;
-            }
-            Place::Other => {}
+        for (cell, column) in added.cells(place).iter().zip(columns) {
+            write_cell(sheet, (row, column), &cell.shown(), format.clone())?;
+        }
+        if place == RowRole::Header {
+            sheet.set_freeze_panes(if row < 10 { row + 1 } else { 0 }, 0)?;
         }
         row += 1;
         Ok(())
@@ -145,11 +136,15 @@ fn write_rules(solved: &Solved<'_>, sheet: &mut Worksheet) -> Written {
         )
     };
     let mut row = 0;
-    for (heading, selection) in headings(solved).iter().zip(outcome.selections()) {
+    for (rank, selection) in (1..).zip(outcome.selections()) {
         sheet.write_row_with_format(row, 0, ["Aim", "Value", "Status", "Column"], &bold)?;
         sheet.write_string(row + 1, 0, summary::aim(instance))?;
         write_number(sheet, (row + 1, 1), selection.value())?;
-        sheet.write_row(row + 1, 2, [&summary::verdict(instance, outcome, selection), heading])?;
+        sheet.write_row(
+            row + 1,
+            2,
+            [summary::verdict(instance, outcome, selection), ranked(solved, CHOSEN, rank)],
+        )?;
         sheet.write_row_with_format(row + 3, 0, ["Rule", "Total", "Slack", "Group"], &bold)?;
         row += 4;
         for (rule, tally) in instance.model().rules().iter().zip(&selection.evaluation().tallies) {
@@ -157,6 +152,13 @@ fn write_rules(solved: &Solved<'_>, sheet: &mut Worksheet) -> Written {
             write_number(sheet, (row, 1), Some(tally.total))?;
             write_number(sheet, (row, 2), Some(tally.slack))?;
             sheet.write_string(row, 3, tally.group.as_deref().unwrap_or_default())?;
+            row += 1;
+        }
+        for bin in bins(selection.evaluation()) {
+            let (load, size) = bin.load.unwrap_or_default();
+            sheet.write_string(row, 0, format!("bin {} of {size}", bin.name))?;
+            write_number(sheet, (row, 1), Some(load))?;
+            write_number(sheet, (row, 2), Some(size.minus(load)))?;
             row += 1;
         }
         row += 1;

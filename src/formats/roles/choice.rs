@@ -58,11 +58,11 @@ pub(crate) fn choose(
     table: &Table,
     objective: Option<(Sense, Totalled)>,
     rules: &[Resolved<'_>],
-    is_plain: bool,
+    [is_plain, lacks_objective]: [bool; 2],
 ) -> Parsed<Roles> {
     let (settings, headings, line) = (&table.settings, &table.header.headings, table.header.line);
-    if objective.is_some() && settings.value_column.is_some() {
-        return fault!(0, "it has both a value column and another objective; give one");
+    if (objective.is_some() || lacks_objective) && settings.value_column.is_some() {
+        return fault!(0, "it has both a value column and another objective, or none; give one");
     }
     let name = given(table, &settings.name_column, "name column")?;
     let quantity = given(table, &settings.quantity_column, "quantity column")?;
@@ -115,7 +115,7 @@ pub(crate) fn choose(
         rules.iter().any(|rule| matches!(rule, Resolved::Total { column, relation: Relation::Exactly, .. } if *column == Some(index)))
     };
     let value = match role(0) {
-        _ if objective.is_some() => None,
+        _ if objective.is_some() || lacks_objective => None,
         Ok(value) => Some(value).filter(|&value| !is_exact(value)),
         Err((line, refusal)) if is_plain || candidates[0].len() > 1 => {
             return fault!(line, "{refusal}");
@@ -147,7 +147,11 @@ pub(crate) fn choose(
     let first_number = (0..headings.len()).find(|&it| is_totalled(it)).unwrap_or(headings.len());
     let name = name.unwrap_or_else(|| {
         // A column of groups may name the items too, if it is called a name.
-        let is_label = |index| rules.iter().any(|rule| rule.labels() == Some(index));
+        let is_label = |index| {
+            rules.iter().any(|rule| {
+                rule.labels() == Some(index) && !matches!(rule, Resolved::LinkColumn(..))
+            })
+        };
         guess_name(table, first_number, |index| is_spare(index) && Some(index) != capacity)
             .or_else(|| called_a_name(table, is_label))
     });

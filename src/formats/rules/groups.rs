@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::words::{copies, folded};
+use super::resolve::Resolved;
+use super::words::{copies, folded, is_placeholder, repeated};
 use crate::formats::column::Texts;
 use crate::formats::fault::{Parsed, fault, listed, quoted};
 use crate::formats::settings::{Blanks, Setting};
@@ -18,6 +19,8 @@ pub(crate) struct Groups<'t> {
     name: String,
     cells: &'t Texts,
     is_tagged: bool,
+    /// Whether a cell such as `-` is in no group. Otherwise all such items would go together.
+    has_placeholders: bool,
     /// Each group as it is first spelled.
     groups: Vec<&'t str>,
     /// Each group's index in `groups`, by its [folded] name.
@@ -25,13 +28,36 @@ pub(crate) struct Groups<'t> {
 }
 
 impl<'t> Groups<'t> {
-    pub fn new(table: &Table, column: usize, cells: &'t Texts, given: &Rules) -> Parsed<Self> {
+    pub fn new(
+        table: &Table,
+        column: usize,
+        cells: &'t Texts,
+        given: &Rules,
+        all: &[Resolved<'_>],
+    ) -> Parsed<Self> {
         let (settings, title) = (&table.settings, table.title(column));
+        let tags =
+            Vec::from_iter(given.tags.iter().chain(table.rules.iter().flat_map(|it| &it.tags)));
         let is_named =
-            |wanted: &String| table.column_named(wanted, "").is_ok_and(|it| it == column);
-        let (name, is_tagged) = (table.model_name(column), given.tags.iter().any(is_named));
-        let mut this = Self { name, cells, is_tagged, groups: Vec::new(), places: HashMap::new() };
+            |wanted: &&String| table.column_named(wanted, "").is_ok_and(|it| it == column);
+        let is_of_slots =
+            all.iter().any(|it| matches!(it, Resolved::Slots(own, _) if *own == column));
+        let are_whole = tags.iter().any(|it| it.eq_ignore_ascii_case("none"));
+        let mut this = Self {
+            name: table.model_name(column),
+            cells,
+            is_tagged: tags.iter().any(is_named) || (is_of_slots && !are_whole),
+            has_placeholders: all
+                .iter()
+                .any(|it| matches!(it, Resolved::Together(own) if *own == column)),
+            groups: Vec::new(),
+            places: HashMap::new(),
+        };
+        let is_tagged = this.is_tagged;
         for part in cells.iter().flat_map(|cell| parts(cell, is_tagged)) {
+            if this.has_placeholders && is_placeholder(part) {
+                continue;
+            }
             this.places.entry(folded(part)).or_insert_with(|| {
                 this.groups.push(part);
                 this.groups.len() - 1
@@ -45,7 +71,7 @@ impl<'t> Groups<'t> {
         let is_merged = filled == this.groups.len() && filled > 1 && filled < cells.iter().count();
         let retry = |setting| settings.advisor().retry(&[setting]);
         let trouble = if let Some(cell) =
-            this.groups.iter().find(lists_others).filter(|_| given.tags.is_empty())
+            this.groups.iter().find(lists_others).filter(|_| tags.is_empty())
         {
             let [each, whole] =
                 [table.setting("tags", column), Setting::text("tags", "none")].map(retry);
@@ -53,7 +79,8 @@ impl<'t> Groups<'t> {
                 "has {}, which lists another cell's group; use `{each}` to count the item in each, or `{whole}` to take such cells whole",
                 quoted(cell)
             )
-        } else if is_merged && cells.get(0) != Some("") && settings.blanks.is_none() {
+        } else if is_merged && !is_of_slots && cells.get(0) != Some("") && settings.blanks.is_none()
+        {
             let apart = settings.retry("blanks", Blanks::Zero);
             format!(
                 "names each group on one row only, and the rows under it may belong to it; fill them in, or use `{apart}` to leave them in no group"
@@ -79,54 +106,50 @@ impl<'t> Groups<'t> {
         (empty > 0).then(|| format!("no {} for {empty} of the items", quoted(&self.name)))
     }
 
-    /// The rules that take `how_many` items from `group`, or from each. Adds labels to `builder`.
-    pub fn rules(
-        &self,
-        group: Option<&str>,
-        how_many: &str,
-        builder: &mut ModelBuilder,
-    ) -> Parsed<Vec<Rule>> {
-        let how_many = copies(how_many)?;
-        let unknown = |group: &str| {
-            let known = listed(self.groups.iter().map(|group| quoted(group)));
-            fault!(
-                0,
-                "{} has no group {}; give one such as {known}",
-                quoted(&self.name),
-                quoted(group)
-            )
+    /// Adds the column to `builder`.
+    pub fn add_to(&self, builder: &mut ModelBuilder) {
+        let groups = |cell| {
+            parts(cell, self.is_tagged).filter_map(|part| Some(self.groups[self.place(part)?]))
         };
-        let wanted =
-            group.map(|group| self.place(group).map_or_else(|| unknown(group), Ok)).transpose()?;
-        let mut add_labels = |name: &str, only: Option<usize>| {
-            let places = |cell| parts(cell, self.is_tagged).filter_map(|part| self.place(part));
-            let label = |cell| places(cell).find(|&it| only.is_none_or(|only| it == only));
-            builder.add_labels_once(
-                name,
-                self.cells.iter().map(|cell| label(cell).map_or("", |it| self.groups[it])),
-            );
-        };
-        let of_one = |column: &str, place: usize| {
-            Rule::in_group(column, self.groups[place], how_many.clone())
-        };
-        if !self.is_tagged {
-            add_labels(&self.name, None);
-            return Ok(vec![
-                wanted.map_or(Rule::per(&self.name, how_many.clone()), |it| of_one(&self.name, it)),
-            ]);
+        builder.add_tags_once(&self.name, self.cells.iter().map(groups));
+    }
+
+    /// A group as the table first spells it.
+    fn spelled(&self, group: &str) -> Parsed<&'t str> {
+        if let Some(place) = self.place(group) {
+            return Ok(self.groups[place]);
         }
-        // An item has one label in a column, so each tag gets a column of its own.
-        let tags = (0..self.groups.len()).filter(|&place| wanted.is_none_or(|it| it == place));
-        let rule = |place: usize| {
-            let column = format!("{} {}", self.name, self.groups[place]);
-            add_labels(&column, Some(place));
-            of_one(&column, place).named(of_one(&self.name, place).to_string())
+        let known = listed(self.groups.iter().map(|group| quoted(group)));
+        fault!(0, "{} has no group {}; give one such as {known}", quoted(&self.name), quoted(group))
+    }
+
+    /// The rule that takes `how_many` items from `group`, or from each.
+    pub fn per(&self, group: Option<&str>, how_many: &str) -> Parsed<Rule> {
+        Ok(match group {
+            Some(group) => Rule::in_group(&self.name, self.spelled(group)?, copies(how_many)?),
+            None => Rule::per(&self.name, copies(how_many)?),
+        })
+    }
+
+    /// The rule for a list of slots, such as `QB,2xRB,RB/WR,any`.
+    pub fn slots(&self, list: &str) -> Parsed<Rule> {
+        let slot = |slot: &str| match self.spelled(slot) {
+            Ok(group) => Ok(group.to_owned()),
+            Err(_) if slot.eq_ignore_ascii_case("any") => Ok(slot.to_owned()),
+            Err(_) => {
+                let groups = slot.split(['/', '|']).map(|group| self.spelled(group));
+                Ok(groups.collect::<Parsed<Vec<_>>>()?.join("/"))
+            }
         };
-        Ok(tags.map(rule).collect())
+        let slots = repeated(list, |entry| self.place(entry).is_some())?;
+        Ok(Rule::slots(&self.name, slots.into_iter().map(slot).collect::<Parsed<Vec<_>>>()?))
     }
 }
 
 fn parts(cell: &str, is_tagged: bool) -> impl Iterator<Item = &str> {
+    // A list in JSON or Python comes as its text.
+    let is_list = is_tagged && cell.starts_with('[') && cell.ends_with(']');
+    let is_padding = move |c: char| c.is_whitespace() || (is_list && "[]\"'".contains(c));
     let parts = cell.split(move |c| is_tagged && SEPARATORS.contains(&c));
-    parts.map(str::trim).filter(|part| !part.is_empty())
+    parts.map(move |part| part.trim_matches(is_padding)).filter(|part| !part.is_empty())
 }

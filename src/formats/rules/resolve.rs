@@ -5,9 +5,11 @@ use std::hash::Hash;
 
 use crate::Sense;
 use crate::formats::fault::{Parsed, fault, quoted};
+use crate::formats::headings::per_group;
+use crate::formats::settings::Setting;
 use crate::formats::stated::{Rules, StatedRule, is_count};
 use crate::formats::table::Table;
-use crate::model::Relation;
+use crate::model::{LinkKind, Relation};
 
 /// A column's index, or `None` for the count of items.
 pub(crate) type Totalled = Option<usize>;
@@ -19,11 +21,22 @@ pub(crate) enum Resolved<'r> {
     Require(&'r str),
     Forbid(&'r str),
     RequireColumn(usize),
+    TotalPer { column: Totalled, groups: usize, relation: Relation, amount: &'r str },
+    Link(LinkKind, &'r str, &'r str),
+    LinkColumn(LinkKind, usize),
+    Together(usize),
+    Slots(usize, &'r str),
+    Bins(Totalled, &'r str),
 }
 
 impl Resolved<'_> {
     pub fn totalled(&self) -> Option<Totalled> {
-        if let Self::Total { column, .. } = self { Some(*column) } else { None }
+        match *self {
+            Self::Total { column, .. } | Self::TotalPer { column, .. } | Self::Bins(column, _) => {
+                Some(column)
+            }
+            _ => None,
+        }
     }
 
     /// Whether it is an upper or lower bound, as `side` says, on `wanted`. An equality is both.
@@ -45,14 +58,39 @@ impl Resolved<'_> {
         Some(Self::Total { column, relation, amount })
     }
 
-    /// The column that it reads as texts.
-    pub fn labels(&self) -> Option<usize> {
-        if let Self::Per { column, .. } | Self::RequireColumn(column) = self {
-            Some(*column)
-        } else {
-            None
+    /// The column whose groups it is about.
+    fn groups(&self) -> Option<usize> {
+        match *self {
+            Self::Per { column, .. }
+            | Self::TotalPer { groups: column, .. }
+            | Self::Together(column)
+            | Self::Slots(column, _) => Some(column),
+            _ => None,
         }
     }
+
+    /// The column that it reads as texts.
+    pub fn labels(&self) -> Option<usize> {
+        match *self {
+            Self::RequireColumn(column) | Self::LinkColumn(_, column) => Some(column),
+            _ => self.groups(),
+        }
+    }
+}
+
+/// The column of identifiers that a column of links may list in place of the items' names.
+pub(crate) fn references(
+    table: &Table,
+    rules: &[Resolved<'_>],
+    name: Option<usize>,
+) -> Option<usize> {
+    let is_spare =
+        |&index: &usize| Some(index) != name && rules.iter().all(|it| it.labels() != Some(index));
+    let has_links = rules.iter().any(|it| matches!(it, Resolved::LinkColumn(..)));
+    (0..table.header.headings.len())
+        .filter(is_spare)
+        .find(|&index| table.header.headings[index].is_serial())
+        .filter(|_| has_links && table.settings.name_column.is_none())
 }
 
 /// Finds a column. If any heading is a number, such as a year, `wanted` is never a position.
@@ -93,8 +131,22 @@ fn totalled(table: &Table, column: &str) -> Parsed<Totalled> {
 
 fn resolve_one<'r>(table: &Table, stated: &'r StatedRule) -> Parsed<Resolved<'r>> {
     Ok(match stated {
+        StatedRule::Total { column, relation, amount }
+            if amount.contains("..") && *relation != Relation::Exactly =>
+        {
+            let exactly =
+                table.settings.advisor().spell(&[Setting::bound("exactly", column, amount)]);
+            return fault!(0, "{} is a range, and no single limit; use {exactly}", quoted(amount));
+        }
         StatedRule::Total { column, relation, amount } => {
-            Resolved::Total { column: totalled(table, column)?, relation: *relation, amount }
+            let relation = *relation;
+            match per_group(&table.header.headings, column) {
+                Some((column, groups)) => {
+                    let (column, groups) = (totalled(table, column)?, column_named(table, groups)?);
+                    Resolved::TotalPer { column, groups, relation, amount }
+                }
+                None => Resolved::Total { column: totalled(table, column)?, relation, amount },
+            }
         }
         StatedRule::Per { groups, copies } => {
             // A heading may have a colon of its own.
@@ -108,6 +160,13 @@ fn resolve_one<'r>(table: &Table, stated: &'r StatedRule) -> Parsed<Resolved<'r>
         StatedRule::Require(item) => Resolved::Require(item),
         StatedRule::Forbid(item) => Resolved::Forbid(item),
         StatedRule::RequireColumn(column) => Resolved::RequireColumn(column_named(table, column)?),
+        StatedRule::Link(kind, item, others) => Resolved::Link(*kind, item, others),
+        StatedRule::LinkColumn(kind, column) => {
+            Resolved::LinkColumn(*kind, column_named(table, column)?)
+        }
+        StatedRule::Together(column) => Resolved::Together(column_named(table, column)?),
+        StatedRule::Slots(column, slots) => Resolved::Slots(column_named(table, column)?, slots),
+        StatedRule::Bins(column, sizes) => Resolved::Bins(totalled(table, column)?, sizes),
     })
 }
 
@@ -116,10 +175,12 @@ pub(crate) fn resolve<'r>(table: &Table, rules: &'r Rules) -> Parsed<Vec<Resolve
     let resolved = resolved.collect::<Parsed<Vec<_>>>()?;
     for tags in rules.tags.iter().filter(|tags| !tags.eq_ignore_ascii_case("none")) {
         let index = column_named(table, tags)?;
-        if !resolved
+        let own = table
+            .rules
             .iter()
-            .any(|rule| matches!(rule, Resolved::Per { column, .. } if *column == index))
-        {
+            .flat_map(|own| &own.stated)
+            .filter_map(|it| resolve_one(table, it).ok());
+        if !resolved.iter().copied().chain(own).any(|rule| rule.groups() == Some(index)) {
             return fault!(
                 0,
                 "{} holds tags, but no rule says how many to take per tag",
@@ -144,5 +205,6 @@ pub(crate) fn distinct<T: Clone + Eq + Hash>(all: impl IntoIterator<Item = T>) -
 pub(crate) fn objective(table: &Table, given: &Rules) -> Parsed<Option<(Sense, Totalled)>> {
     let stated =
         given.objective.as_ref().or(table.rules.as_ref().and_then(|own| own.objective.as_ref()));
+    let stated = stated.filter(|_| !given.lacks_objective);
     stated.map(|(sense, column)| Ok((*sense, totalled(table, column)?))).transpose()
 }

@@ -6,6 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::formats::column::Texts;
 use crate::formats::fault::{Parsed, fault, listed, quoted};
+use crate::model::MOST_PLACES;
 
 const YES: [&str; 12] =
     ["yes", "y", "true", "1", "x", "✓", "✔", "ja", "oui", "must", "required", "mandatory"];
@@ -27,6 +28,42 @@ pub(super) fn copies(text: &str) -> Parsed<RangeInclusive<u64>> {
             fault!(0, "{} is not a number of items such as 1, 0..2 or 1..", quoted(text))
         }
     }
+}
+
+/// The ends of an amount that may be a range, such as `1..2kg`. An open end is empty.
+pub(crate) fn ends(amount: &str) -> Option<[String; 2]> {
+    let (least, most) = amount.split_once("..")?;
+    let (least, most) = (least.trim(), most.trim_start_matches('=').trim());
+    // A unit after the range is that of both ends.
+    let unit = most.rsplit(|c: char| c.is_ascii_digit()).next().unwrap_or("");
+    let is_bare = least.ends_with(|c: char| c.is_ascii_digit());
+    Some([format!("{least}{}", if is_bare { unit } else { "" }), most.into()])
+}
+
+/// The entries of a list of slots or bins, where `3x` before one repeats it unless it `is_whole`.
+pub(crate) fn repeated(list: &str, is_whole: impl Fn(&str) -> bool) -> Parsed<Vec<&str>> {
+    let mut entries = Vec::new();
+    for entry in list.split(if list.contains(';') { ';' } else { ',' }).map(str::trim) {
+        let (times, entry) = entry
+            .split_once(['x', 'X', '×', '*'])
+            .and_then(|(times, rest)| Some((times.trim().parse().ok()?, rest.trim())))
+            .filter(|_| !is_whole(entry))
+            .unwrap_or((1usize, entry));
+        if entry.is_empty() || !(1..=MOST_PLACES - entries.len()).contains(&times) {
+            return fault!(
+                0,
+                "{} is not a list of 1 to {MOST_PLACES} entries, such as a,b,b or a,2xb",
+                quoted(list)
+            );
+        }
+        entries.extend(std::iter::repeat_n(entry, times));
+    }
+    Ok(entries)
+}
+
+/// Whether a cell says that there is nothing to name.
+pub(super) fn is_placeholder(cell: &str) -> bool {
+    ["", "-", "–", "—", "none", "no", "n/a", "null"].contains(&&*cell.to_lowercase())
 }
 
 /// Reads a cell as yes or no, if it is either.

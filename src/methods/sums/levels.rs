@@ -9,12 +9,12 @@ use std::rc::Rc;
 
 use super::knapsack::{Counts, Kind, Knapsack, level};
 use super::shape::Sums;
-use crate::Result;
 use crate::base::{Flow, Item, Round};
 use crate::methods::{Ids, Method};
 use crate::platform::Watch;
 use crate::problem::Problem;
 use crate::proof::Proof;
+use crate::{Result, Status};
 
 /// Solves a knapsack of small weights.
 pub(super) type Small<'s> = &'s dyn Fn(Vec<Item>, u64, &mut Proof<'_, Ids>) -> Result<()>;
@@ -141,7 +141,7 @@ impl Levels<'_> {
         let mut counts = vec![0; kinds.len()];
         let (indices, copies) = all.resolve(proof.best().map_or(&[], |best| best.1));
         indices.into_iter().zip(copies).for_each(|(index, copies)| counts[index] = copies);
-        let is_proved = proof.is_closed();
+        let is_proved = proof.status() == Status::Optimal;
         self.is_final &= is_proved;
         let bound = match shortened {
             Some(_) if is_proved => total(&worths, &counts),

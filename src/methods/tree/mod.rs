@@ -1,11 +1,18 @@
 //! Branch and bound for any integer program, in which floats propose and integers prove.
 
 mod bound;
+pub(crate) mod cliques;
+pub(crate) mod closure;
 mod compact;
+mod cuts;
+mod first;
+mod flow;
 mod neighbours;
 mod nodes;
+pub(crate) mod patterns;
 mod ranking;
 mod relaxation;
+pub(crate) mod relaxed;
 mod root;
 mod rounding;
 mod rounds;
@@ -14,18 +21,23 @@ mod simplex;
 #[cfg(test)]
 mod tests;
 mod tighten;
+mod units;
 
+use std::cell::OnceCell;
+
+pub(crate) use cuts::with_link_rows;
 pub(crate) use neighbours::neighbourhoods;
 use nodes::{FIRST_TURN, Tree};
 pub(crate) use ranking::rank;
 use relaxation::Relaxation;
 use root::Root;
 use rounds::Aspiration;
+pub(crate) use units::with_unit_counts;
 
 use super::{Cost, Method};
 use crate::base::{Flow, Halt, Label};
 use crate::platform::memory::Lease;
-use crate::program::{Pick, Program};
+use crate::program::{Implications, Pick, Program};
 use crate::proof::Proof;
 use crate::run::Run;
 use crate::{MethodKind, Result, Status};
@@ -36,6 +48,38 @@ const RELAXATIONS: u64 = 7;
 
 pub(crate) fn lease<'a>(program: &Program, run: &'a Run<'_>) -> Result<Lease<'a>> {
     run.memory.lease(Relaxation::bytes(program).saturating_mul(RELAXATIONS))
+}
+
+pub(crate) fn first_selection(
+    program: &Program,
+    proof: &mut Proof<'_, Pick>,
+    run: &Run<'_>,
+) -> Flow<()> {
+    proof.running = super::greedy::LABEL;
+    first::offer(program, &Implications::new(&program.links, program.len()), proof, &run.watch);
+    proof.check()
+}
+
+/// A second tree, for a program from [`with_unit_counts`]. It starts only if the first is slow.
+pub(crate) fn by_unit_counts<'a, 'p: 'a>(
+    program: Option<&'p Program>,
+    root: &'a OnceCell<Root<'p>>,
+    run: &'a Run<'_>,
+) -> Option<Method<'a, Pick>> {
+    let (program, mut tree) = (program?, None);
+    let label = Label("branch and bound on counts of units", MethodKind::BranchAndBound);
+    Some(Method::new(
+        label,
+        Cost::Turn { work: 4 * FIRST_TURN, share: 0.99 },
+        move |proof, allowance| {
+            if tree.is_none() {
+                let solved = self::root(program, proof, run)?;
+                proof.running = label;
+                tree = method(root.get_or_init(|| solved), proof, run);
+            }
+            tree.as_mut().map_or(Ok(None), |tree| (tree.run)(proof, allowance))
+        },
+    ))
 }
 
 /// Solves the linear relaxation, and ends the work if that rules out every selection.
@@ -76,7 +120,7 @@ pub(crate) fn method<'a>(
             tree.run(proof, until - before)?;
             levels.work += host.watch.work() - before;
             if tree.is_done {
-                proof.tighten(tree.floor - 1);
+                proof.tighten(tree.undecided.max(tree.floor - 1));
             }
         }
         work += work / 4;

@@ -53,7 +53,9 @@ impl Neighbours {
         if let Some(bound) = &root.bound {
             bound.visit_losses(relaxation, &root.simplex.keys, |at, preference| {
                 losses.extend(
-                    (!relaxation.is_group_slack(at)).then_some((at, preference.loss as f64)),
+                    ((relaxation.origin[at] as usize)
+                        < root.program.len() - root.program.auxiliary)
+                        .then_some((at, preference.loss as f64)),
                 );
             });
         }

@@ -9,14 +9,17 @@ use super::root::Root;
 use super::rounding::Rounding;
 use super::simplex::{Basis, Simplex};
 use super::tighten::{NewBounds, are_groups_possible, tighten_by_row, within_steps};
+use crate::assign::Packing;
 use crate::base::Flow;
 use crate::platform::Host;
 use crate::platform::memory::Lease;
-use crate::program::Pick;
+use crate::program::{Literal, Pick, Range};
 use crate::proof::Proof;
 
 /// The work of the main tree's first turn, which solves most small programs.
 pub(super) const FIRST_TURN: u64 = 1 << 14;
+/// A test of the bins at a node only prunes, so it gets little work.
+const NODE_PACKING_WORK: u64 = 1 << 12;
 const WHOLE_WITHIN: f64 = 1e-6;
 /// Taking an item settles more than leaving it, so that side is tried first a little more often.
 const UP_FIRST_FROM: f64 = 0.4;
@@ -30,6 +33,8 @@ struct Level {
     relaxation: Relaxation,
     simplex: Simplex,
     trail: Vec<NewBounds>,
+    /// Each variable's item.
+    items: Vec<u32>,
 }
 
 /// The other side of a branch, which waits.
@@ -56,6 +61,11 @@ pub(super) struct Tree<'a> {
     /// A tree that proves nothing takes any improvement, since small ones lead to large ones.
     pub is_climbing: bool,
     pub is_done: bool,
+    /// The greatest value of a selection whose packing was not decided.
+    pub undecided: i128,
+    /// Each item's range at the last node that held it, which for the last level's may be out of date.
+    ranges: Vec<Range>,
+    copies: Vec<u64>,
     nodes: u64,
     rounding: Rounding,
     bound: Bound,
@@ -65,13 +75,35 @@ pub(super) struct Tree<'a> {
 }
 
 impl Level {
-    fn new((relaxation, simplex): (Relaxation, Simplex)) -> Self {
-        Self { relaxation, simplex, trail: Vec::new() }
+    fn new((relaxation, simplex): (Relaxation, Simplex), outer: Option<&Self>) -> Self {
+        let item = |&origin: &u32| outer.map_or(origin, |outer| outer.items[origin as usize]);
+        Self {
+            items: relaxation.origin.iter().map(item).collect(),
+            relaxation,
+            simplex,
+            trail: Vec::new(),
+        }
     }
 
     fn apply(&mut self, (at, least, most): NewBounds) {
         self.trail.push((at, self.relaxation.least[at], self.relaxation.most[at]));
         self.relaxation.set_bounds(at, least, most);
+    }
+
+    /// The variables that stand for items, and those items.
+    fn items(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.items
+            .iter()
+            .enumerate()
+            .filter(|it| *it.1 != NO_ITEM)
+            .map(|(at, &item)| (at, item as usize))
+    }
+
+    fn write_ranges(&self, ranges: &mut [Range]) {
+        let Relaxation { least, most, .. } = &self.relaxation;
+        self.items().for_each(|(at, item)| {
+            ranges[item] = Range { least: least[at] as u64, most: most[at] as u64 }
+        });
     }
 
     fn rounded(&self, at: usize) -> i64 {
@@ -112,12 +144,15 @@ impl<'a> Tree<'a> {
         Self {
             host,
             root,
-            levels: vec![Level::new(start)],
+            levels: vec![Level::new(start, None)],
             siblings: Vec::new(),
             waiting: 0,
             floor,
             is_climbing: false,
             is_done: false,
+            undecided: i128::MIN + 1,
+            ranges: root.program.ranges.clone(),
+            copies: Vec::new(),
             nodes: 0,
             rounding: Rounding::default(),
             bound: Bound::default(),
@@ -149,7 +184,7 @@ impl<'a> Tree<'a> {
 
     /// Bounds the present node. Unless that ends it, returns the two sides of a branch, likelier first.
     fn visit(&mut self, proof: &mut Proof<'_, Pick>) -> Flow<Option<[NewBounds; 2]>> {
-        if !self.tighten() {
+        if !self.enforce() || !self.tighten() {
             return Ok(None);
         }
         let (scales, target) = (&self.root.scales, self.target(proof).max(self.floor));
@@ -186,6 +221,58 @@ impl<'a> Tree<'a> {
             self.offer(proof, self.levels[self.levels.len() - 1].nearest())?;
         }
         Ok(sides)
+    }
+
+    /// Follows the links, and tests what has been taken so far against the bins and the like. False if that fails.
+    fn enforce(&mut self) -> bool {
+        let (program, level) = (self.root.program, self.levels.last_mut().expect("the root stays"));
+        if program.is_linear() {
+            return true;
+        }
+        level.write_ranges(&mut self.ranges);
+        self.host.watch.add_states((program.len() + program.links.len()) as u64 / 8).ok();
+        if !self.root.implications.propagate(&mut self.ranges) {
+            return false;
+        }
+        self.changes.clear();
+        self.changes.extend(
+            level.items().map(|(at, item)| {
+                (at, self.ranges[item].least as i64, self.ranges[item].most as i64)
+            }),
+        );
+        self.changes.retain(|&(at, least, most)| {
+            (least, most) != (level.relaxation.least[at], level.relaxation.most[at])
+        });
+        self.changes.iter().for_each(|&change| level.apply(change));
+        self.copies.clear();
+        self.copies.extend(
+            self.ranges[..program.len() - program.auxiliary].iter().map(|range| range.least),
+        );
+        self.host
+            .watch
+            .allowing(NODE_PACKING_WORK, || program.packing(&self.copies, self.host.watch))
+            != Packing::Impossible
+    }
+
+    /// A variable that would mend a link which the relaxation breaks, and the most copies of its lower side.
+    fn breaks_link(&mut self) -> Option<(usize, i64)> {
+        let level = self.levels.last().filter(|_| !self.root.program.links.is_empty())?;
+        level.items().for_each(|(at, item)| {
+            self.copies.get_mut(item).into_iter().for_each(|it| *it = level.rounded(at) as u64)
+        });
+        let (copies, relaxation) = (&self.copies, &level.relaxation);
+        let is_broken = |&(at, item): &(usize, usize)| {
+            let own =
+                if level.rounded(at) > 0 { Literal::taken(item) } else { !Literal::taken(item) };
+            relaxation.least[at] == 0
+                && relaxation.most[at] > 0
+                && self.root.implications.of(own).iter().any(|it| !it.holds(copies[it.item()]))
+        };
+        level
+            .items()
+            .filter(is_broken)
+            .max_by_key(|it| relaxation.values[it.0].abs())
+            .map(|it| (it.0, 0))
     }
 
     /// False if some rule can no longer be kept.
@@ -228,11 +315,16 @@ impl<'a> Tree<'a> {
 
     /// `None` if every counter is fixed.
     fn choose_branch(&mut self, cheapest: Option<usize>, has_best: bool) -> Option<[NewBounds; 2]> {
+        let (program, broken) = (self.root.program, self.breaks_link());
         let level = self.level();
         let relaxation = &level.relaxation;
+        let is_auxiliary = |at: usize| {
+            (program.len() - program.auxiliary..program.len()).contains(&(level.items[at] as usize))
+        };
         // The number of items splits a problem best, but a count that is only just possible is the
         // worst place to look for a first selection. After that, the largest item moves the most.
         let merit = |&at: &usize| match relaxation.is_group_slack(at) {
+            false if is_auxiliary(at) => (3, level.fraction(at)),
             true if has_best => (2, level.fraction(at)),
             true => (0, 0.0),
             false => (1, relaxation.values[at].abs() as f64 + level.fraction(at)),
@@ -241,13 +333,20 @@ impl<'a> Tree<'a> {
         let (at, below, is_up_first) = match fractional
             .max_by(|a, b| merit(a).partial_cmp(&merit(b)).unwrap_or(Ordering::Equal))
         {
+            None if broken.is_some() => broken.map(|(at, below)| (at, below, true))?,
             Some(at) => {
                 let below = level.simplex.copies[at].floor();
                 (at, below as i64, level.simplex.copies[at] - below > UP_FIRST_FROM)
             }
             // This selection has been offered, so the side without it comes first.
             None => {
-                let at = cheapest
+                // Only taking less can mend a packing, so the branch is on the best item that is taken.
+                let taken = level.items().map(|it| it.0).filter(|&at| {
+                    program.has_placements() && level.rounded(at) > relaxation.least[at]
+                });
+                let at = taken
+                    .max_by_key(|&at| relaxation.values[at])
+                    .or(cheapest)
                     .or_else(|| relaxation.counters().find(|&at| relaxation.is_free(at)))?;
                 let is_at_most = level.rounded(at) == relaxation.most[at];
                 (at, level.rounded(at) - i64::from(is_at_most), !is_at_most)
@@ -258,7 +357,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Offers the proof these copies of the last level's variables.
-    fn offer(&self, proof: &mut Proof<'_, Pick>, mut copies: Vec<i64>) -> Flow<()> {
+    fn offer(&mut self, proof: &mut Proof<'_, Pick>, mut copies: Vec<i64>) -> Flow<()> {
         for pair in self.levels.windows(2).rev() {
             let mut wider = pair[0].relaxation.least.clone();
             pair[1]
@@ -275,7 +374,9 @@ impl<'a> Tree<'a> {
         {
             of_items[item as usize] = copies as u64;
         }
-        self.root.program.offer(&of_items, proof);
+        self.undecided = self
+            .undecided
+            .max(self.root.program.offer(&of_items, proof, self.host.watch).unwrap_or(i128::MIN));
         let held = proof.best().map_or(0, |best| best.1.bytes() * proof.len() as u64);
         self.host.memory.require(held, "raise the memory limit, or ask for fewer selections")?;
         self.host.watch.add_states(root.work())
@@ -283,12 +384,13 @@ impl<'a> Tree<'a> {
 
     fn descend(&mut self, mut sides: [NewBounds; 2]) -> Flow<()> {
         let scales = &self.root.scales;
-        let Level { relaxation, simplex, .. } = &*self.level();
+        let level @ Level { relaxation, simplex, .. } = &self.levels[self.levels.len() - 1];
         let free = relaxation.counters().filter(|&at| relaxation.is_free(at)).count();
         // Slacks, keys and basic variables may stay, fixed or not.
         let kept = free + 2 * relaxation.rows + 2 * relaxation.groups().min(free);
         if kept + LEAST_DROPPED.max(relaxation.len() / 3) <= relaxation.len() {
-            let small = Level::new(compact(relaxation, simplex, scales));
+            level.write_ranges(&mut self.ranges);
+            let small = Level::new(compact(relaxation, simplex, scales), Some(level));
             let at =
                 small.relaxation.origin.partition_point(|&origin| (origin as usize) < sides[0].0);
             let shift = small.relaxation.least[at] - relaxation.least[sides[0].0];
@@ -300,7 +402,7 @@ impl<'a> Tree<'a> {
             self.lease.grow(2 * (size_of::<Sibling>() as u64 + level.simplex.basis.bytes()))?;
             self.siblings.push(Sibling::default());
         }
-        let (sibling, Level { relaxation, simplex, trail }) =
+        let (sibling, Level { relaxation, simplex, trail, .. }) =
             (&mut self.siblings[self.waiting], &*level);
         (sibling.trail, sibling.change) = (trail.len(), sides[1]);
         sibling.basis.copy_from(&simplex.basis);

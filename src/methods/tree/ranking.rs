@@ -7,7 +7,7 @@ use std::collections::BinaryHeap;
 
 use super::bound::FORBIDDEN;
 use super::relaxation::{NO_ITEM, Relaxation};
-use super::root::Root;
+use super::root::{Root, Solve};
 use crate::base::{Flow, Halt};
 use crate::platform::Host;
 use crate::platform::memory::Lease;
@@ -15,9 +15,6 @@ use crate::program::{Pick, Program, Range};
 use crate::proof::Proof;
 use crate::run::Run;
 use crate::{Error, Result, Status};
-
-/// Finds the best selection of a program with the same rows as the one that is ranked.
-type BestOf<'b> = &'b dyn Fn(&Program, &mut Proof<'_, Pick>) -> Result<()>;
 
 /// The selections of a listed one's part that first differ from it at one item.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +56,7 @@ pub(crate) fn rank(
     program: &Program,
     proof: &mut Proof<'_, Pick>,
     run: &Run<'_>,
-    best: BestOf<'_>,
+    best: Solve<'_>,
 ) -> Result<()> {
     let mut ranking = Ranking {
         host: run.host(),
@@ -80,7 +77,7 @@ pub(crate) fn rank(
 
 impl Ranking<'_> {
     /// An entry leaves the queue only when others stand for it, so that the bound holds at any stop.
-    fn run(&mut self, proof: &mut Proof<'_, Pick>, best: BestOf<'_>) -> Flow<()> {
+    fn run(&mut self, proof: &mut Proof<'_, Pick>, best: Solve<'_>) -> Flow<()> {
         while let Some(&Queued { bound, solved, part }) = self.queue.peek() {
             if solved.is_some() && self.listed.len() + 1 == proof.wanted() {
                 break;
@@ -119,7 +116,7 @@ impl Ranking<'_> {
         bound: i128,
         part: Option<Remainder>,
         proof: &mut Proof<'_, Pick>,
-        best: BestOf<'_>,
+        best: Solve<'_>,
     ) -> Flow<()> {
         let mut own = self.program.proof(1, proof.gap());
         best(&self.program, &mut own)?;

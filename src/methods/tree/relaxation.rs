@@ -27,6 +27,7 @@ pub(super) struct Scales {
     /// A float is its integer times this.
     pub cost: f64,
     pub rows: Vec<f64>,
+    pub row_scalings: Vec<Scaling>,
     /// The rows that are limited on both sides.
     pub narrow_rows: Vec<usize>,
 }
@@ -58,7 +59,9 @@ pub(super) struct Relaxation {
 fn grouped(program: &Program) -> Vec<(i64, i64, Vec<u32>)> {
     let mut groups = vec![(0, 0, Vec::new()); program.groups.len() + 2];
     for (item, range) in program.ranges.iter().enumerate() {
-        let other = usize::from(range.most <= MOST_COUNTED_COPIES);
+        let other = usize::from(
+            range.most <= MOST_COUNTED_COPIES && item < program.len() - program.auxiliary,
+        );
         let (least, most, members) = &mut groups[program.group(item).map_or(other, |at| at + 2)];
         (*least, *most) = (*least + range.least as i64, *most + range.most as i64);
         members.push(item as u32);
@@ -140,7 +143,7 @@ impl Relaxation {
         this.starts.push(this.len() as u32);
         let is_narrow =
             |&row: &usize| program.rows[row].least.and(program.rows[row].most).is_some();
-        let scales = this.add_floats(objective, (0..rows).filter(is_narrow).collect());
+        let scales = this.add_floats(objective, scalings, (0..rows).filter(is_narrow).collect());
         Ok((this, scales))
     }
 
@@ -161,14 +164,19 @@ impl Relaxation {
     }
 
     /// Makes the largest float of the objective, and of each row, 1.
-    fn add_floats(&mut self, objective: Scaling, narrow_rows: Vec<usize>) -> Scales {
+    fn add_floats(
+        &mut self,
+        objective: Scaling,
+        row_scalings: Vec<Scaling>,
+        narrow_rows: Vec<usize>,
+    ) -> Scales {
         let inverse = |numbers: &mut dyn Iterator<Item = i64>| {
             1.0 / numbers.map(i64::abs).fold(1, i64::max) as f64
         };
         let cost = inverse(&mut self.values.iter().copied());
         let rows =
             (0..self.rows).map(|row| inverse(&mut (0..self.len()).map(|at| self.column(at)[row])));
-        let scales = Scales { objective, cost, rows: rows.collect(), narrow_rows };
+        let scales = Scales { objective, cost, rows: rows.collect(), row_scalings, narrow_rows };
         let typical = match self.values.iter().map(|value| value.abs() as f64 * cost).sum::<f64>() {
             0.0 => 1.0,
             sum => sum / self.len() as f64,

@@ -6,10 +6,15 @@ use super::simplex::Simplex;
 use super::tighten::are_groups_possible;
 use crate::base::Flow;
 use crate::platform::Watch;
-use crate::program::Program;
+use crate::program::{Implications, Pick, Program};
+use crate::proof::Proof;
+
+/// Solves a subproblem, by whatever methods suit it.
+pub(crate) type Solve<'s> = &'s dyn Fn(&Program, &mut Proof<'_, Pick>) -> crate::Result<()>;
 
 pub(crate) struct Root<'a> {
     pub(super) program: &'a Program,
+    pub(super) implications: Implications,
     pub(super) relaxation: Relaxation,
     pub(super) simplex: Simplex,
     pub(super) scales: Scales,
@@ -27,8 +32,26 @@ impl<'a> Root<'a> {
         let (mut simplex, mut bound) = (Simplex::new(&relaxation), Bound::default());
         let ending = simplex.solve(&relaxation, f64::MIN, watch)?;
         let proved = bound.prove(&relaxation, &scales, &simplex, ending);
-        let root = Self { program, relaxation, simplex, scales, bound: proved.map(|_| bound) };
+        let implications = Implications::new(&program.links, program.len());
+        let root = Self {
+            program,
+            implications,
+            relaxation,
+            simplex,
+            scales,
+            bound: proved.map(|_| bound),
+        };
         Ok((proved != Some(false)).then_some(root))
+    }
+
+    /// What a unit of each row's total is worth to the relaxation. It is negative at a lower limit.
+    pub(super) fn prices(&self) -> Vec<f64> {
+        let Scales { objective, cost, rows, row_scalings, .. } = &self.scales;
+        let each = self.simplex.multipliers.iter().zip(rows).zip(row_scalings);
+        let prices = each.map(|((price, row), scaling)| {
+            price * row * scaling.factor() / (cost * objective.factor())
+        });
+        prices.map(|price| if price.is_finite() { price } else { 0.0 }).collect()
     }
 
     pub(super) fn copy(&self) -> (Relaxation, Simplex) {

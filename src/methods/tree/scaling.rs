@@ -15,6 +15,10 @@ impl Scaling {
         Self { shift: SCALED_BITS - 1 - most.max(1.0).log2().ceil() as i32 }
     }
 
+    pub fn factor(self) -> f64 {
+        2f64.powi(self.shift)
+    }
+
     pub fn down(self, number: i128) -> i128 {
         match self.shift {
             0.. => number.saturating_mul(1 << self.shift),

@@ -50,7 +50,7 @@ fn random_program(random: &mut Random, items: usize, most_copies: u64, scales: &
             most: taken + pick(random, &[0, 0, 1]),
         }
     }));
-    Program { objective: column(random), has_fractions: false, rows, ranges, group_of, groups }
+    Program { objective: column(random), rows, ranges, group_of, groups, ..Program::default() }
 }
 
 fn allowed_selections(program: &Program) -> Vec<Vec<u64>> {

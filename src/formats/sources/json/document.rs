@@ -7,7 +7,7 @@ use super::items::{
     JsonItems, JsonPart, JsonPlace, JsonRows, JsonShape, MOST_KEYS, PAIR, entries, fields, kind_of,
     shape_of,
 };
-use super::rules::{complaint, is_reserved, with_key};
+use super::rules::{complaint, is_read_last, is_reserved, with_key};
 use super::text::{self, elements, members, unquoted, values};
 use crate::formats::fault::{Parsed, fault, quoted};
 use crate::formats::header::Header;
@@ -178,6 +178,7 @@ impl Document<'_> {
         let mut all = Vec::from_iter(members(object).take(MOST_KEYS + 1));
         check_count(&all, place.line)?;
         let (mut rules, mut misshapen) = (Rules::new(), None);
+        all.sort_by_key(|it| is_read_last(&unquoted(it.0)));
         all.retain(|&(key, value)| match with_key(rules.clone(), &unquoted(key), value) {
             Some(more) => {
                 rules = more;

@@ -1,0 +1,316 @@
+//! A knapsack whose items exclude each other in many pairs: branch and bound on bitsets (after
+//! Bettinelli, Cacchiani and Malaguti, 2017, and Coniglio, Furini and San Segundo, 2021).
+//!
+//! At any price for weight, the candidates add no more than the price of the room plus their profits.
+//! A selection takes at most one item of a clique, so cliques that cover the profits bound those. The
+//! cover is built only while it stays below what is needed, and the search branches on what is left.
+
+use super::scaling::Scaling;
+use crate::MethodKind;
+use crate::base::{Flow, Label};
+use crate::methods::{Cost, Method};
+use crate::platform::Watch;
+use crate::program::{Pick, Program};
+use crate::proof::Proof;
+use crate::run::Run;
+
+/// The prices that a node may use: 0, parts of the least density, and densities of the items.
+const PARTS: usize = 8;
+const DENSITIES: usize = 24;
+
+/// Whether a typical item excludes so many others that a linear relaxation says little.
+pub(crate) fn suits(program: &Program) -> bool {
+    let is_limit = |row: &crate::program::Row| {
+        row.least.is_none() && row.coefficients.iter().all(|&it| it >= 0)
+    };
+    (2 * program.len()..).contains(&program.links.len())
+        && program.len() <= 1024
+        && !program.has_placements()
+        && program.rows.len() <= 1
+        && program.rows.iter().all(is_limit)
+        && program.groups.iter().all(|it| (it.least, it.most) == (0, 1))
+        && program.ranges.iter().all(|it| it.most <= 1)
+        && program.links.iter().all(|[from, to]| from.is_taken() && !to.is_taken())
+}
+
+pub(crate) fn method<'a>(program: &'a Program, run: &'a Run<'_>) -> Option<Method<'a, Pick>> {
+    suits(program).then(|| match program.len() {
+        ..=128 => in_words::<2>(program, &run.watch),
+        129..=256 => in_words::<4>(program, &run.watch),
+        _ => in_words::<16>(program, &run.watch),
+    })
+}
+
+fn in_words<'a, const WORDS: usize>(
+    program: &'a Program,
+    watch: &'a Watch<'_>,
+) -> Method<'a, Pick> {
+    let (mut search, mut work) = (CliqueSearch::<WORDS>::new(program), 1 << 16);
+    let label = Label("branch and bound with a clique cover", MethodKind::BranchAndBound);
+    Method::new(label, Cost::Turn { work, share: 16.0 }, move |proof, allowance| {
+        search.run(proof, watch, watch.work().saturating_add(allowance))?;
+        work += work / 2;
+        Ok(Some(Cost::Turn { work, share: 16.0 }))
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Bits<const WORDS: usize>([u64; WORDS]);
+
+impl<const WORDS: usize> Bits<WORDS> {
+    fn of(members: impl Iterator<Item = usize>) -> Self {
+        members.fold(Self([0; WORDS]), |mut bits, at| {
+            bits.0[at / 64] |= 1 << (at % 64);
+            bits
+        })
+    }
+
+    fn and(self, other: &Self) -> Self {
+        Self(std::array::from_fn(|at| self.0[at] & other.0[at]))
+    }
+
+    fn and_not(self, other: &Self) -> Self {
+        Self(std::array::from_fn(|at| self.0[at] & !other.0[at]))
+    }
+
+    fn remove(&mut self, at: usize) {
+        self.0[at / 64] &= !(1 << (at % 64));
+    }
+
+    fn len(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    fn first(&self) -> Option<usize> {
+        self.0
+            .iter()
+            .position(|&word| word != 0)
+            .map(|at| 64 * at + self.0[at].trailing_zeros() as usize)
+    }
+
+    fn last(&self) -> Option<usize> {
+        self.0.iter().rposition(|&word| word != 0).map(|at| 64 * at + self.0[at].ilog2() as usize)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct CliqueNode<const WORDS: usize> {
+    /// The item that was taken last.
+    item: usize,
+    value: i128,
+    room: i128,
+    candidates: Bits<WORDS>,
+    /// Whatever reaches the target from here takes one of these.
+    branches: Bits<WORDS>,
+    price: usize,
+}
+
+/// A price for scaled weight, each item's profit at that price, and the items whose profit is positive.
+struct PriceLevel<const WORDS: usize>(i64, Vec<i64>, Bits<WORDS>);
+
+struct CliqueSearch<'a, const WORDS: usize> {
+    program: &'a Program,
+    /// The free items, least dense first. Bits stand for places in this order.
+    items: Vec<usize>,
+    weights: Vec<i128>,
+    excluded: Vec<Bits<WORDS>>,
+    /// The weights, ascending, each with the items that are lighter.
+    lighter: Vec<(i128, Bits<WORDS>)>,
+    /// Values round up and weights down, which keeps every bound true.
+    scalings: [Scaling; 2],
+    levels: Vec<PriceLevel<WORDS>>,
+    stack: Vec<CliqueNode<WORDS>>,
+    uncovered: Vec<i64>,
+    clique: Vec<usize>,
+    steps: u64,
+}
+
+impl<'a, const WORDS: usize> CliqueSearch<'a, WORDS> {
+    fn new(program: &'a Program) -> Self {
+        let weight = |item: usize| program.rows.first().map_or(0, |row| row.coefficients[item]);
+        let least = Vec::from_iter(program.ranges.iter().map(|range| range.least));
+        let (in_groups, value) =
+            (program.in_groups(&least), Program::sum(&program.objective, &least));
+        let room = program
+            .rows
+            .first()
+            .map_or(0, |row| row.most.unwrap_or(0) - Program::sum(&row.coefficients, &least));
+        let is_free = |&item: &usize| {
+            program.ranges[item].width() > 0
+                && program.group(item).is_none_or(|it| in_groups[it] == 0)
+        };
+        let mut items = Vec::from_iter((0..program.len()).filter(is_free));
+        let size = |numbers: &dyn Fn(usize) -> i128| {
+            items.iter().map(|&it| numbers(it).abs() as f64).sum::<f64>()
+        };
+        let scalings = [
+            Scaling::new(8.0 * size(&|it| program.objective[it])),
+            Scaling::new(size(&weight).max(room as f64) * 2e9),
+        ];
+        let scaled = |item: usize| {
+            (scalings[0].up(program.objective[item]) as i64, scalings[1].down(weight(item)) as i64)
+        };
+        let density = |item: usize| scaled(item).0 as f64 / scaled(item).1.max(1) as f64;
+        items.sort_by(|&a, &b| density(a).total_cmp(&density(b)));
+        let mut place = vec![usize::MAX; program.len()];
+        items.iter().enumerate().for_each(|(at, &item)| place[item] = at);
+
+        let all = 0..items.len();
+        let in_group = |at: usize| program.group(items[at]).map(|_| program.group_of[items[at]]);
+        let mates =
+            |at: usize| {
+                Bits::of(all.clone().filter(|&it| {
+                    it != at && in_group(at).is_some() && in_group(it) == in_group(at)
+                }))
+            };
+        let mut excluded = Vec::from_iter(all.clone().map(mates));
+        for [a, b] in program
+            .links
+            .iter()
+            .map(|link| link.map(|it| place[it.item()]))
+            .filter(|it| !it.contains(&usize::MAX))
+        {
+            excluded[a].0[b / 64] |= 1 << (b % 64);
+            excluded[b].0[a / 64] |= 1 << (a % 64);
+        }
+        let weights = Vec::from_iter(items.iter().map(|&item| weight(item)));
+        let mut lighter = Vec::from_iter(
+            weights
+                .iter()
+                .map(|&most| (most, Bits::of(all.clone().filter(|&at| weights[at] < most)))),
+        );
+        lighter.sort_by_key(|it| it.0);
+        let densities = Vec::from_iter(
+            items.iter().map(|&it| density(it).min(4e9)).filter(|&it| it > 0.0 && room > 0),
+        );
+        let parts =
+            (0..PARTS).map(|part| densities.first().unwrap_or(&0.0) * part as f64 / PARTS as f64);
+        let mut prices = Vec::from_iter(
+            parts
+                .chain(densities.iter().copied().step_by(densities.len() / DENSITIES + 1))
+                .map(|it| it as i64),
+        );
+        prices.dedup();
+        let level = |price: i64| {
+            let profits =
+                Vec::from_iter(items.iter().map(|&item| scaled(item).0 - price * scaled(item).1));
+            PriceLevel(price, profits.clone(), Bits::of(all.clone().filter(|&at| profits[at] > 0)))
+        };
+        let levels = Vec::from_iter(prices.into_iter().map(level));
+        let (candidates, uncovered) =
+            (Bits::of(all.filter(|&at| weights[at] <= room)), vec![0; items.len()]);
+        let stack =
+            vec![CliqueNode { item: 0, value, room, candidates, branches: candidates, price: 0 }];
+        let mut search = Self {
+            program,
+            items,
+            weights,
+            excluded,
+            lighter,
+            scalings,
+            levels,
+            stack,
+            uncovered,
+            clique: Vec::new(),
+            steps: 0,
+        };
+        // The root's price is the one at which a whole cover gives the lowest bound.
+        let prices = 0..search.levels.len();
+        let bound = |price: &usize| {
+            search.levels[*price].0 * search.scalings[1].down(room) as i64
+                - search.cover(candidates, *price, i64::MAX).1
+        };
+        search.stack[0].price = prices.min_by_key(bound).unwrap_or(0);
+        search
+    }
+
+    /// Covers the candidates' profits by cliques that cost at most `budget` together. Returns the items
+    /// that are not covered, and what is left of the budget, less that budget.
+    fn cover(&mut self, candidates: Bits<WORDS>, price: usize, budget: i64) -> (Bits<WORDS>, i64) {
+        let PriceLevel(_, profits, positive) = &self.levels[price];
+        let (mut open, mut spent) = (candidates.and(positive), 0);
+        self.uncovered.copy_from_slice(profits);
+        while open.first().is_some() {
+            let (mut joinable, mut cost) = (open, i64::MAX);
+            self.clique.clear();
+            while let Some(at) = joinable.first() {
+                self.clique.push(at);
+                (joinable, cost) = (joinable.and(&self.excluded[at]), cost.min(self.uncovered[at]));
+            }
+            self.steps += self.clique.len() as u64;
+            if cost > budget - spent {
+                break;
+            }
+            spent += cost;
+            for &at in &self.clique {
+                self.uncovered[at] -= cost;
+                if self.uncovered[at] == 0 {
+                    open.remove(at);
+                }
+            }
+        }
+        (open, -spent)
+    }
+
+    fn branches(&mut self, node: &CliqueNode<WORDS>, price: usize, target: i128) -> Bits<WORDS> {
+        let needed = self.scalings[0].up(target - node.value).clamp(-1 << 61, 1 << 61) as i64;
+        match needed - 1 - self.levels[price].0 * self.scalings[1].down(node.room) as i64 {
+            ..0 => node.candidates,
+            budget => self.cover(node.candidates, price, budget).0,
+        }
+    }
+
+    fn run(&mut self, proof: &mut Proof<'_, Pick>, watch: &Watch<'_>, until: u64) -> Flow<()> {
+        while !proof.is_closed() {
+            if self.steps >= 1 << 12 {
+                watch.add_states(std::mem::take(&mut self.steps))?;
+                if watch.work() >= until {
+                    break;
+                }
+            }
+            let Some(parent) = self.stack.last_mut() else {
+                proof.exhaust();
+                break;
+            };
+            let Some(at) = parent.branches.last() else {
+                self.stack.pop();
+                continue;
+            };
+            parent.branches.remove(at);
+            parent.candidates.remove(at);
+            let (item, room, price) =
+                (self.items[at], parent.room - self.weights[at], parent.price);
+            let (mut candidates, value) = (
+                parent.candidates.and_not(&self.excluded[at]),
+                parent.value + self.program.objective[item],
+            );
+            if let Some((_, lighter)) =
+                self.lighter.get(self.lighter.partition_point(|it| it.0 <= room))
+            {
+                candidates = candidates.and(lighter);
+            }
+            let mut node =
+                CliqueNode { item, value, room, candidates, branches: candidates, price };
+            if value >= proof.target() {
+                let mut copies =
+                    Vec::from_iter(self.program.ranges.iter().map(|range| range.least));
+                self.stack[1..].iter().chain([&node]).for_each(|it| copies[it.item] = 1);
+                self.program.offer(&copies, proof, watch);
+            }
+            node.branches = self.branches(&node, price, proof.target());
+            // The best price drifts as items are taken, so a node with several branches tries its neighbours.
+            // It tries 0 first, which is the best once the conflicts bind more than the limit does.
+            for other in [0, price + 1, price.wrapping_sub(1)] {
+                if other < self.levels.len() && other != price && node.branches.len() > 1 && node.price == price {
+                    let branches = self.branches(&node, other, proof.target());
+                    if branches.len() < node.branches.len() {
+                        (node.branches, node.price) = (branches, other);
+                    }
+                }
+            }
+            self.steps += 8;
+            self.stack.push(node);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! Where each bin holds only a few items: lists every way to fill a bin, and chooses among those
+//! (Gilmore and Gomory's formulation). Its relaxation knows the room that must be wasted, which a
+//! limit on the bins' total size does not.
+
+use super::root::Solve;
+use crate::MethodKind;
+use crate::base::Label;
+use crate::methods::{Cost, Method};
+use crate::program::{Bins, Pick, Program, Range, Row, link_row};
+use crate::proof::Scale;
+use crate::run::Run;
+
+/// Each item takes a row of a dense relaxation. These keep a step of the simplex method to a millisecond.
+const MOST_ROWS: usize = 100;
+const MOST_ENTRIES: usize = 1 << 21;
+
+pub(crate) fn method<'a>(
+    program: &'a Program,
+    wanted: usize,
+    solve: Solve<'a>,
+    run: &'a Run<'_>,
+) -> Option<Method<'a, Pick>> {
+    let Bins { weights, sizes } = program.bins.as_ref()?;
+    let rows = program.len() + program.rows.len() + program.groups.len() + program.links.len();
+    // One set of items may have many packings, so this cannot count runners-up.
+    if wanted > 1
+        || rows > MOST_ROWS
+        || !program.seatings.is_empty()
+        || !program.overlaps.is_empty()
+    {
+        return None;
+    }
+    let mut kinds = sizes.clone();
+    kinds.sort_unstable();
+    kinds.dedup();
+    let mut patterns = Vec::new();
+    for (kind, &size) in kinds.iter().enumerate() {
+        // Each has its items in ascending order, a copy at a time, and the room that they leave.
+        let mut open = vec![(Vec::<usize>::new(), size)];
+        while let Some((items, room)) = open.pop() {
+            for item in items.last().copied().unwrap_or(0)..program.len() {
+                let copies = items.iter().filter(|&&it| it == item).count() as u64;
+                if weights[item] <= room && copies < program.ranges[item].most {
+                    open.push(([&items[..], &[item]].concat(), room - weights[item]));
+                }
+            }
+            patterns.extend((!items.is_empty()).then_some((kind, items)));
+            ((patterns.len() + open.len()) * rows <= MOST_ENTRIES
+                && patterns.last().is_none_or(|it| it.1.len() <= 16))
+            .then_some(())?;
+        }
+    }
+    let (label, mut work) = (
+        Label("branch and bound over the bins' fillings", MethodKind::BranchAndBound),
+        256 * (patterns.len() * rows) as u64,
+    );
+    Some(Method::new(label, Cost::Turn { work, share: 2.0 }, move |proof, allowance| {
+        let _lease = run.memory.lease((patterns.len() * (rows + 8) * size_of::<i128>()) as u64)?;
+        let chooser = chooser(program, sizes, &kinds, &patterns);
+        let widen = |pick: Pick| {
+            let (mut free, mut placed) = (Vec::from_iter(0..sizes.len()), Vec::new());
+            for at in pick.items().flat_map(|(at, copies)| std::iter::repeat_n(at, copies as usize))
+            {
+                let bin = free.remove(
+                    free.iter()
+                        .position(|&bin| sizes[bin] == kinds[patterns[at].0])
+                        .expect("a group counts its bins"),
+                );
+                placed.extend(patterns[at].1.iter().map(|&item| (item, bin as u16)));
+            }
+            placed.sort_unstable();
+            let mut copies = vec![0; program.len()];
+            placed.iter().for_each(|it| copies[it.0] += 1);
+            Pick::new(&copies).packed(placed.iter().map(|it| it.1).collect())
+        };
+        proof.within(Scale::SAME, widen, |part| {
+            let outcome = run.watch.allowing(allowance, || solve(&chooser, part));
+            part.stop = None;
+            outcome
+        })?;
+        work = work.saturating_mul(4);
+        Ok(Some(Cost::Turn { work, share: 2.0 }))
+    }))
+}
+
+/// The program whose items are the patterns, with a group for each size of bin.
+fn chooser(
+    program: &Program,
+    sizes: &[i128],
+    kinds: &[i128],
+    patterns: &[(usize, Vec<usize>)],
+) -> Program {
+    let counting = |is_counted: &dyn Fn(usize) -> bool, range: &Range| Row {
+        coefficients: (0..program.len()).map(|item| is_counted(item).into()).collect(),
+        least: (range.least > 0).then_some(range.least.into()),
+        most: Some(range.most.into()),
+    };
+    let mut rows = program.rows.clone();
+    rows.extend(
+        program.ranges.iter().enumerate().map(|(item, range)| counting(&|it| it == item, range)),
+    );
+    rows.extend(
+        program
+            .groups
+            .iter()
+            .enumerate()
+            .map(|(group, range)| counting(&|it| program.group(it) == Some(group), range)),
+    );
+    rows.extend(program.links.iter().map(|&link| link_row(link, &program.ranges)));
+    let totals = |each: &[i128]| {
+        Vec::from_iter(patterns.iter().map(|it| it.1.iter().map(|&item| each[item]).sum::<i128>()))
+    };
+    let groups = Vec::from_iter(kinds.iter().map(|kind| Range {
+        least: 0,
+        most: sizes.iter().filter(|&it| it == kind).count() as u64,
+    }));
+    let range = |(kind, items): &(usize, Vec<usize>)| Range {
+        least: 0,
+        most: groups[*kind].most.min(program.ranges[items[0]].most),
+    };
+    Program {
+        objective: totals(&program.objective),
+        rows: rows.iter().map(|row| row.with(totals(&row.coefficients).into_iter())).collect(),
+        ranges: patterns.iter().map(range).collect(),
+        group_of: patterns.iter().map(|it| it.0 as u32).collect(),
+        groups,
+        ..Program::default()
+    }
+}
