@@ -103,6 +103,8 @@ struct CliqueNode<const WORDS: usize> {
     /// Whatever reaches the target from here takes one of these.
     branches: Bits<WORDS>,
     price: usize,
+    /// Whether the price 0 gave fewer branches, as it does once conflicts bind more than the limit.
+    is_unpriced: bool,
 }
 
 /// A price for scaled weight, each item's profit at that price, and the items whose profit is positive.
@@ -200,7 +202,7 @@ impl<'a, const WORDS: usize> CliqueSearch<'a, WORDS> {
         let (candidates, uncovered) =
             (Bits::of(all.filter(|&at| weights[at] <= room)), vec![0; items.len()]);
         let stack =
-            vec![CliqueNode { item: 0, value, room, candidates, branches: candidates, price: 0 }];
+            vec![CliqueNode { item: 0, value, room, candidates, branches: candidates, price: 0, is_unpriced: false }];
         let mut search = Self {
             program,
             items,
@@ -278,8 +280,8 @@ impl<'a, const WORDS: usize> CliqueSearch<'a, WORDS> {
             };
             parent.branches.remove(at);
             parent.candidates.remove(at);
-            let (item, room, price) =
-                (self.items[at], parent.room - self.weights[at], parent.price);
+            let (item, room) = (self.items[at], parent.room - self.weights[at]);
+            let CliqueNode { price, is_unpriced, .. } = *parent;
             let (mut candidates, value) = (
                 parent.candidates.and_not(&self.excluded[at]),
                 parent.value + self.program.objective[item],
@@ -290,21 +292,27 @@ impl<'a, const WORDS: usize> CliqueSearch<'a, WORDS> {
                 candidates = candidates.and(lighter);
             }
             let mut node =
-                CliqueNode { item, value, room, candidates, branches: candidates, price };
+                CliqueNode { item, value, room, candidates, branches: candidates, price, is_unpriced };
             if value >= proof.target() {
                 let mut copies =
                     Vec::from_iter(self.program.ranges.iter().map(|range| range.least));
                 self.stack[1..].iter().chain([&node]).for_each(|it| copies[it.item] = 1);
                 self.program.offer(&copies, proof, watch);
             }
-            node.branches = self.branches(&node, price, proof.target());
+            let [same, other] = if is_unpriced { [0, price] } else { [price, 0] };
+            node.branches = self.branches(&node, same, proof.target());
+            if price > 0 && node.branches.len() > 1 {
+                let branches = self.branches(&node, other, proof.target());
+                if branches.len() < node.branches.len() {
+                    (node.branches, node.is_unpriced) = (branches, !is_unpriced);
+                }
+            }
             // The best price drifts as items are taken, so a node with several branches tries its neighbours.
-            // It tries 0 first, which is the best once the conflicts bind more than the limit does.
-            for other in [0, price + 1, price.wrapping_sub(1)] {
-                if other < self.levels.len() && other != price && node.branches.len() > 1 && node.price == price {
-                    let branches = self.branches(&node, other, proof.target());
+            for near in [price + 1, price.wrapping_sub(1)] {
+                if near < self.levels.len() && node.branches.len() > 1 && node.price == price {
+                    let branches = self.branches(&node, near, proof.target());
                     if branches.len() < node.branches.len() {
-                        (node.branches, node.price) = (branches, other);
+                        (node.branches, node.price, node.is_unpriced) = (branches, near, false);
                     }
                 }
             }
