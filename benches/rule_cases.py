@@ -198,12 +198,12 @@ def table(rng: random.Random) -> Case:
     kinds = {name: rng.choice(COLUMNS) for name in ("value", "a", "b", "c")}
     case = Case({name: [kind(rng) for _ in range(items)] for name, kind in kinds.items()})
     if rng.random() < 0.4:
-        noise = rng.choice([0, 0, 1, 10, 100])
-        case.numbers["value"] = [it + rng.randint(0, noise) for it in case.numbers["a"]]
+        noise, markup = rng.choice([0, 0, 1, 10, 100]), rng.choice([0, 0, 10, 100])
+        case.numbers["value"] = [it + markup + rng.randint(0, noise) for it in case.numbers["a"]]
     if rng.random() < 0.4:
         case.numbers["value"] = [-it for it in case.numbers["value"]]
     if rng.random() < 0.25:
-        case.quantities = [rng.randint(1, 5) for _ in range(items)]
+        case.quantities = [rng.randint(1, most) for most in [rng.choice([3, 5, 20])] * items]
     share = rng.choice([0.05, 0.15, 0.3, 0.5])
     some = [
         rng.randint(1, most) * (rng.random() < share) for most in case.quantities or [1] * items
@@ -215,6 +215,8 @@ def table(rng: random.Random) -> Case:
         case.per = dict.fromkeys(range(count), (rng.choice([0, min(taken)]), max(1, *taken)))
     for name in ["a", *rng.sample(["b", "c", "count"], rng.randint(1, 3) - bool(case.groups))]:
         total = sum(map(int.__mul__, case.column(name), some))
+        # Such a total is not known to be reachable.
+        total = round(total * rng.uniform(0.9, 1.1)) if rng.random() < 0.4 else total
         kind = rng.choice(["at_most", "at_most", "at_least", "range", "exactly"])
         if kind == "exactly":
             case.exactly[name] = total

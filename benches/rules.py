@@ -121,7 +121,8 @@ def haversack(case: Case, seconds: float) -> Result:
     if not answers:
         raise RuntimeError(run.stderr)
     values = [answer["value"] or 0 for answer in answers if answer["selected"] is not None]
-    return Result(answers[0]["seconds"], values, answers[-1]["optimal"], answers[0]["bound"])
+    is_proved = answers[-1]["status"] in ("optimal", "infeasible")
+    return Result(answers[0]["seconds"], values, is_proved, answers[0]["bound"])
 
 
 def highs(stated: Program, seconds: float) -> Answer:
@@ -140,7 +141,7 @@ def highs(stated: Program, seconds: float) -> Answer:
     found = milp(costs, constraints=rules, integrality=1, bounds=(0, stated.most), options=options)
     elapsed = time.perf_counter() - started
     if found.x is None:
-        return None, False, None, elapsed
+        return None, found.status == 2, None, elapsed
     return [round(taken) for taken in found.x], found.status == 0, -found.mip_dual_bound, elapsed
 
 
@@ -157,7 +158,7 @@ def cp_sat(stated: Program, seconds: float) -> Answer:
     solver.parameters.max_time_in_seconds = seconds
     status = solver.solve(model)
     if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
-        return None, False, None, solver.wall_time
+        return None, status == cp_model.INFEASIBLE, None, solver.wall_time
     chosen = [solver.value(item) for item in taken]
     return chosen, status == cp_model.OPTIMAL, solver.best_objective_bound, solver.wall_time
 
@@ -172,14 +173,15 @@ def ranked(best: Callable[[Program, float], Answer]) -> Callable[[Case, float], 
                 stated, max(seconds - result.seconds, 1e-3)
             )
             result.seconds += elapsed
-            if chosen is not None:
-                result.bound = result.bound or bound
-                result.values.append(sum(map(int.__mul__, stated.values, chosen)))
-                items = dict(enumerate(chosen[: len(case)]))
-                new = {item: 1 - taken for item, taken in items.items()}
-                changed = {item: 1 - 2 * taken for item, taken in items.items()}
-                other = (changed, 1 - sum(items.values()), None)
-                stated.rows.append((new, case.differ, None) if case.differ else other)
+            if chosen is None:
+                break
+            result.bound = result.bound or bound
+            result.values.append(sum(map(int.__mul__, stated.values, chosen)))
+            items = dict(enumerate(chosen[: len(case)]))
+            new = {item: 1 - taken for item, taken in items.items()}
+            changed = {item: 1 - 2 * taken for item, taken in items.items()}
+            other = (changed, 1 - sum(items.values()), None)
+            stated.rows.append((new, case.differ, None) if case.differ else other)
         return result
 
     return solve

@@ -104,6 +104,21 @@ class Runner:
                 "is_right": lists[0] == lists[1],
             }
 
+    def groups(self, capacity: int) -> Iterator[Result]:
+        """One of every four items, by dense rows on the card and on the CPU, and by the search."""
+        _, *lines = self.instance("dense", 2 * capacity).read_text().splitlines()
+        path = self.folder / "groups.csv"
+        rows = (f"g{at // 4},{line.replace(' ', ',')}" for at, line in enumerate(lines))
+        path.write_text("\n".join(["group,value,weight", *rows, ""]))
+        solve = (self.binary, "solve", path, "--per=group=1", "--capacity", capacity, "--json")
+        optimum = json.loads(self.run(*solve, "--backend=cpu"))["value"]
+        for where, backend in (("card", "gpu"), ("CPU", "cpu")):
+            answer = json.loads(self.run(*solve, ON_CARD[0], f"--backend={backend}"))
+            yield {key: answer[key] for key in ("seconds", "cells", "device_cells")} | {
+                "label": f"{where}, groups of 4, W={capacity:.0e}",
+                "is_right": optimum is not None and answer["value"] == optimum,
+            }
+
     def require_cuda(self, *modules: str) -> None:
         try:
             test = f"import {', '.join(modules)}; assert torch.cuda.is_available(), 'no CUDA'"
@@ -158,6 +173,8 @@ class Runner:
             flags = (*ON_CARD, f"--device-memory-limit={int(room * capacity)}")
             limited = partial(self.solves, label, rows, capacity, *flags, bits=bits, runs=1)
             yield "under a limit on device memory", limited
+        for capacity in (middle, large):
+            yield "rows with groups", partial(self.groups, capacity)
         yield "sweeps", partial(self.sweep, "dense", large, 100_000)
         yield "sweeps", partial(self.sweep, "flat", vast, "all")
         yield "fit on CUDA", self.fit

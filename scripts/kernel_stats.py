@@ -68,7 +68,8 @@ def figures(section: str) -> dict[str, Any]:
     whole = [line.split(";")[0].strip() for line in assembly.splitlines() if line.startswith("\t")]
     loops = [loop for loop in innermost_loops(assembly) if any(load in line for line in loop)]
     main = max(loops, key=rank, default=whole)
-    cells = rank(main)[0] if loops and kernel["items"] else 1
+    # The group kernel's loop only compares candidates, which its heading counts as items.
+    cells = max(rank(main)[0], 1) if loops and kernel["items"] else 1
     # A walk's loops are its interior's. The rest is one line of its edge, a start and an end.
     edge = (len(whole) - sum(map(len, loops))) / max(kernel["columns"] * kernel["items"], 1)
     return {
@@ -88,18 +89,19 @@ def faults(kernels: list[dict[str, Any]]) -> Iterator[str]:
     defaults = [kernel["kernel"] for kernel in kernels if kernel["default"]]
     if len(defaults) != 1:
         yield f"the default kernels are {defaults}"
-    # The default walk, its twin for 64-bit cells, and the light kernels do nearly all of the work.
+    # The default walk, its twin for 64-bit cells, and the light and group kernels do nearly all of the work.
     walks = {name.replace("32", bits, 1) for name in defaults for bits in ("32", "64")}
     for kernel in kernels:
+        is_group = kernel["kernel"].startswith("group")
         name, most = kernel["kernel"], MOST_INSTRUCTIONS[kernel["cell_bits"]]
         if kernel["spills"]:
             yield f"{name} spills"
-        if (name in walks or name.startswith("light")) and kernel["instructions_per_update"] > most:
+        if (name in walks or is_group or name.startswith("light")) and kernel["instructions_per_update"] > most:
             yield f"{name} takes more than {most} instructions for each update"
         most = MOST_EDGE_INSTRUCTIONS[kernel["cell_bits"]]
         if name in walks and kernel["edge_instructions_per_update"] > most:
             yield f"{name} takes more than {most} instructions for each update at an edge"
-        if name in walks and kernel["loads_in_flight"] < LEAST_LOADS_IN_FLIGHT:
+        if (name in walks or is_group) and kernel["loads_in_flight"] < LEAST_LOADS_IN_FLIGHT:
             yield f"{name} has fewer than {LEAST_LOADS_IN_FLIGHT} loads in flight"
 
 

@@ -58,7 +58,10 @@ pub use model::{Amount, Evaluation, Model, ModelBuilder, Place, Rule, Sense, Tal
 pub use platform::{CancelToken, Control, DeviceTraffic, Progress};
 pub use problem::{Number, Problem};
 pub use run::{Algorithm, Backend, SolverBuilder, Stats};
-pub use solve::{Nearest, Outcome, Plan, Selection, Solution, Solver, Sweep, Why, adapters, solve};
+pub use solve::{
+    Curve, Nearest, Outcome, Plan, Selection, Solution, Solver, Sweep, SweepBounds, Why, adapters,
+    solve,
+};
 
 // Some of the tests' instances are shared with those in `tests/`, which name the crate.
 #[cfg(all(test, feature = "generate"))]

@@ -267,6 +267,12 @@ impl<S: Ord> Proof<'_, S> {
         Proof { target, tolerance, scale, running, method, ..Proof::new((least, bound), 1, gap) }
     }
 
+    /// Makes proofs with these claims and none of the selections, on any thread.
+    pub fn claims(&self) -> impl Fn() -> Proof<'static, S> + Sync + use<S> {
+        let Self { least, target, bound, scale, wanted, gap, .. } = *self;
+        move || Proof { target, scale, ..Proof::new((least, bound), wanted, gap) }
+    }
+
     pub fn keeping(self, wanted: usize) -> Self {
         Self { wanted, ..self }
     }

@@ -3,6 +3,7 @@
 //! `HAVERSACK_INSTANCES` names a folder with `classic` and `hard` in it, each holding
 //! `optima.csv` (`name,optimum,...`) and the instances as `NAME.txt`. Beside them, `limits` has
 //! OR-Library's `mknap1.txt` and `mknapcb1.txt`, and the second one's optima in `mknapcb1-best.csv`.
+//! `conflicts` has tables `NAME.csv` with a column `excludes`, and `optima.csv` (`name,items,optimum`).
 
 use std::path::PathBuf;
 
@@ -94,4 +95,18 @@ fn instances_with_several_limits_give_their_optima() {
         outcome.best().unwrap().value().unwrap()
     });
     assert_eq!((Vec::from_iter(solved), 37), (recorded.clone(), recorded.len()));
+}
+
+#[test]
+fn instances_with_conflicts_give_their_optima() {
+    let optima = std::fs::read_to_string(folder("conflicts").join("optima.csv")).unwrap();
+    assert_eq!(optima.lines().skip(1).count(), 15);
+    for line in optima.lines().skip(1) {
+        let fields = Vec::from_iter(line.split(','));
+        let path = folder("conflicts").join(format!("{}.csv", fields[0]));
+        let read = Reader::new().read_models(path, &Rules::new().excludes_column("excludes"));
+        let outcome = Solver::new().solve_model(read.unwrap()[0].model()).unwrap();
+        let found = (outcome.status(), outcome.best().unwrap().value());
+        assert_eq!(found, (haversack::Status::Optimal, fields[2].parse().ok()), "{line}");
+    }
 }

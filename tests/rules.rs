@@ -8,6 +8,7 @@ use std::num::NonZeroUsize;
 
 use haversack::{
     Algorithm, Backend, Decimal, Error, Model, ModelBuilder, Outcome, Rule, Solver, Status,
+    SweepBounds,
 };
 use models::Case;
 use rand::{RngExt, SeedableRng};
@@ -57,7 +58,8 @@ fn links_tags_slots_and_bins_agree_with_enumeration_in_any_mixture() {
     for mut random in seeds(4000) {
         let case = Case::with_structure(&mut random, 1 << 10);
         let model = case.model();
-        let outcome = solver.solve_model(&model).unwrap_or_else(|error| panic!("{error}: {case:?}"));
+        let outcome =
+            solver.solve_model(&model).unwrap_or_else(|error| panic!("{error}: {case:?}"));
         case.check(&outcome, 0.0);
         assert!(outcome.stopped_by().is_none_or(|limit| limit == Status::Rounded), "{case:?}");
         if let Some(best) = outcome.best().filter(|_| !model.is_empty()) {
@@ -91,8 +93,116 @@ fn a_limit_or_a_gap_leaves_only_true_claims() {
     );
 }
 
+fn on_rows() -> [(Solver, u64); 3] {
+    let solver = |backend| {
+        Solver::builder().algorithm(Algorithm::Hirschberg).backend(backend).memory_limit(24 << 20)
+    };
+    [
+        (solver(Backend::Cpu).verify(true), 1500),
+        (solver(Backend::Reference), 300),
+        (solver(Backend::Gpu), 300),
+    ]
+    .map(|(builder, cases)| (builder.build().unwrap(), cases))
+}
+
+/// Rows may refuse a model that they cannot hold, and must then say so.
+fn unless_refused<T>(answer: haversack::Result<T>) -> Option<T> {
+    match answer {
+        Err(Error::OutOfMemory { .. }) => None,
+        Err(Error::InvalidArgument(message))
+            if message.contains("leave it out") || message.contains("no steps") =>
+        {
+            None
+        }
+        answer => Some(answer.unwrap()),
+    }
+}
+
 #[test]
-fn a_plain_knapsack_runs_on_every_back_end_and_no_other_model_pretends_to() {
+fn rows_under_rules_agree_with_enumeration_on_every_engine() {
+    for (solver, cases) in on_rows() {
+        let mut by_rows = 0;
+        for mut random in seeds(cases) {
+            let mut case = Case::short(&mut random, 1 << 10);
+            case.top = case.top.min(2);
+            let Some(outcome) = unless_refused(solver.solve_model(&case.model())) else { continue };
+            case.check(&outcome, 0.0);
+            let plan = solver.forecast_model(&case.model()).unwrap();
+            if outcome.stats().method == "dense rows under rules" && outcome.best().is_some() {
+                assert_eq!(
+                    (plan.method, plan.backend),
+                    (outcome.stats().method, outcome.stats().backend)
+                );
+                assert_eq!(outcome.stats().verified, plan.backend == Backend::Cpu, "{case:?}");
+                by_rows += 1;
+            }
+        }
+        assert!(by_rows > cases / 12, "{by_rows}");
+    }
+}
+
+#[test]
+fn a_curve_has_the_values_and_the_steps_that_enumeration_finds() {
+    let mut methods = BTreeMap::new();
+    for (at, (solver, cases)) in [(Solver::new(), 6000)].into_iter().chain(on_rows()).enumerate() {
+        for mut random in seeds(cases / 4) {
+            let draw = if at > 0 {
+                Case::short
+            } else {
+                [Case::random, Case::short, Case::with_structure][random.random_range(0..3)]
+            };
+            let case = draw(&mut random, 1 << 7);
+            let model = case.model();
+            for bounds in
+                [SweepBounds::Evenly { steps: 4, up_to: None }, SweepBounds::All { up_to: None }]
+            {
+                let curve = model
+                    .objective()
+                    .and_then(|_| unless_refused(solver.sweep_model(&model, "b", bounds)));
+                if let Some(curve) = curve.filter(|it| it.tolerance == 0.into()) {
+                    case.check_curve(&curve, matches!(bounds, SweepBounds::All { .. }));
+                    *methods.entry(curve.stats.method).or_insert(0) += 1;
+                }
+            }
+        }
+    }
+    assert!(
+        ["a list of steps", "dense rows under rules", "branch and bound"]
+            .iter()
+            .all(|it| methods[it] > 20),
+        "{methods:?}"
+    );
+}
+
+#[test]
+fn long_rows_of_groups_find_what_the_search_does() {
+    for (mut random, at) in seeds(8).zip(0..) {
+        let mut column = |most: i64| Vec::from_iter((0..120).map(|_| random.random_range(1..most)));
+        let items = Model::builder()
+            .numbers("a", column(if at % 2 == 0 { 9000 } else { 90 }))
+            .numbers("b", column(6));
+        let items = items
+            .numbers("loss", column(1 << (10 + at % 4 * 12)))
+            .labels("layer", (0..120).map(|it| (it / (3 + at % 3)).to_string()));
+        let rules = if at % 2 == 0 {
+            vec![Rule::exactly("a", 90_001)]
+        } else {
+            vec![Rule::at_least("a", 1900), Rule::at_most("b", 90)]
+        };
+        let model = rules
+            .into_iter()
+            .fold(items.minimize("loss").rule(Rule::per("layer", 1..=1)), ModelBuilder::rule)
+            .build()
+            .unwrap();
+        let best = Solver::new().solve_model(&model).unwrap().bound();
+        for (solver, _) in on_rows() {
+            assert_eq!(solver.solve_model(&model).unwrap().bound(), best);
+        }
+    }
+}
+
+#[test]
+fn a_plain_knapsack_runs_on_every_back_end_and_links_are_refused_there() {
     let shares = || {
         Model::builder()
             .numbers("gain", [9, -4, 7, 6, 3])
@@ -104,8 +214,8 @@ fn a_plain_knapsack_runs_on_every_back_end_and_no_other_model_pretends_to() {
         (shares().rule(Rule::exactly("cost", 41)), 9),
         (shares().minimize("cost").rule(Rule::at_least("gain", 14)), 73),
     ];
-    let two_limits =
-        shares().rule(Rule::at_most("cost", 70)).rule(Rule::at_most("count", 2)).build().unwrap();
+    let linked =
+        shares().rule(Rule::at_most("cost", 70)).rule(Rule::needs([(0, 2)])).build().unwrap();
     for (algorithm, backend) in [
         (Algorithm::Hirschberg, Backend::Gpu),
         (Algorithm::Auto, Backend::Gpu),
@@ -120,7 +230,7 @@ fn a_plain_knapsack_runs_on_every_back_end_and_no_other_model_pretends_to() {
             assert_eq!((outcome.bound(), outcome.stats().backend), (Some((*best).into()), backend));
             assert!(outcome.stats().verified);
         }
-        assert!(solver.solve_model(&two_limits).unwrap_err().to_string().contains("one limit"));
+        assert!(matches!(solver.solve_model(&linked), Err(Error::InvalidArgument(_))));
     }
 }
 

@@ -11,12 +11,13 @@ A `Model` takes limits, groups, links, slots and bins, and `read` makes one of a
 
 from ._model import Model, read
 from ._native import DeviceError, __version__
-from ._outcome import Evaluation, Nearest, Outcome, Place, Selection, Tally, Why
+from ._outcome import Curve, Evaluation, Nearest, Outcome, Place, Selection, Tally, Why
 from ._problem import Problem
 from ._results import Plan, Progress, Solution
-from ._solver import Solver, Sweep, plan, solve, solve_many, solve_model, sweep
+from ._solver import Solver, Sweep, plan, solve, solve_many, solve_model, sweep, sweep_model
 
 __all__ = [
+    "Curve",
     "DeviceError",
     "Evaluation",
     "Model",
@@ -39,6 +40,7 @@ __all__ = [
     "solve_many",
     "solve_model",
     "sweep",
+    "sweep_model",
 ]
 
 # Pickles name a class by its module, so they must not name a private one.

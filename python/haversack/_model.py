@@ -68,10 +68,10 @@ def _copies(copies: Copies) -> str:
     return str(copies)
 
 
-def _amount(amount: Any) -> str:
+def amount_text(amount: Any) -> str:
     """An amount as text. A tensor or an array must hold exactly one number."""
     if isinstance(amount, (tuple, list)) and len(amount) == 2:
-        return "..".join("" if end is None else _amount(end) for end in amount)
+        return "..".join("" if end is None else amount_text(end) for end in amount)
     is_plain = isinstance(amount, (str, AnyNumber)) or not hasattr(amount, "reshape")
     return str(amount if is_plain else as_list(amount.reshape(1))[0])
 
@@ -126,7 +126,7 @@ def _rules(
     rules += [("no_objective", "", "")] if no_objective else []
     for keyword in ("at_most", "at_least", "exactly"):
         bounds = _pairs(keyword, others.pop(keyword, None))
-        rules += [(keyword, str(column), _amount(it)) for column, it in bounds]
+        rules += [(keyword, str(column), amount_text(it)) for column, it in bounds]
     rules += _per(per)
     for keyword in ("require", "forbid", "require_column", "tags"):
         rules += _each(keyword, others.pop(keyword, None))
@@ -136,7 +136,7 @@ def _rules(
     rules += _each("together", others.pop("together", None))
     for keyword in ("slots", "bins"):
         for column, entries in _pairs(keyword, others.pop(keyword, None)):
-            rules.append((keyword, str(column), ";".join(map(_amount, _several(entries)))))
+            rules.append((keyword, str(column), ";".join(map(amount_text, _several(entries)))))
     if others:
         raise TypeError(f"{next(iter(others))} is neither a rule nor a setting of the reader")
     return rules
@@ -228,6 +228,13 @@ class Model:
         for message in self._native.describe()[2]:
             warnings.warn(message, RuntimeWarning, stacklevel=3)
 
+    def _over(self, column: str) -> _native.Model:
+        """The native model, read again with this column for a sweep."""
+        source, rules, *rest = self._arguments
+        swept = object.__new__(Model)
+        swept._load((source, [*rules, ("over", column, "")], *rest))
+        return swept._native
+
     def _items(self, names: Items | None) -> list[int]:
         if isinstance(names, str) and names == "all" and names not in (self.names or ()):
             return list(range(len(self)))
@@ -310,7 +317,7 @@ def read(
     """
     settings = _settings(**{keyword: keywords.pop(keyword, None) for keyword in _SETTINGS})
     rules = _rules(**keywords)
-    rules += [] if capacity is None else [("capacity", _amount(capacity), "")]
+    rules += [] if capacity is None else [("capacity", amount_text(capacity), "")]
     model = object.__new__(Model)
     source = (os.fspath(path), Path(path).read_bytes(), instance)
     model._load((source, rules, None, None, settings))

@@ -149,6 +149,18 @@ class Outcome:
         return self.status == "optimal"
 
 
+@dataclass(frozen=True)
+class Curve:
+    """A model's best objective at each of several bounds on a column's total."""
+
+    bounds: list[Number]
+    values: list[Number | None]
+    """None where no selection keeps the rules."""
+    tolerance: Number = field(repr=False)
+    backend: str = field(repr=False, compare=False)
+    device: str = field(repr=False, compare=False)
+
+
 def evaluation_fields(native: dict[str, Any]) -> dict[str, Any]:
     return native | {
         "totals": dict(native["totals"]),

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 from typing import Any, Literal, TypeAlias
 
 from . import _native
-from ._model import Items, Model
-from ._outcome import Outcome, outcome_of
+from ._model import Items, Model, amount_text
+from ._outcome import Curve, Outcome, outcome_of
 from ._problem import Number, Numbers, Problem, as_list
 from ._results import Plan, Progress, Solution
 
@@ -111,7 +111,31 @@ class Solver:
         _warn(fields.pop("warnings"), stacklevel=2)
         return outcome_of(fields)
 
-    def plan(self, problem: Problem) -> Plan:
+    def sweep_model(
+        self,
+        model: Model,
+        over: str,
+        *,
+        budgets: Iterable[Number | str] | None = None,
+        points: int | Literal["all"] | None = None,
+        progress: OnProgress | None = None,
+    ) -> Curve:
+        """The best objective at each bound on the column `over`, in place of the model's own.
+
+        Give the `budgets`, or a number of equal steps as `points` (20 by default), or "all" for
+        every bound at which the objective changes.
+        """
+        if isinstance(budgets, str) or (budgets is not None and points is not None):
+            raise ValueError('give a list as budgets, or else a number or "all" as points')
+        if not (points in (None, "all") or (isinstance(points, int) and 0 < points <= 10**6)):
+            raise ValueError(f'points is {points!r}; give a number from 1 to 1000000, or "all"')
+        given = None if budgets is None else [amount_text(it) for it in budgets]
+        steps = None if isinstance(points, str) else points or 20
+        fields = self._native.sweep_model(model._over(over), given, steps, _relay(progress))
+        _warn(fields.pop("warnings"), stacklevel=2)
+        return Curve(**fields)
+
+    def plan(self, problem: Problem | Model) -> Plan:
         """What a solve would take, even where this machine has too little memory or no GPU."""
         return Plan(**self._native.plan(problem._native))
 
@@ -214,6 +238,20 @@ def solve_model(
     return solver.solve_model(
         model, top=top, differ=differ, why=why, progress=progress, time_limit=time_limit
     )
+
+
+def sweep_model(
+    model: Model,
+    over: str,
+    *,
+    budgets: Iterable[Number | str] | None = None,
+    points: int | Literal["all"] | None = None,
+    progress: OnProgress | None = None,
+    **settings: Any,
+) -> Curve:
+    """A model's best objective at each bound on a column. See `Solver` for the other keywords."""
+    solver = _shared_solver(**settings)
+    return solver.sweep_model(model, over, budgets=budgets, points=points, progress=progress)
 
 
 def plan(

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use haversack::formats::Capacity;
-use haversack::{Control, Decimal, Solution, SolverBuilder};
+use haversack::{Control, Decimal, Solution, SolverBuilder, SweepBounds};
 use model::Model;
 use numbers::Kind;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
@@ -253,7 +253,13 @@ impl Solver {
         Ok(Self { solver: builder.build().map_err(exception)? })
     }
 
-    fn solve(&self, py: Python<'_>, problem: &Problem, progress: Option<Py<PyAny>>, time_limit: Option<f64>) -> PyResult<SolutionFields> {
+    fn solve(
+        &self,
+        py: Python<'_>,
+        problem: &Problem,
+        progress: Option<Py<PyAny>>,
+        time_limit: Option<f64>,
+    ) -> PyResult<SolutionFields> {
         let deadline = deadline(time_limit)?;
         let solution = interruptible(py, progress.as_ref(), |control| {
             self.solver.solve_with(
@@ -264,30 +270,62 @@ impl Solver {
         problem.report(py, &solution)
     }
 
-    /// `why` holds the items whose choice is to be reversed. One time limit covers all the solves.
+    /// `listing` holds `top` and `differ`, and `why` the items whose choice is to be reversed. One time limit covers all the solves.
     fn solve_model(
         &self,
         py: Python<'_>,
         model: &Model,
-        (top, differ): (NonZeroUsize, u64),
+        listing: (NonZeroUsize, u64),
         why: Vec<usize>,
         progress: Option<Py<PyAny>>,
         time_limit: Option<f64>,
     ) -> PyResult<outcome::OutcomeFields> {
         let (deadline, reporter) = (deadline(time_limit)?, model.reporter(py));
-        let ranked = model.instance.model().with_top(top).with_differ(differ);
+        let ranked = model.instance.model().with_top(listing.0).with_differ(listing.1);
         let outcome = interruptible(py, progress.as_ref(), |control| {
-            self.solver.solve_model_with(&ranked, &deadline.into_iter().fold(control, Control::deadline))
+            self.solver
+                .solve_model_with(&ranked, &deadline.into_iter().fold(control, Control::deadline))
         })?;
         let mut reversals = Vec::new();
         for (best, item) in why.into_iter().filter_map(|item| Some((outcome.best()?, item))) {
             let why = interruptible(py, progress.as_ref(), |control| {
-                self.solver.why_with(&ranked, best, item, &deadline.into_iter().fold(control, Control::deadline))
+                self.solver.why_with(
+                    &ranked,
+                    best,
+                    item,
+                    &deadline.into_iter().fold(control, Control::deadline),
+                )
             });
             reversals.push(reporter.why(item, why?)?);
             py.check_signals()?;
         }
         reporter.outcome(&outcome, reversals)
+    }
+
+    /// At the `given` bounds, or else in equal `steps`, or else at every step.
+    fn sweep_model(
+        &self,
+        py: Python<'_>,
+        model: &Model,
+        given: Option<Vec<String>>,
+        steps: Option<u32>,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<outcome::CurveFields> {
+        let (instance, column) =
+            (&model.instance, model.instance.swept_column().unwrap_or_default());
+        let given = given.map(|all| {
+            all.iter().map(|it| instance.bound_on(column, it)).collect::<Result<Vec<_>, _>>()
+        });
+        let given = given.transpose().map_err(exception)?;
+        let bounds = match (&given, steps) {
+            (Some(given), _) => SweepBounds::Given(given),
+            (None, Some(steps)) => SweepBounds::Evenly { steps, up_to: None },
+            (None, None) => SweepBounds::All { up_to: None },
+        };
+        let curve = interruptible(py, progress.as_ref(), |control| {
+            self.solver.sweep_model_with(instance.model(), column, bounds, &control)
+        })?;
+        model.reporter(py).curve(curve)
     }
 
     /// Only what the PyTorch plug-in needs, since on small graphs the call is most of the cost.
@@ -297,7 +335,9 @@ impl Solver {
         Ok((solution.selected().to_vec(), solution.status().to_string()))
     }
 
-    fn solve_many(&self, py: Python<'_>,
+    fn solve_many(
+        &self,
+        py: Python<'_>,
         problems: Vec<Py<Problem>>,
     ) -> PyResult<Vec<SolutionFields>> {
         let batch: Vec<&Problem> = problems.iter().map(Py::get).collect();
@@ -317,8 +357,14 @@ impl Solver {
         batch.into_iter().zip(outcomes).enumerate().map(report).collect()
     }
 
-    fn plan(&self, py: Python<'_>, problem: &Problem) -> PyResult<PlanFields> {
-        let plan = py.detach(|| self.solver.forecast(&problem.problem)).map_err(exception)?;
+    fn plan(&self, py: Python<'_>, problem: &Bound<'_, PyAny>) -> PyResult<PlanFields> {
+        let plan = if let Ok(model) = problem.cast::<Model>().map(Bound::get) {
+            py.detach(|| self.solver.forecast_model(model.instance.model()))
+        } else {
+            let problem = problem.cast::<Problem>()?.get();
+            py.detach(|| self.solver.forecast(&problem.problem))
+        };
+        let plan = plan.map_err(exception)?;
         Ok(PlanFields {
             method: plan.method,
             backend: plan.backend.to_string(),

@@ -1,7 +1,7 @@
 //! Models, from Python's columns and rules.
 
-use haversack::formats::{DataFrame, Instance, Reader, Rules};
 use haversack::Error;
+use haversack::formats::{DataFrame, Instance, Reader, Rules};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyFloat, PyList, PyString};
@@ -49,6 +49,7 @@ fn with_rule(
         "require" => rules.require(subject),
         "forbid" => rules.forbid(subject),
         "require_column" => rules.require_column(subject),
+        "over" => rules.over(subject),
         "no_objective" => rules.no_objective(),
         "needs" => rules.needs(subject, amount),
         "needs_column" => rules.needs_column(subject),
@@ -130,9 +131,12 @@ impl Model {
         settings: Settings,
         is_stored: bool,
     ) -> PyResult<Vec<(Option<String>, Self)>> {
+        let is_swept = rules.iter().any(|rule| rule.0 == "over");
         let (rules, bytes) =
             (rules.into_iter().try_fold(Rules::new(), with_rule)?, bytes.as_bytes());
-        let reader = reader(settings, is_stored)?.defer_doubts();
+        // A curve keeps no selections, so nothing could tell later whether it took a doubtful row.
+        let reader = reader(settings, is_stored)?;
+        let reader = if is_swept { reader } else { reader.defer_doubts() };
         let instances =
             py.detach(|| reader.read_models_from(&name, bytes, &rules)).map_err(exception)?;
         let named = |instance: Instance| {

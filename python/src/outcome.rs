@@ -1,7 +1,7 @@
 //! A model's answers, as dicts whose keys are the fields of Python's classes.
 
 use haversack::formats::Instance;
-use haversack::{Decimal, Evaluation, Outcome, Place, Selection, Why};
+use haversack::{Curve, Decimal, Evaluation, Outcome, Place, Selection, Why};
 use pyo3::prelude::*;
 
 use crate::numbers::Kind;
@@ -89,6 +89,16 @@ pub struct OutcomeFields {
     warnings: Vec<String>,
 }
 
+#[derive(IntoPyObject)]
+pub struct CurveFields {
+    bounds: Vec<Number>,
+    values: Vec<Number>,
+    tolerance: Number,
+    backend: String,
+    device: String,
+    warnings: Vec<String>,
+}
+
 pub struct Reporter<'a, 'py> {
     pub py: Python<'py>,
     pub instance: &'a Instance,
@@ -96,7 +106,10 @@ pub struct Reporter<'a, 'py> {
     pub has_decimals: bool,
 }
 
-fn each<T, U>(all: impl IntoIterator<Item = T>, convert: impl Fn(T) -> PyResult<U>) -> PyResult<Vec<U>> {
+fn each<T, U>(
+    all: impl IntoIterator<Item = T>,
+    convert: impl Fn(T) -> PyResult<U>,
+) -> PyResult<Vec<U>> {
     all.into_iter().map(convert).collect()
 }
 
@@ -144,8 +157,23 @@ impl Reporter<'_, '_> {
             names: self.names(selection.selected()),
             bound: self.number(selection.bound())?,
             status: selection.status().to_string(),
-            rows: selection.selected().iter().filter_map(|&it| self.instance.item_row(it)).collect(),
+            rows: selection
+                .selected()
+                .iter()
+                .filter_map(|&it| self.instance.item_row(it))
+                .collect(),
             _length: self.instance.rows(),
+        })
+    }
+
+    pub fn curve(&self, curve: Curve) -> PyResult<CurveFields> {
+        Ok(CurveFields {
+            bounds: each(curve.bounds, |it| self.number(it))?,
+            values: each(curve.values, |it| self.number(it))?,
+            tolerance: self.number(curve.tolerance)?,
+            backend: curve.stats.backend.to_string(),
+            device: curve.stats.device,
+            warnings: curve.warnings,
         })
     }
 

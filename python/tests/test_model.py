@@ -136,3 +136,37 @@ def test_numbers_as_headings_are_not_places():
 def test_a_column_of_capacities_is_not_dropped_in_silence():
     with pytest.warns(RuntimeWarning, match='not used: "capacity"'):
         Model({"value": [5, 6], "cost": [4, 3], "capacity": [5, 5]}, at_most={"count": 2})
+
+
+def test_links_slots_and_bins_take_lists_and_give_places():
+    table = {
+        "name": ["a", "b", "c", "d"],
+        "value": [9, 1, 7, 4],
+        "size": [4, 3, 5, 2],
+        "role": [["x", "y"], ["y"], ["x"], ("y",)],
+        "after": [["b"], [], None, ["b", "c"]],
+    }
+    seated = haversack.Model(table, slots={"role": ["x", "y"]}, needs_column="after", ignore="size")
+    outcome = haversack.solve_model(seated, why="all")
+    assert [(it.name, it.names) for it in outcome.best.slots] == [("x", ["a"]), ("y", ["b"])]
+    assert [it.loss for it in outcome.why] == [2, None, 2, None]
+    assert outcome.why[0].changes == {0: -1, 2: 1} and outcome.why[3].conflict
+    assert pickle.loads(pickle.dumps(outcome)) == outcome
+
+    del table["after"]
+    packed = haversack.Model(table, bins={"size": [5, 5]}, excludes={"a": ["c"]})
+    listed = haversack.solve_model(pickle.loads(pickle.dumps(packed)), top=2, differ=2).selections
+    assert [it.names for it in listed] == [["b", "c", "d"]]
+    assert sorted(it.load for it in listed[0].bins) == [5, 5]
+    ranged = haversack.Model(table, exactly={"size": (6, 7)}, needs=[("c", "b")])
+    assert haversack.solve_model(ranged).best.value == 13
+
+
+def test_a_curve_and_a_plan_under_rules():
+    table = {"layer": list("aabb"), "bytes": [4, 8, 4, 8], "loss": [9, 1, 5, 2]}
+    model = haversack.Model(table, minimize="loss", per={"layer": 1})
+    curve = haversack.sweep_model(model, "bytes", points="all")
+    assert (curve.bounds, curve.values) == ([8, 12, 16], [14, 6, 3])
+    assert haversack.sweep_model(model, "bytes", budgets=[7, "50%"]).values == [None, 6]
+    limited = haversack.Model(table, minimize="loss", per={"layer": 1}, at_most={"bytes": 12})
+    assert haversack.Solver(algorithm="hirschberg").plan(limited).cells > 0

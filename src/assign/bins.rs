@@ -29,7 +29,8 @@ pub(crate) fn pack(
     let mut bins = Vec::from_iter(0..sizes.len());
     bins.sort_by_key(|&bin| sizes[bin]);
     let slack = sizes.iter().sum::<i128>() - weights.iter().sum::<i128>();
-    let mut search = Completion { sizes, weights, bin_of: vec![0; weights.len()], steps: 0, go_on };
+    let mut search =
+        BinCompletion { sizes, weights, bin_of: vec![0; weights.len()], steps: 0, go_on };
     let is_packed = (slack >= 0 && search.best_fit(&items)).then_some(true);
     match is_packed.or_else(|| search.fill(&bins, &items, slack)) {
         Some(true) => Packing::Found(search.bin_of.into()),
@@ -38,7 +39,7 @@ pub(crate) fn pack(
     }
 }
 
-struct Completion<'a> {
+struct BinCompletion<'a> {
     sizes: &'a [i128],
     weights: &'a [i128],
     bin_of: Vec<u16>,
@@ -46,7 +47,7 @@ struct Completion<'a> {
     go_on: &'a mut dyn FnMut(u64) -> bool,
 }
 
-impl Completion<'_> {
+impl BinCompletion<'_> {
     /// Puts each item, heaviest first, in the fullest bin that has room. That settles most cases.
     fn best_fit(&mut self, items: &[usize]) -> bool {
         let mut rooms = self.sizes.to_vec();

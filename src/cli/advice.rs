@@ -59,6 +59,6 @@ impl Advisor for InFlags {
     }
 
     fn rules_reader(&self) -> &'static str {
-        "solve or check"
+        "solve, check, plan, or sweep with --over"
     }
 }

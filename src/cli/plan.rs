@@ -6,10 +6,9 @@ use serde_json::json;
 use super::args::{CapacityArg, SolverArgs};
 use super::failure::Fallible;
 use super::input::InputArgs;
-use super::rule_args::NoRules;
+use super::rule_args::RuleArgs;
 use super::{output, table, text};
 use crate::base::Bytes;
-use crate::formats::Rules;
 use crate::platform::memory::system;
 use crate::{AdapterKind, Backend};
 
@@ -31,7 +30,7 @@ pub struct PlanArgs {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    rules: NoRules,
+    rules: RuleArgs,
     #[command(flatten)]
     pub solver: SolverArgs,
     #[command(flatten)]
@@ -39,15 +38,17 @@ pub struct PlanArgs {
 }
 
 pub fn run(args: &PlanArgs) -> Fallible {
-    args.rules.refuse("a plan is for the rows of one limit")?;
     let solver = args.solver.builder().build()?;
-    let rules =
-        args.capacity.capacity.iter().fold(Rules::new(), |it, amount| it.capacity(amount.text()));
+    let rules = args.rules.rules(args.capacity.capacity.as_ref());
     let instance =
         args.input.read(&args.input.reader(&args.solver).defer_doubts(), &rules, true)?.remove(0);
-    let problem = instance.problem(None)?;
+    instance.require_limit()?;
+    let (problem, items) = (instance.problem(None).ok(), instance.model().len());
     let held = system::resident().total();
-    let plan = solver.forecast(&problem)?;
+    let plan = match problem {
+        Some(problem) => solver.forecast(&problem)?,
+        None => solver.forecast_model(instance.model()).map_err(|error| instance.blame(error))?,
+    };
     let [memory, host, limit] = [plan.memory_bytes, plan.host_bytes, plan.memory_limit]
         .map(|bytes| bytes.saturating_add(held));
     let verdict = plan.obstacle.clone().map_or(Ok(()), |obstacle| Err(obstacle.into()));
@@ -59,7 +60,7 @@ pub fn run(args: &PlanArgs) -> Fallible {
             "backend": plan.backend.to_string(),
             "device": plan.device,
             "software": is_software,
-            "items": problem.len(),
+            "items": items,
             "open_items": plan.open_items,
             "memory_bytes": memory,
             "memory_limit": limit,
@@ -101,10 +102,7 @@ pub fn run(args: &PlanArgs) -> Fallible {
         _ => "not known in advance: most instances take under a second, and --time-limit bounds the rest".into(),
     };
     output::print(table::fields(&[
-        (
-            "Read",
-            format!("{}: {} items ({})", args.input.name(), problem.len(), instance.reading()),
-        ),
+        ("Read", format!("{}: {} items ({})", args.input.name(), items, instance.reading())),
         ("Method", format!("{}, on {} open items", plan.method, plan.open_items)),
         (
             "Device",

@@ -1,10 +1,7 @@
 //! The flags that state rules.
 
-use std::num::NonZeroUsize;
-
 use clap::Args;
 
-use super::failure::{Failure, Fallible};
 use crate::formats::{Measure, Rules};
 
 /// The two sides of `COLUMN=N`.
@@ -119,24 +116,5 @@ impl RuleArgs {
         rules = each(rules, &self.together, Rules::together);
         rules = pairs(rules, &self.slots, Rules::slots);
         pairs(rules, &self.bins, Rules::bins)
-    }
-}
-
-/// The rule flags, hidden, so that a command that takes no rules can explain why it refuses them.
-#[derive(Args)]
-#[command(mut_args = |flag| if flag.get_help_heading() == Some("Rules") { flag.hide(true) } else { flag })]
-pub struct NoRules {
-    #[command(flatten)]
-    rules: RuleArgs,
-    #[arg(long, hide = true)]
-    top: Option<NonZeroUsize>,
-}
-
-impl NoRules {
-    pub fn refuse(&self, reason: &str) -> Fallible {
-        match self.rules.rules(None).is_plain() && self.top.is_none() {
-            true => Ok(()),
-            false => Err(Failure::Usage(format!("{reason}, so it takes no rules; use solve"))),
-        }
     }
 }

@@ -9,16 +9,16 @@ use serde_json::value::RawValue;
 
 use super::args::SolverArgs;
 use super::chart::{Chart, Series};
-use super::failure::Fallible;
+use super::failure::{Failure, Fallible};
 use super::input::{Account, InputArgs};
 use super::json::{self, Each, number};
 use super::output::{self, Destination};
-use super::rule_args::NoRules;
-use super::{phrases, table, terminal, text};
+use super::rule_args::RuleArgs;
+use super::{phrases, summary, table, terminal, text};
 use crate::base::Round;
 use crate::formats::{Capacity, Instance, Measure, Rules};
 use crate::platform::memory::Memory;
-use crate::{Decimal, Sweep};
+use crate::{Curve, Decimal, Solver, Stats, SweepBounds};
 
 /// The most points drawn. A chart is 640 pixels wide, so more would only enlarge the file.
 const MOST_DRAWN: usize = 4000;
@@ -49,11 +49,15 @@ fn parse_points(text: &str) -> Result<Points, &'static str> {
 #[command(after_help = "Examples:
   haversack sweep items.csv
   haversack sweep items.csv --budgets 10%,25%,8GiB --json
-  haversack sweep items.csv --points all --output budgets.svg")]
+  haversack sweep items.csv --points all --output budgets.svg
+  haversack sweep layers.csv --over bytes --minimize loss --per layer=1 --points all")]
 pub struct SweepArgs {
+    /// The column whose bound moves, under any rules [default: the weight column, with no rules]
+    #[arg(long, value_name = "COLUMN")]
+    over: Option<String>,
     /// The budgets, separated by commas, such as 100,1.5e3,40%
-    #[arg(long, value_delimiter = ',', conflicts_with_all = ["points", "capacity"])]
-    budgets: Vec<Measure>,
+    #[arg(long, value_delimiter = ',', allow_hyphen_values = true, conflicts_with_all = ["points", "capacity"])]
+    budgets: Vec<String>,
     /// How many equal steps to take from 0 to the largest budget, or `all` for every budget at
     /// which the best value rises
     #[arg(long, value_name = "N|all", default_value = "20", value_parser = parse_points)]
@@ -74,7 +78,7 @@ pub struct SweepArgs {
     #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
     output: PathBuf,
     #[command(flatten)]
-    rules: NoRules,
+    rules: RuleArgs,
     #[command(flatten)]
     pub solver: SolverArgs,
     #[command(flatten)]
@@ -84,7 +88,19 @@ pub struct SweepArgs {
 #[derive(Serialize)]
 struct SweepPoint {
     budget: Box<RawValue>,
-    value: Box<RawValue>,
+    value: Option<Box<RawValue>>,
+}
+
+/// A sweep of either kind, as it is written out.
+struct SweepView<'a> {
+    budgets: &'a [Decimal],
+    value: &'a dyn Fn(usize) -> Option<Decimal>,
+    tolerance: Decimal,
+    stats: &'a Stats,
+    warnings: &'a [String],
+    /// The budget that the file or a flag gave, and the last one of a curve that has every step.
+    own: Option<Decimal>,
+    end: Option<Decimal>,
 }
 
 #[derive(Serialize)]
@@ -109,8 +125,11 @@ fn budgets(args: &SweepArgs, instance: &Instance) -> Fallible<Vec<Decimal>> {
         None if instance.is_unlimited() => Ok(instance.problem(None)?.capacity()),
         None => Ok(total),
     };
-    let mut budgets =
-        args.budgets.iter().map(Some).map(amount).collect::<crate::Result<Vec<_>>>()?;
+    let mut budgets = args
+        .budgets
+        .iter()
+        .map(|it| amount(Some(&it.parse()?)))
+        .collect::<crate::Result<Vec<_>>>()?;
     if budgets.is_empty() {
         let most = amount(args.capacity.as_ref())?;
         let Points::Evenly(points) = args.points else { return Ok(vec![most]) };
@@ -136,11 +155,27 @@ fn budgets(args: &SweepArgs, instance: &Instance) -> Fallible<Vec<Decimal>> {
 }
 
 pub fn run(args: &SweepArgs) -> Fallible {
-    args.rules.refuse("a sweep moves one limit and reads its answers from one row")?;
-    let solver = args.solver.builder().build()?;
+    let (solver, rules) = (args.solver.builder().build()?, args.rules.rules(None));
+    if args.over.is_none() && !rules.is_plain() {
+        return Err(Failure::Usage(
+            "under rules, name the column whose bound moves with --over".into(),
+        ));
+    }
     let destination = Destination::new(&args.output, Some(&args.input.file))?;
-    let instance =
-        &args.input.read(&args.input.reader(&args.solver), &Rules::new(), true)?.remove(0);
+    let rules = args.over.iter().fold(rules, Rules::over);
+    let instance = &args.input.read(&args.input.reader(&args.solver), &rules, true)?.remove(0);
+    if let Some(column) = instance.swept_column() {
+        let curve = curve(args, &solver, instance, column)?;
+        let (budgets, value) = (&curve.bounds, &|at: usize| curve.values[at]);
+        let end = budgets.last().copied().filter(|_| args.points == Points::All);
+        let Curve { tolerance, own_bound: own, ref stats, ref warnings, .. } = curve;
+        return write(
+            args,
+            &destination,
+            instance,
+            &SweepView { budgets, value, tolerance, stats, warnings, own, end },
+        );
+    }
     let (budgets, is_whole) = (budgets(args, instance)?, args.points == Points::All);
     let capacity = if is_whole { budgets[0] } else { Decimal::ZERO };
     let problem = instance.problem(Some(Capacity::Amount(capacity)))?;
@@ -148,7 +183,54 @@ pub fn run(args: &SweepArgs) -> Fallible {
         true => solver.sweep_all_with(&problem, control),
         false => solver.sweep_with(&problem, &budgets, control),
     })?;
+    let view = SweepView {
+        budgets: sweep.budgets(),
+        value: &|at| Some(sweep.values()[at]),
+        tolerance: sweep.tolerance(),
+        stats: sweep.stats(),
+        warnings: sweep.warnings(),
+        own: instance.capacity(),
+        end: is_whole.then_some(capacity),
+    };
+    write(args, &destination, instance, &view)
+}
 
+fn curve(args: &SweepArgs, solver: &Solver, instance: &Instance, column: &str) -> Fallible<Curve> {
+    instance.require_limit()?;
+    let given = args
+        .budgets
+        .iter()
+        .map(|it| instance.bound_on(column, it))
+        .collect::<crate::Result<Vec<_>>>()?;
+    let up_to =
+        args.capacity.as_ref().map(|it| instance.bound_on(column, it.text())).transpose()?;
+    if up_to.is_some() && instance.weight_column().is_some_and(|weight| weight != column) {
+        return Err(Failure::Usage(format!(
+            "--capacity could limit the weights or end the sweep of {column}; use --at-most for a limit, or --budgets"
+        )));
+    }
+    let bounds = match args.points {
+        _ if !given.is_empty() => SweepBounds::Given(&given),
+        Points::Evenly(steps) => SweepBounds::Evenly { steps, up_to },
+        Points::All => SweepBounds::All { up_to },
+    };
+    let curve = terminal::watched(args.solver.verbose, |control| {
+        solver.sweep_model_with(instance.model(), column, bounds, control)
+    });
+    match curve.map_err(|error| instance.blame(error))? {
+        curve if curve.values.iter().any(Option::is_some) => Ok(curve),
+        _ => Err(Failure::Infeasible(format!(
+            "no selection keeps the rules at any of these bounds on {column}; solve names a conflict"
+        ))),
+    }
+}
+
+fn write(
+    args: &SweepArgs,
+    destination: &Destination,
+    instance: &Instance,
+    sweep: &SweepView<'_>,
+) -> Fallible {
     let by_flag = args
         .shape
         .or(args.json.then_some(SweepFormat::Json))
@@ -156,56 +238,59 @@ pub fn run(args: &SweepArgs) -> Fallible {
     let by_extension = SweepFormat::from_str(&output::extension(&args.output), true).ok();
     match by_flag.or(by_extension).unwrap_or(SweepFormat::Table) {
         SweepFormat::Table => destination.write(|out| {
-            let (file, stats) = (args.input.name(), sweep.stats());
-            let read = format!("Read {file}: {} items ({})", problem.len(), instance.reading());
+            let (file, stats) = (args.input.name(), sweep.stats);
+            let read =
+                format!("Read {file}: {} items ({})", instance.model().len(), instance.reading());
             writeln!(out, "{}", text::printable(&read))?;
             if args.solver.is_curious() {
                 writeln!(out, "Device {}: {}", stats.backend, text::printable(&stats.device))?;
             }
             writeln!(out)?;
-            write_table(&sweep, instance, out)
+            write_table(sweep, instance, out)
         }),
         SweepFormat::Csv => destination.write(|out| {
             writeln!(out, "budget,value")?;
-            points(&sweep).try_for_each(|(budget, value)| writeln!(out, "{budget},{value}"))
+            points(sweep).try_for_each(|(budget, value)| {
+                writeln!(out, "{budget},{}", value.map(|it| it.to_string()).unwrap_or_default())
+            })
         }),
-        SweepFormat::Json => destination.write(|out| json::write(&report(&sweep, instance), out)),
+        SweepFormat::Json => destination.write(|out| json::write(&report(sweep, instance), out)),
         SweepFormat::Svg => {
             let name = instance.name().map_or_else(|| args.input.name(), str::to_owned);
-            let svg = chart(&sweep, &name, is_whole.then_some(capacity)).svg()?;
+            let svg = chart(sweep, &name).svg()?;
             destination.write(|out| writeln!(out, "{svg}"))
         }
     }
 }
 
-fn points(sweep: &Sweep<Decimal>) -> impl DoubleEndedIterator<Item = (Decimal, Decimal)> {
-    sweep.budgets().iter().copied().zip(sweep.values().iter().copied())
+fn points(sweep: &SweepView<'_>) -> impl DoubleEndedIterator<Item = (Decimal, Option<Decimal>)> {
+    sweep.budgets.iter().enumerate().map(|(at, &budget)| (budget, (sweep.value)(at)))
 }
 
-fn report<'a>(sweep: &'a Sweep<Decimal>, instance: &'a Instance) -> impl Serialize + use<'a> {
-    let (stats, point) = (sweep.stats(), |(budget, value)| SweepPoint {
+fn report<'a>(sweep: &'a SweepView<'a>, instance: &'a Instance) -> impl Serialize + use<'a> {
+    let (stats, point) = (sweep.stats, |(budget, value): (_, Option<_>)| SweepPoint {
         budget: number(budget),
-        value: number(value),
+        value: value.map(number),
     });
     SweepReport {
         points: Each(move || points(sweep).map(point)),
-        tolerance: number(sweep.tolerance()),
+        tolerance: number(sweep.tolerance),
         backend: stats.backend.to_string(),
         device: &stats.device,
         seconds: stats.elapsed.as_secs_f64(),
         cells: stats.cells,
         device_cells: stats.traffic.cells,
-        account: Account::new(instance, sweep.warnings()),
+        account: Account::new(instance, sweep.warnings),
     }
 }
 
-/// With `end`, the sweep has every breakpoint, and is drawn as a step function up to `end`.
-fn chart(sweep: &Sweep<Decimal>, name: &str, end: Option<Decimal>) -> Chart {
-    let drawn = points(sweep).rev().step_by(sweep.budgets().len().div_ceil(MOST_DRAWN));
+/// A sweep that has every step is drawn as a step function.
+fn chart(sweep: &SweepView<'_>, name: &str) -> Chart {
+    let drawn = points(sweep).rev().step_by(sweep.budgets.len().div_ceil(MOST_DRAWN));
     let mut points: Vec<_> =
-        drawn.map(|(budget, value)| (budget.to_f64(), value.to_f64())).collect();
+        drawn.filter_map(|(budget, value)| Some((budget.to_f64(), value?.to_f64()))).collect();
     points.reverse();
-    if let Some(end) = end {
+    if let Some(end) = sweep.end {
         let next = points.iter().skip(1).map(|point| point.0).chain([end.to_f64()]);
         points = points.iter().zip(next).flat_map(|(&at, next)| [at, (next, at.1)]).collect();
     }
@@ -219,28 +304,37 @@ fn chart(sweep: &Sweep<Decimal>, name: &str, end: Option<Decimal>) -> Chart {
     }
 }
 
-fn write_table(sweep: &Sweep<Decimal>, instance: &Instance, out: &mut dyn Write) -> io::Result<()> {
-    let (budgets, values) = (sweep.budgets(), sweep.values());
+fn write_table(sweep: &SweepView<'_>, instance: &Instance, out: &mut dyn Write) -> io::Result<()> {
+    let (SweepView { budgets, value, own, .. }, swept) = (sweep, instance.swept_column());
     let row = |index: usize| {
-        let gain =
-            index.checked_sub(1).map(|before| format!("+{}", values[index].minus(values[before])));
-        let mark =
-            if instance.capacity() == Some(budgets[index]) { "the file's capacity" } else { "" };
+        let change = index
+            .checked_sub(1)
+            .and_then(value)
+            .zip(value(index))
+            .map(|(before, now)| now.minus(before));
+        let change = change.map(|it| format!("{}{it}", if it.is_negative() { "" } else { "+" }));
+        let mark = if swept.is_some() { "the stated bound" } else { "the file's capacity" };
         [
             budgets[index].to_string(),
-            values[index].to_string(),
-            gain.unwrap_or_default(),
-            mark.into(),
+            value(index).map_or("infeasible".into(), |it| it.to_string()),
+            change.unwrap_or_default(),
+            if *own == Some(budgets[index]) { mark } else { "" }.into(),
         ]
     };
-    let bracketed = |unit: Option<&str>| unit.map(|unit| format!(" ({unit})")).unwrap_or_default();
-    let budget = format!("budget{}", bracketed(instance.weight_unit()));
-    let best = format!(
-        "best value{}{}",
-        bracketed(instance.value_unit()),
-        phrases::within(sweep.tolerance())
-    );
-    let header = [budget, best, "gain".into(), String::new()];
-    let rows = [header].into_iter().chain((0..budgets.len()).map(row));
+    let with_unit = |name: &str, unit: Option<&str>| match unit.filter(|unit| !name.contains(unit))
+    {
+        Some(unit) => format!("{name} ({unit})"),
+        None => name.into(),
+    };
+    let (budget, best, change) = match swept {
+        Some(column) => {
+            (with_unit(column, instance.unit(column)), summary::aim(instance), "change")
+        }
+        None => (with_unit("budget", instance.weight_unit()), "best value".into(), "gain"),
+    };
+    let best = with_unit(&best, instance.value_unit()) + &phrases::within(sweep.tolerance);
+    let rows = [[budget, best, change.into(), String::new()]]
+        .into_iter()
+        .chain((0..budgets.len()).map(row));
     table::lines(rows, 0).try_for_each(|line| writeln!(out, "{line}"))
 }

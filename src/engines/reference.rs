@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use crate::base::{Flow, Item, product};
-use crate::dense::{Engine, Frame, HostEngine, Split, Steps};
+use crate::dense::{Alternative, Engine, Frame, GroupEngine, GroupFrame, HostEngine, Split, Steps};
 use crate::platform::Watch;
 use crate::platform::memory::{Memory, reserve_exact};
 
@@ -211,5 +211,52 @@ impl Engine for Reference<'_> {
 impl HostEngine for Reference<'_> {
     fn is_leaf(&self, _: &Frame) -> bool {
         false
+    }
+}
+
+impl Reference<'_> {
+    /// For each pair of totals, the best that one alternative from each group adds to the frame's base.
+    /// It is 0 where there is no such selection.
+    fn group_row(&self, frame: &GroupFrame<'_>, groups: &[Vec<Alternative>]) -> Flow<Vec<u64>> {
+        let _lease = self.memory.lease(frame.cells().saturating_mul(16))?;
+        let (cells, line) = (frame.cells() as usize, frame.line());
+        let (mut row, mut next) = (self.zeros::<u64>(cells)?, self.zeros::<u64>(cells)?);
+        row[0] = frame.base;
+        for group in groups {
+            next.fill(0);
+            for (x, &before) in (0..).zip(&row).filter(|it| *it.1 > 0) {
+                for &Alternative { weights, value } in group {
+                    let totals = [x % line + weights[0], x / line + weights[1]];
+                    if totals[0] <= frame.totals[0] && totals[1] <= frame.totals[1] {
+                        let cell = &mut next[(totals[1] * line + totals[0]) as usize];
+                        *cell = (before + value).max(*cell);
+                    }
+                }
+                self.watch.poll_at(x as usize)?;
+            }
+            std::mem::swap(&mut row, &mut next);
+            self.watch.add_cells(frame.cells() * group.len() as u64)?;
+        }
+        Ok(row)
+    }
+}
+
+impl GroupEngine for Reference<'_> {
+    fn split(&mut self, frame: &GroupFrame<'_>) -> Flow<Split> {
+        let _lease = self.memory.lease(frame.cells().saturating_mul(8))?;
+        let [left, right] = frame.halves().map(|groups| self.group_row(frame, groups));
+        let (left, right) = (left?, right?);
+        let pairs = (0..).zip(left.into_iter().zip(right.into_iter().rev()));
+        let best = pairs.max_by_key(|&(at, (left, right))| (left + right, Reverse(at)));
+        let (left_capacity, (left_value, right_value)) = best.unwrap_or_default();
+        Ok(Split { left_capacity, left_value, right_value })
+    }
+
+    fn whole_row(
+        &mut self,
+        frame: &GroupFrame<'_>,
+        visit: &mut dyn FnMut(u64) -> Flow<()>,
+    ) -> Flow<()> {
+        self.group_row(frame, frame.groups)?.into_iter().try_for_each(visit)
     }
 }

@@ -103,8 +103,16 @@ fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
         limits.iter().any(|it| it.column == Some(index))
             || all.iter().any(|it| it.totalled() == Some(Some(index)))
     };
+    let swept = all.iter().find_map(|it| {
+        if let Resolved::Swept(column) = it {
+            Some(assembly.name(*column).to_owned())
+        } else {
+            None
+        }
+    });
     let is_idle = weight.is_some_and(|weight| !is_bounded(weight));
-    if is_idle && (stated.is_empty() || table.settings.weight_column.is_some()) {
+    if is_idle && ((stated.is_empty() && swept.is_none()) || table.settings.weight_column.is_some())
+    {
         lack = lack.or(Some((0, assembly.no_capacity())));
     }
 
@@ -129,7 +137,7 @@ fn assemble(table: &Table, rules: &Rules) -> Parsed<Instance> {
     let is_told = is_plain || flagged.is_some() || limits.iter().any(|limit| limit.is_capacity);
     let told = roles.describe(table, weight.filter(|_| is_told));
     let mut instance = assembly.finish(builder, told, weight, &used, &limits)?;
-    (instance.lack, instance.model.may_round) = (lack, is_plain);
+    (instance.lack, instance.swept, instance.model.may_round) = (lack, swept, is_plain);
     Ok(instance)
 }
 
@@ -241,6 +249,7 @@ impl Assembly<'_> {
             scales,
             weight: weight.map(|weight| table.model_name(weight)),
             lack: None,
+            swept: None,
             doubts: body.doubts,
             places: body.places,
             rows: body.rows,

@@ -10,7 +10,7 @@ use super::measure::{Converted, Measure};
 use super::rules::Directory;
 use super::settings::{DecimalMark, Settings};
 use super::table::Table;
-use crate::model::{Demand, Relation};
+use crate::model::{COUNT, Demand, Relation};
 use crate::{Decimal, Error, Model, Outcome, Problem, Result, Sense, Status};
 
 /// One problem as a file and some [`Rules`](super::Rules) state it: a [`Model`] whose columns are
@@ -38,6 +38,7 @@ pub struct Instance {
     pub(super) scales: Vec<Arc<ColumnScale>>,
     /// The column that a capacity limits.
     pub(super) weight: Option<String>,
+    pub(super) swept: Option<String>,
     /// The line and message of the error to raise if a needed capacity is never supplied.
     pub(super) lack: Option<(u64, String)>,
     pub(super) doubts: Vec<Doubt>,
@@ -135,7 +136,33 @@ impl Instance {
         self.weight.as_deref()
     }
 
-    /// The upper limit on that column, in its unit, if there is one.
+    /// The model's name for the column that [`Rules::over`](super::Rules::over) gave.
+    pub fn swept_column(&self) -> Option<&str> {
+        self.swept.as_deref()
+    }
+
+    /// A bound on one of the model's columns, such as `4GiB` or `40%`, in that column's unit.
+    ///
+    /// # Errors
+    /// It is no amount, its unit cannot be converted, or it can be read in two ways.
+    pub fn bound_on(&self, column: &str, bound: &str) -> Result<Decimal> {
+        static PLAIN: ColumnScale = ColumnScale::PLAIN;
+        let quantities = self.model.quantities().map_or(&[][..], |it| it);
+        let count = Measured {
+            name: COUNT,
+            numbers: None,
+            scale: &PLAIN,
+            items: self.model.len(),
+            quantities,
+        };
+        let column = self.measured(column).unwrap_or(count);
+        let converted = Measure::signed(bound)?.as_bound(&column, Relation::AtMost, false);
+        converted
+            .and_then(|it| column.amount(it.capacity))
+            .map_err(|message| self.error(0, message))
+    }
+
+    /// The upper limit on the weight column, in its unit, if there is one.
     pub fn capacity(&self) -> Option<Decimal> {
         let capacities = self.model.rules().iter().filter_map(|rule| match rule.demand() {
             Demand::Total { relation: Relation::AtLeast, .. } => None,

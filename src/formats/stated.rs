@@ -15,6 +15,7 @@ pub(crate) enum StatedRule {
     Together(String),
     Slots(String, String),
     Bins(String, String),
+    Swept(String),
 }
 
 /// An objective and rules by column heading, for [`read_models`](super::Reader::read_models).
@@ -152,6 +153,12 @@ impl Rules {
         self.with(StatedRule::Bins(column.into(), sizes.into()))
     }
 
+    /// Reads this column for a sweep, whether or not a rule bounds it. See
+    /// [`Instance::swept_column`](super::Instance::swept_column).
+    pub fn over(self, column: impl Into<String>) -> Self {
+        self.with(StatedRule::Swept(column.into()))
+    }
+
     /// Whether there is nothing here but, perhaps, a capacity.
     pub(crate) fn is_plain(&self) -> bool {
         self.objective.is_none()
@@ -168,7 +175,8 @@ impl Rules {
             | StatedRule::LinkColumn(_, column)
             | StatedRule::Together(column)
             | StatedRule::Slots(column, _)
-            | StatedRule::Bins(column, _) => Some(&**column),
+            | StatedRule::Bins(column, _)
+            | StatedRule::Swept(column) => Some(&**column),
             StatedRule::Per { groups, .. } => groups.split(':').next(),
             StatedRule::Require(_) | StatedRule::Forbid(_) | StatedRule::Link(..) => None,
         });

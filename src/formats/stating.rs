@@ -43,6 +43,7 @@ impl Assembly<'_> {
                     stated.extend(bounds.into_iter().map(in_each));
                     continue;
                 }
+                Resolved::Swept(_) => continue,
                 Resolved::Per { column, group, copies } => groups(column)?.per(group, copies)?,
                 Resolved::Together(column) => {
                     groups(column).map(|_| Rule::together(self.table.model_name(column)))?

@@ -13,6 +13,7 @@ use crate::proof::Proof;
 use crate::run::Run;
 use crate::{MethodKind, Result};
 
+pub(crate) const LABEL: Label = Label("a knapsack that rewards the total", MethodKind::Lists);
 /// The work that slices get, which takes about a second.
 const SLICING_WORK: u64 = 1 << 27;
 
@@ -58,16 +59,16 @@ fn shared_part(program: &Program) -> (i128, i128) {
 }
 
 /// What a unit of the row is worth in [`Rewarded`]: more than any two selections differ by.
-pub(super) fn reward(program: &Program) -> i128 {
+pub(crate) fn reward(program: &Program) -> i128 {
     let (factor, step) = shared_part(program);
     magnitude(program, less_row(program, factor), Range::width) / step + 1
 }
 
-/// Whether the numbers leave room for the reward that a row with two limits needs.
-pub(super) fn has_room_for_reward(program: &Program) -> bool {
+/// Whether the values stay below `most` with the reward that a row with two limits needs.
+pub(super) fn has_room_for_reward(program: &Program, most: i128) -> bool {
     program.rows.first().filter(|row| row.least.and(row.most).is_some()).is_none_or(|row| {
         let weight = magnitude(program, row.coefficients.iter().copied(), at_most);
-        reward(program).saturating_mul(weight) < Program::MOST_TOTAL / 4
+        reward(program).saturating_mul(weight) < most / 4
     })
 }
 

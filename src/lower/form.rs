@@ -11,7 +11,7 @@ const MOST_FILLED: i128 = 1 << 12;
 /// With this many copies of each item, a tree does better than lists, whose states double with each bit.
 const MANY_COPIES: std::ops::Range<i128> = 1 << 28..1 << 41;
 
-/// In all forms but the last there is one row, and each group gives at most one copy.
+/// In the first three forms there is one row, and each group gives at most one copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
     /// The total has a limit on one side: a knapsack, or with groups a multiple-choice knapsack.
@@ -21,6 +21,8 @@ pub(crate) enum Form {
     /// The total has limits on both sides, and no reward would serve.
     Interval,
     Integer,
+    /// The settings ask for dense rows, and it is no plain knapsack.
+    Rows,
 }
 
 impl Form {
@@ -33,12 +35,8 @@ impl Form {
                 Self::Integer
             }
             None => Self::OneLimit,
-            Some(_) if !has_room_for_reward(program) => {
-                if suits_slices(program) {
-                    Self::Interval
-                } else {
-                    Self::Integer
-                }
+            Some(_) if !has_room_for_reward(program, Program::MOST_TOTAL) => {
+                if suits_slices(program) { Self::Interval } else { Self::Integer }
             }
             Some((least, most)) => {
                 let copies = program.ranges.iter().map(|it| i128::from(it.width())).sum::<i128>();
@@ -54,12 +52,16 @@ impl Form {
         };
         let is_knapsack =
             matches!(form, Self::OneLimit | Self::ExactTotal) && program.groups.is_empty();
+        let takes_rows = matches!(options.algorithm, Algorithm::Auto | Algorithm::Hirschberg);
         Err(Error::InvalidArgument(match setting {
             _ if options.algorithm == Algorithm::Greedy && top > 1 => {
                 "the greedy algorithm cannot rank selections; use auto, or ask for one".into()
             }
+            Some(_) if takes_rows && !(is_knapsack && has_room_for_reward(program, 1 << 64)) => {
+                return Ok(Self::Rows);
+            }
             Some(setting) if !is_knapsack => format!(
-                "{setting} works on one limit and no groups, which these rules do not come down to; leave it out, and the search on the CPU takes them"
+                "{setting} works on one limit and no groups, which these rules do not come down to; use auto or hirschberg"
             ),
             _ => return Ok(form),
         }))

@@ -1,7 +1,14 @@
 //! The shape that every method has.
 
 use crate::base::{Flow, Label};
+use crate::platform::Watch;
 use crate::proof::Proof;
+use crate::{Result, Status};
+
+/// The work of a restarting method's first try, and of its last before one with no limit. That one is
+/// never due while another method has turns left.
+const FIRST_TRY: u64 = 1 << 17;
+const LAST_TRY: u64 = 1 << 27;
 
 /// A selection of 64-bit items, by their ids.
 pub(crate) type Ids = Vec<u32>;
@@ -32,5 +39,21 @@ impl<'a, S> Method<'a, S> {
         run: impl FnMut(&mut Proof<'_, S>, u64) -> Flow<Option<Cost>> + 'a,
     ) -> Self {
         Self { label, cost, run: Box::new(run) }
+    }
+
+    /// A method that cannot be paused, and so starts afresh in each turn, with four times the work.
+    pub fn restarting(
+        label: Label,
+        share: f64,
+        watch: &'a Watch<'_>,
+        solve: impl Fn(&mut Proof<'_, S>) -> Result<()> + 'a,
+    ) -> Self {
+        let mut work = FIRST_TRY;
+        Self::new(label, Cost::Turn { work, share }, move |proof, allowance| {
+            watch.allowing(allowance, || solve(proof))?;
+            let is_cut_short = proof.stop.take().is_some_and(|stop| stop != Status::MemoryLimit);
+            work = if work < LAST_TRY { 4 * work } else { u64::MAX / 4 };
+            Ok(is_cut_short.then_some(Cost::Turn { work, share }))
+        })
     }
 }

@@ -35,7 +35,8 @@ struct Notes {
 
 pub(crate) struct Watch<'a> {
     control: &'a Control<'a>,
-    owner: ThreadId,
+    /// The thread that reports progress, if any does.
+    owner: Option<ThreadId>,
     started: Instant,
     time_limit: Option<Duration>,
     /// Nanoseconds by which a solve stops before its time is up.
@@ -54,7 +55,7 @@ impl<'a> Watch<'a> {
     ) -> Self {
         Self {
             control,
-            owner: thread::current().id(),
+            owner: Some(thread::current().id()),
             started: Instant::now(),
             time_limit,
             lead: AtomicU64::new(0),
@@ -68,6 +69,11 @@ impl<'a> Watch<'a> {
     /// A watch with the same deadline and cancel token, for work that is not the solve's own.
     pub fn aside(&self) -> Self {
         Self { started: self.started, ..Self::new(self.control, self.time_limit, None) }
+    }
+
+    /// As [`Self::aside`], for work on any thread, counted on from `work` and reported later.
+    pub fn apart(&self, work: u64) -> Self {
+        Self { owner: None, states: work.into(), ..self.aside() }
     }
 
     /// Runs `part` under a temporary work limit, `work` above what has been done so far.
@@ -92,7 +98,7 @@ impl<'a> Watch<'a> {
 
     /// Says whether to go on. Any thread may ask; only the solve's own runs the callback.
     pub fn poll(&self) -> Flow<()> {
-        if self.control.progress.is_some() && thread::current().id() == self.owner {
+        if self.control.progress.is_some() && Some(thread::current().id()) == self.owner {
             self.report();
         }
         if self.control.cancel.as_ref().is_some_and(CancelToken::is_cancelled) {

@@ -38,6 +38,8 @@ pub(crate) struct Program {
     pub overlaps: Vec<(Vec<u32>, u64)>,
     /// The last so many items only serve a search, and are no part of a selection.
     pub auxiliary: usize,
+    /// If it is not empty, a tree branches first on the items whose entry is the greatest above 0.
+    pub priorities: Vec<u8>,
 }
 
 impl Program {

@@ -57,3 +57,26 @@ impl DenseJob<'_> {
         self.device_cells().saturating_mul(if self.task == Task::Table { 4 } else { 1 })
     }
 }
+
+/// What decides whether rows are worth a device.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "gpu"), allow(dead_code, reason = "only the choice of a device reads it"))]
+pub(crate) struct Effort {
+    /// The updates of 32-bit cells that the work equals, on each.
+    pub host_cells: u64,
+    pub device_cells: u64,
+    /// The least memory in which the host could do it.
+    pub host_bytes: u64,
+    /// The items or groups, each of which costs the device some dispatches.
+    pub steps: usize,
+}
+
+/// What group rows would take on a device.
+#[derive(Default)]
+pub(crate) struct GroupsOnDevice {
+    pub name: String,
+    pub bytes: u64,
+    pub shares_memory: bool,
+    pub time: Option<std::time::Duration>,
+    pub obstacle: Option<crate::Error>,
+}

@@ -1,6 +1,7 @@
 //! What one solve has to work with: its settings, its limits, and the engine that takes its rows.
 
 mod dense_plan;
+pub(crate) mod groups;
 mod job;
 mod knobs;
 mod options;

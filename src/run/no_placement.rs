@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::dense_plan::DensePlan;
-use super::job::{DenseJob, OnDevice};
+use super::job::{DenseJob, Effort, GroupsOnDevice, OnDevice};
 use super::setup::Setup;
 use crate::base::Flow;
-use crate::dense::Engine;
+use crate::dense::{Engine, GroupEngine, GroupFrame};
 use crate::platform::{Host, Watch};
 use crate::{Backend, Calibration, Error, Result};
 
@@ -34,6 +34,25 @@ impl<'a> Placement<'a> {
         _: &DenseJob<'_>,
         _: impl FnMut(&mut dyn Engine, DensePlan) -> Flow<T>,
     ) -> Flow<Option<T>> {
+        Ok(None)
+    }
+
+    pub fn offload_groups<T>(
+        &self,
+        _: Host<'_>,
+        _: &GroupFrame<'_>,
+        _: Effort,
+        _: impl FnOnce(&mut dyn GroupEngine) -> Flow<T>,
+    ) -> Flow<Option<T>> {
+        Ok(None)
+    }
+
+    pub fn forecast_groups(
+        &self,
+        _: Host<'_>,
+        _: &GroupFrame<'_>,
+        _: Effort,
+    ) -> Flow<Option<GroupsOnDevice>> {
         Ok(None)
     }
 

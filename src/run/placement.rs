@@ -5,12 +5,12 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::dense_plan::DensePlan;
-use super::job::{DenseJob, OnDevice};
+use super::job::{DenseJob, Effort, GroupsOnDevice, OnDevice};
 use super::rates::host_rate;
 use super::setup::Setup;
 use crate::base::{Bytes, Flow, Halt};
-use crate::dense::Engine;
-use crate::engines::gpu::{self, Card, CardSettings, Hold, Sharding};
+use crate::dense::{Engine, GroupEngine, GroupFrame};
+use crate::engines::gpu::{self, Card, CardSettings, GROUP_ROWS, Hold, Sharding};
 use crate::platform::memory::{Memory, system};
 use crate::platform::{Host, Watch};
 use crate::{AdapterKind, Backend, Calibration, Error, Result};
@@ -29,6 +29,16 @@ const LOADING_ADDRESSES: u64 = 384 << 20;
 /// Under the gpu back end, a sweep computes its whole row if that takes at most this many cell updates.
 const QUICK_ROW_CELLS: u64 = 1 << 42;
 const QUICK_SOFTWARE_ROW_CELLS: u64 = 1 << 30;
+
+fn effort(job: &DenseJob<'_>) -> Effort {
+    let (host_cells, host_bytes) = (job.on_host.cells, job.on_host.least_bytes);
+    Effort {
+        host_cells,
+        device_cells: job.device_effort(),
+        host_bytes,
+        steps: job.root.items().len(),
+    }
+}
 
 /// One solve's hold on the device.
 pub(crate) struct Placement<'a> {
@@ -122,16 +132,16 @@ impl<'a> Placement<'a> {
 
     /// The card, if it is required or if it measures fast enough to finish before the CPU would.
     /// With it comes the share of the CPU's time that it would take, if that was measured.
-    fn choose<'h>(&'h self, host: Host<'h>, job: &DenseJob<'_>) -> Flow<Option<(Hold<'h>, f64)>> {
+    fn choose<'h>(&'h self, host: Host<'h>, effort: Effort) -> Flow<Option<(Hold<'h>, f64)>> {
         let (setup, watch) = (self.setup, host.watch);
         if self.is_required() {
             return Ok(Some((self.hold(host)?, 1.0)));
         }
-        let is_small = job.on_host.cells < LEAST_CONSIDERED_CELLS && !setup.trusts_software();
+        let is_small = effort.host_cells < LEAST_CONSIDERED_CELLS && !setup.trusts_software();
         if setup.options.backend != Backend::Auto || is_small || self.abandoned.load(Relaxed) {
             return Ok(None);
         }
-        let host_seconds = job.on_host.cells as f64 / host_rate(setup, host)?;
+        let host_seconds = effort.host_cells as f64 / host_rate(setup, host)?;
         let is_hurried =
             watch.time_left().is_some_and(|left| left.as_secs_f64() < 10.0 * OPENING_SECONDS);
         if !setup.gpu.is_open() && (host_seconds < OPENING_SECONDS || is_hurried) {
@@ -139,13 +149,12 @@ impl<'a> Placement<'a> {
         }
         if !setup.gpu.is_loaded() {
             // Drivers stay loaded, so they must not crowd out work that the host has room for.
-            let spare =
-                if host.memory.fits(job.on_host.least_bytes) { job.on_host.least_bytes } else { 0 };
+            let spare = if host.memory.fits(effort.host_bytes) { effort.host_bytes } else { 0 };
             self.require_room_to_load(host.memory, spare)?;
         }
         let hold = self.hold(host)?;
-        let device_seconds = job.device_effort() as f64 / hold.rate()?
-            + job.root.items().len() as f64 * DISPATCH_SECONDS_PER_ITEM;
+        let device_seconds = effort.device_cells as f64 / hold.rate()?
+            + effort.steps as f64 * DISPATCH_SECONDS_PER_ITEM;
         watch.log(|| {
             let name = &hold.card.adapter().name;
             format!(
@@ -157,7 +166,7 @@ impl<'a> Placement<'a> {
 
     /// The share of the CPU's time that `job` would take on the card, if it would go there whole.
     pub fn share_of_host_time(&self, host: Host<'_>, job: &DenseJob<'_>) -> Flow<Option<f64>> {
-        let chosen = match self.choose(host, job) {
+        let chosen = match self.choose(host, effort(job)) {
             Err(Halt::Failed(Error::NoDevice(_))) => None,
             chosen => self.or_host(host.watch, chosen)?,
         };
@@ -205,7 +214,7 @@ impl<'a> Placement<'a> {
         mut work: impl FnMut(&Hold<'_>, Sharding, OnDevice) -> Flow<T>,
     ) -> Flow<Option<T>> {
         let mut attempt = || {
-            let Some((hold, _)) = self.choose(host, job)? else { return Ok(None) };
+            let Some((hold, _)) = self.choose(host, effort(job))? else { return Ok(None) };
             // An open driver holds memory of its own.
             host.memory.remeasure();
             let mut has_begun = false;
@@ -267,6 +276,53 @@ impl<'a> Placement<'a> {
                 outcome => outcome,
             }
         })
+    }
+
+    /// As [`Self::offload`], for group rows.
+    pub fn offload_groups<T>(
+        &self,
+        host: Host<'_>,
+        frame: &GroupFrame<'_>,
+        effort: Effort,
+        work: impl FnOnce(&mut dyn GroupEngine) -> Flow<T>,
+    ) -> Flow<Option<T>> {
+        let attempt = || {
+            let Some((hold, _)) = self.choose(host, effort)? else { return Ok(None) };
+            host.memory.remeasure();
+            match hold.with_group_engine(frame.row_bytes(), work) {
+                Err(Halt::Failed(Error::CheckFailed(cause))) => Err(hold.card.fail(cause).into()),
+                outcome => outcome.map(Some),
+            }
+        };
+        self.or_host(host.watch, attempt())
+    }
+
+    /// As [`Self::forecast`], for group rows.
+    pub fn forecast_groups(
+        &self,
+        host: Host<'_>,
+        frame: &GroupFrame<'_>,
+        effort: Effort,
+    ) -> Flow<Option<GroupsOnDevice>> {
+        let mut needs = GroupsOnDevice {
+            name: "any card".into(),
+            bytes: frame.row_bytes().saturating_mul(GROUP_ROWS),
+            ..Default::default()
+        };
+        if self.is_required() && self.check_device(host.watch).is_err() {
+            return Ok(Some(needs));
+        }
+        let Some((hold, _)) = self.or_host(host.watch, self.choose(host, effort))? else {
+            return Ok(None);
+        };
+        (needs.name, needs.shares_memory) =
+            (hold.card.adapter().name.clone(), hold.card.shares_memory());
+        needs.time = hold
+            .rate()
+            .ok()
+            .and_then(|rate| Duration::try_from_secs_f64(effort.device_cells as f64 / rate).ok());
+        needs.obstacle = hold.require_group_rows(frame.row_bytes()).err();
+        Ok((needs.obstacle.is_none() || self.is_required()).then_some(needs))
     }
 
     /// Opens the card and compiles its kernels.

@@ -24,6 +24,8 @@ pub(crate) struct Run<'a> {
     pub placement: Placement<'a>,
     /// Whether a second method confirmed every knapsack so far, if there was one.
     pub is_verified: Cell<Option<bool>>,
+    /// How many programs the present one is a subproblem of.
+    pub depth: Cell<u32>,
 }
 
 impl<'a> Run<'a> {
@@ -42,7 +44,7 @@ impl<'a> Run<'a> {
 
     fn with(setup: &'a Setup, watch: Watch<'a>, placement: Placement<'a>) -> Self {
         let memory = Memory::new(setup.options.memory_limit, setup.options.count_process_memory);
-        Self { setup, memory, watch, placement, is_verified: None.into() }
+        Self { setup, memory, watch, placement, is_verified: None.into(), depth: 0.into() }
     }
 
     pub fn options(&self) -> &Options {

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use crate::base::{Halt, Item, Round};
+use crate::base::{Halt, Item, Label, Round};
 use crate::dense::{Frame, Width};
+use crate::lower::{Compiled, compile};
+use crate::methods::rows::LAST_RESORT;
+use crate::methods::rows::groups::LABEL as GROUP_ROWS_LABEL;
 use crate::problem::greedy::Fractional;
-use crate::run::DenseJob;
-use crate::run::Run;
-use crate::run::host_rate;
-use crate::run::rows;
+use crate::run::{DenseJob, Run, groups, host_rate, rows};
 use crate::strategy::route;
-use crate::{Backend, Error, Number, Problem, Result};
+use crate::{Backend, Error, Model, Number, Problem, Result};
 
 /// What a solve would use, and about how long it would take.
 ///
@@ -57,20 +57,16 @@ pub struct Plan {
     pub obstacle: Option<Error>,
 }
 
-pub(super) fn plan<N: Number>(run: &Run<'_>, problem: &Problem<N>) -> Result<Plan> {
-    let obstacle = run.placement.check_settings(&run.watch).err();
-    run.memory.remeasure();
-    let lease = run.lease_items(problem)?;
-    let (method, rest) =
-        route::forecast(problem.items(Round::Down).items, problem.grid().capacity, run);
+/// The plan of a solve that takes `bytes` and computes no row.
+fn without_rows(run: &Run<'_>, method: &'static str, bytes: u64, obstacle: Option<Error>) -> Plan {
     let (backend, device) = run.backend_used();
-    let mut plan = Plan {
-        method: method.0,
+    Plan {
+        method,
         backend,
         device,
         open_items: 0,
-        memory_bytes: lease.bytes(),
-        host_bytes: lease.bytes(),
+        memory_bytes: bytes,
+        host_bytes: bytes,
         parked_bytes: 0,
         memory_limit: run.memory.room(u64::MAX) + run.memory.used(),
         device_bytes: 0,
@@ -78,7 +74,73 @@ pub(super) fn plan<N: Number>(run: &Run<'_>, problem: &Problem<N>) -> Result<Pla
         time: Some(run.watch.elapsed()),
         is_ceiling: false,
         obstacle,
+    }
+}
+
+/// The plan of a search that no dense rows put a ceiling on.
+fn unbounded(plan: Plan) -> Plan {
+    let (memory_bytes, host_bytes) = (plan.memory_limit, plan.memory_limit);
+    Plan {
+        method: "pruned search",
+        memory_bytes,
+        host_bytes,
+        cells: None,
+        time: None,
+        is_ceiling: true,
+        ..plan
+    }
+}
+
+pub(super) fn plan_model(run: &Run<'_>, model: &Model) -> Result<Plan> {
+    let obstacle = run.placement.check_settings(&run.watch).err();
+    run.memory.remeasure();
+    let mut lease = run.memory.empty_lease();
+    let compiled = compile(model, &mut lease)?;
+    let mut plan = without_rows(run, Label::PRESOLVE.0, lease.bytes(), obstacle);
+    let Some(Compiled { program, .. }) = compiled else { return Ok(plan) };
+    let mut plain = None;
+    let rows = route::forecast_program(&program, run, &mut |problem| {
+        self::plan(run, problem).map(|it| plain = Some(it))
+    })?;
+    plan.open_items = program.ranges.iter().filter(|range| range.width() > 0).count();
+    let (rows, is_ceiling) = match (plain, rows) {
+        (Some(plain), _) => return Ok(plain),
+        (None, None) => return Ok(unbounded(plan)),
+        (None, Some(rows)) => rows,
     };
+    let Some(frame) = rows.frame() else { return Ok(plan) };
+    let (effort, backend) = (groups::effort(&frame), run.options().backend);
+    (plan.method, plan.is_ceiling) =
+        (if is_ceiling { LAST_RESORT.0 } else { GROUP_ROWS_LABEL.0 }, is_ceiling);
+    plan.cells = Some(frame.candidates());
+    let shortage = match run.placement.forecast_groups(run.host(), &frame, effort)? {
+        Some(needs) => {
+            (plan.backend, plan.device, plan.device_bytes, plan.time) =
+                (Backend::Gpu, needs.name, needs.bytes, needs.time);
+            plan.memory_bytes =
+                plan.memory_bytes.saturating_add(if needs.shares_memory { needs.bytes } else { 0 });
+            needs.obstacle.or(run.memory.require(plan.memory_bytes, "raise the memory limit").err())
+        }
+        None => {
+            plan.host_bytes = plan.host_bytes.saturating_add(groups::host_bytes(&frame, backend));
+            plan.memory_bytes = plan.host_bytes;
+            plan.time = host_rate(run.setup, run.host())
+                .ok()
+                .and_then(|rate| Duration::try_from_secs_f64(effort.host_cells as f64 / rate).ok());
+            groups::require_room(run, &frame, backend).err()
+        }
+    };
+    let time = plan.time.and_then(|time| time.checked_mul(if is_ceiling { 2 } else { 1 }));
+    Ok(Plan { time, obstacle: plan.obstacle.or(shortage), ..plan })
+}
+
+pub(super) fn plan<N: Number>(run: &Run<'_>, problem: &Problem<N>) -> Result<Plan> {
+    let obstacle = run.placement.check_settings(&run.watch).err();
+    run.memory.remeasure();
+    let lease = run.lease_items(problem)?;
+    let (method, rest) =
+        route::forecast(problem.items(Round::Down).items, problem.grid().capacity, run);
+    let mut plan = without_rows(run, method.0, lease.bytes(), obstacle);
     let Some((mut open, task, is_ceiling)) = rest else { return Ok(plan) };
     plan.is_ceiling = is_ceiling;
     let bound = Fractional::partition(&mut open.items, open.capacity).dantzig_bound();
@@ -88,14 +150,7 @@ pub(super) fn plan<N: Number>(run: &Run<'_>, problem: &Problem<N>) -> Result<Pla
     drop(open);
     let job = rows::job(run, &root, task, run.setup.options.backend);
     if plan.is_ceiling && !run.memory.fits(job.on_host.least_bytes) {
-        return Ok(Plan {
-            method: "pruned search",
-            memory_bytes: plan.memory_limit,
-            host_bytes: plan.memory_limit,
-            cells: None,
-            time: None,
-            ..plan
-        });
+        return Ok(unbounded(plan));
     }
     if root.is_trivial() {
         return Ok(plan);

@@ -4,6 +4,7 @@ mod batch;
 mod curve;
 mod explain;
 mod forecast;
+mod model_sweep;
 mod outcome;
 mod plain;
 mod rules;
@@ -13,6 +14,7 @@ mod sweep;
 mod why;
 
 pub use forecast::Plan;
+pub use model_sweep::{Curve, SweepBounds};
 pub use outcome::{Nearest, Outcome, Selection};
 pub use solution::Solution;
 pub use solver::{Solver, adapters, solve};

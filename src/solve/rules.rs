@@ -2,6 +2,7 @@
 
 use super::explain::Explainer;
 use super::outcome::{Outcome, Selection};
+use crate::base::Label;
 use crate::program::Pick;
 use crate::proof::Proof;
 use crate::run::Run;
@@ -12,6 +13,22 @@ pub(super) fn solve(run: &Run<'_>, model: &Model) -> Result<Outcome> {
     if let Some(outcome) = super::plain::solve_model(run, model)? {
         return Ok(outcome);
     }
+    let mut outcome = unexplained(run, model)?;
+    if outcome.status == Status::Infeasible {
+        let mut explainer = Explainer::new(run, model);
+        (outcome.conflict, outcome.is_conflict_smallest) = explainer.conflict();
+        outcome.conflicting_links = explainer.links(&outcome.conflict);
+        outcome.nearest = explainer.nearest(&outcome.conflict);
+        (outcome.warnings, outcome.stats) = (
+            run.warnings(outcome.status),
+            run.stats(Label(outcome.stats.method, outcome.stats.method_kind), false),
+        );
+    }
+    Ok(outcome)
+}
+
+/// A solve that does not look for the cause if no selection keeps the rules.
+pub(super) fn unexplained(run: &Run<'_>, model: &Model) -> Result<Outcome> {
     let (proofs, step, place) = route::model(model, run.options().gap, run)?;
     let total = |value: i128| Decimal::signed(value * step, place);
     let stated = |value: i128| {
@@ -49,9 +66,6 @@ pub(super) fn solve(run: &Run<'_>, model: &Model) -> Result<Outcome> {
         status => status,
     };
 
-    let mut explainer = Explainer::new(run, model);
-    let (conflict, is_conflict_smallest) =
-        if status == Status::Infeasible { explainer.conflict() } else { Default::default() };
     Ok(Outcome {
         bound: match selections.first() {
             Some(best) => best.bound,
@@ -64,10 +78,10 @@ pub(super) fn solve(run: &Run<'_>, model: &Model) -> Result<Outcome> {
             Status::Optimal | Status::Infeasible | Status::GapReached => None,
             _ => Some(proof.stop.unwrap_or(Status::Rounded)),
         },
-        conflicting_links: explainer.links(&conflict),
-        nearest: explainer.nearest(&conflict),
-        conflict,
-        is_conflict_smallest,
+        conflicting_links: Vec::new(),
+        nearest: None,
+        conflict: Vec::new(),
+        is_conflict_smallest: false,
         tolerance: total(proof.tolerance()),
         weight_tolerance: Decimal::ZERO,
         warnings: run.warnings(status),

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use super::{batch, forecast, plain, rules, sweep, why};
+use super::{batch, forecast, model_sweep, plain, rules, sweep, why};
 use crate::run::Options;
 use crate::run::Run;
 use crate::run::Setup;
 use crate::{
-    Adapter, Calibration, Control, Error, Model, Number, Outcome, Plan, Problem, Result, Selection,
-    Solution, SolverBuilder, Sweep, Why,
+    Adapter, Calibration, Control, Curve, Error, Model, Number, Outcome, Plan, Problem, Result,
+    Selection, Solution, SolverBuilder, Sweep, SweepBounds, Why,
 };
 
 /// Solves problems. It keeps its threads, buffers, device and pipelines from one solve to the
@@ -235,6 +235,42 @@ impl Solver {
     /// There is not even memory for the items, or the GPU failed while it was timed.
     pub fn forecast<N: Number>(&self, problem: &Problem<N>) -> Result<Plan> {
         forecast::plan(&Run::unhurried(&self.setup, &Control::new()), problem)
+    }
+
+    /// As [`Self::forecast`], for a model.
+    ///
+    /// # Errors
+    /// The settings cannot be obeyed under its rules.
+    pub fn forecast_model(&self, model: &Model) -> Result<Plan> {
+        forecast::plan_model(&Run::unhurried(&self.setup, &Control::new()), model)
+    }
+
+    /// A model's best objective at each of several bounds on the total of `column`. They replace the
+    /// model's own bound on it, and are upper ones unless that is not.
+    ///
+    /// # Errors
+    /// As for [`Self::sweep`], or the model has no objective or no such column.
+    pub fn sweep_model(
+        &self,
+        model: &Model,
+        column: &str,
+        bounds: SweepBounds<'_>,
+    ) -> Result<Curve> {
+        self.sweep_model_with(model, column, bounds, &Control::new())
+    }
+
+    /// As [`Self::sweep_model`], with callbacks or a cancel token.
+    ///
+    /// # Errors
+    /// As for [`Self::sweep_model`].
+    pub fn sweep_model_with(
+        &self,
+        model: &Model,
+        column: &str,
+        bounds: SweepBounds<'_>,
+        control: &Control<'_>,
+    ) -> Result<Curve> {
+        model_sweep::sweep(&Run::new(&self.setup, control)?, model, column, bounds)
     }
 
     /// Measures the back end, which under [`Backend::Auto`](crate::Backend::Auto) is the CPU.

@@ -3,10 +3,16 @@
 use std::cell::RefCell;
 
 use super::schedule::Schedule;
+use crate::Result;
 use crate::base::{Flow, Label};
 use crate::methods::sums::{Counts, Stated};
+use crate::methods::sums::{Knapsack, Sums};
+use crate::methods::tree;
 use crate::methods::{Cost, Method};
+use crate::program::{Pick, Program, Range, Row};
 use crate::proof::Proof;
+use crate::proof::Scale;
+use crate::run::Run;
 use crate::{MethodKind, Status};
 
 /// About what it costs to state an item in 128 bits and see how value follows weight.
@@ -61,5 +67,39 @@ pub(super) fn method<'m, 'a: 'm, S: Ord>(
             outer.aim_above(outer.bound());
         }
         Ok(sums.schedule.next_work().map(|work| Cost::Turn { work, share: sums.share }))
+    }))
+}
+
+/// Values near multiples of a unit are an objective of two ranks, which the methods for programs take apart.
+pub(super) fn by_ranks<'a>(
+    sums: &Sums<'_>,
+    solve: impl Fn(&Program, &mut Proof<'_, Pick>) -> Result<()> + 'a,
+    run: &'a Run<'_>,
+) -> Option<Method<'a, Counts>> {
+    let Knapsack { kinds, capacity } = sums.near_unit.and(Some(&sums.knapsack))?;
+    let program = Program {
+        objective: kinds.iter().map(|kind| kind.value).collect(),
+        rows: vec![Row {
+            coefficients: kinds.iter().map(|kind| kind.weight).collect(),
+            least: None,
+            most: Some(*capacity),
+        }],
+        ranges: kinds.iter().map(|kind| Range { least: 0, most: kind.copies }).collect(),
+        ..Program::default()
+    };
+    let (items, suits) = (kinds.len(), tree::suits(&program));
+    let mut ranks = tree::lexicographic::method(program, solve, run).filter(|_| suits)?;
+    // The other methods for sums settle most such problems at once, so this one starts late.
+    let first = Cost::Turn { work: 1 << 21, share: 0.5 };
+    Some(Method::new(ranks.label, first, move |proof: &mut Proof<'_, Counts>, allowance| {
+        let best = proof.best().map(|(value, counts)| (value, Pick::new(counts)));
+        proof.within(
+            Scale::SAME,
+            |pick: Pick| pick.copies(items),
+            |part| {
+                best.into_iter().for_each(|(value, pick)| part.offer(value, pick));
+                (ranks.run)(part, allowance)
+            },
+        )
     }))
 }

@@ -5,5 +5,6 @@ mod hard_sums;
 mod rounded;
 pub(crate) mod route;
 mod schedule;
+pub(crate) mod steps;
 #[cfg(test)]
 pub(crate) mod tests;

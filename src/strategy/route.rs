@@ -11,6 +11,7 @@ use super::schedule::Schedule;
 use crate::base::{Flow, Halt, Item, Label, Round, unless_full};
 use crate::dense::Task;
 use crate::lower::{Compiled, Form, Limit, Rewarded, compile, exact_total};
+use crate::methods::rows::groups::GroupRows;
 use crate::methods::sums::{self, Counts, Knapsack, Stated, Sums};
 use crate::methods::{Ids, Method, choices, core, envelope, greedy, rows, tree, verify};
 use crate::presolve::{self, Merged, Open, Prices};
@@ -18,12 +19,17 @@ use crate::problem::Picked;
 use crate::program::{Pick, Program};
 use crate::proof::{Proof, Scale};
 use crate::run::Run;
-use crate::{Algorithm, Backend, Model, Number, Problem, Result, Status};
+use crate::{Algorithm, Backend, Decimal, Model, Number, Problem, Result, Status};
 
 /// Bytes for each open item: its copies in the presolve, the orders and the relaxations.
 const BYTES_PER_OPEN_ITEM: u64 = 384;
 /// The work for settling in 128 bits what rounding to 64 left in doubt. It takes milliseconds.
 const UNROUNDING_WORK: u64 = 1 << 22;
+
+/// Subproblems nest no deeper. That is enough for each of a few rows and the objective, and bounds the stack.
+const MOST_DEPTH: u32 = 4;
+/// Lists of groups' choices get this much work before rows are even considered.
+const QUICK_LIST_WORK: u64 = 1 << 22;
 
 /// A model. There is one proof, unless the selections must differ. A unit of their values is worth
 /// `step * 10^place`, which come with them.
@@ -65,8 +71,10 @@ pub(crate) fn program(
             self::program(part, form, proof, run)
         });
     }
-    if form == Form::OneLimit {
-        return one_limit(Limit::of(program), proof, run);
+    match form {
+        Form::OneLimit => return one_limit(Limit::of(program), proof, run),
+        Form::Rows => return rows::groups::unpruned(program, proof, run),
+        _ => {}
     }
     if form != Form::Integer {
         exact_total::by_slices(program, proof, run);
@@ -78,13 +86,47 @@ pub(crate) fn program(
     if proof.check().is_err() {
         return Ok(());
     }
-    if form == Form::ExactTotal {
-        return Rewarded::new(program, run)?
-            .solve(proof, |limit, proof| one_limit(limit, proof, run));
+    let rewarded = |proof: &mut Proof<'_, Pick>| {
+        Rewarded::new(program, run)?.solve(proof, |limit, proof| one_limit(limit, proof, run))
+    };
+    let is_plain_sum = || exact_total::reward(program) == 1 && program.groups.is_empty();
+    if form == Form::ExactTotal
+        && (run.options().knapsack_setting().is_some() || is_plain_sum() || !tree::suits(program))
+    {
+        return rewarded(proof);
     }
     let _lease = tree::lease(program, run)?;
-    let outcome = integer(program, proof, run);
+    let outcome = if form == Form::ExactTotal {
+        exact(program, rewarded, proof, run)
+    } else {
+        integer(program, proof, run)
+    };
     proof.conclude(outcome)
+}
+
+/// A subproblem is a program in its own right, with a form of its own.
+fn subproblem(part: &Program, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Result<()> {
+    let form = Form::of(part, (proof.wanted(), 0), run.options())?;
+    run.depth.update(|depth| depth + 1);
+    let outcome = program(part, form, proof, run);
+    run.depth.update(|depth| depth - 1);
+    outcome
+}
+
+/// One exact total, with an objective or groups.
+fn exact(
+    program: &Program,
+    rewarded: impl Fn(&mut Proof<'_, Pick>) -> Result<()>,
+    proof: &mut Proof<'_, Pick>,
+    run: &Run<'_>,
+) -> Flow<()> {
+    let root = tree::root(program, proof, run)?;
+    let methods = [
+        Some(Method::restarting(exact_total::LABEL, 1.0, &run.watch, rewarded)),
+        tree::meeting::method(program, &root, run),
+        rows::groups::method(program, 1, run),
+    ];
+    Schedule::new(run, methods).run_while(proof, |_| true)
 }
 
 /// Any program.
@@ -96,18 +138,22 @@ fn integer(program: &Program, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Flo
     let root = tree::root(linked.as_ref().unwrap_or(program), proof, run)?;
     let counted = tree::with_unit_counts(linked.as_ref().unwrap_or(program));
     let counted_root = OnceCell::new();
-    // A subproblem is a program in its own right, with a form of its own.
-    let solve = |part: &Program, proof: &mut Proof<'_, Pick>| {
-        self::program(part, Form::of(part, (proof.wanted(), 0), run.options())?, proof, run)
-    };
+    let solve = |part: &Program, proof: &mut Proof<'_, Pick>| subproblem(part, proof, run);
+    let nested = |method| Option::filter(method, |_| run.depth.get() < MOST_DEPTH);
     let methods = [
-        tree::closure::method(program, &solve, run),
+        nested(tree::closure::method(program, &solve, run)),
         tree::cliques::method(program, run),
         tree::method(&root, proof, run),
-        tree::relaxed::method(program, &root, &solve, run),
+        nested(tree::relaxed::method(program, &root, &solve, run)),
+        tree::meeting::method(program, &root, run),
+        nested(tree::lexicographic::method(program, solve, run)),
+        nested(tree::remainders::method(program, &solve, run)),
+        nested(tree::assignment::method(program, proof.wanted(), &solve, run)),
         tree::neighbourhoods(&root, run),
         tree::by_unit_counts(counted.as_ref(), &counted_root, run),
-        tree::patterns::method(program, proof.wanted(), &solve, run),
+        nested(tree::patterns::method(program, proof.wanted(), &solve, run)),
+        nested(tree::refill::method(program, &solve, run)),
+        rows::groups::method(program, proof.wanted(), run),
     ];
     Schedule::new(run, methods).run_while(proof, |_| true)
 }
@@ -137,13 +183,35 @@ fn one_limit(limit: Limit<'_>, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Re
             _ => proof.conclude(run.watch.poll()),
         };
     }
-    let outcome = solve(proof);
+    let outcome = lists_then_rows(limit.program, solve, proof, run);
     if let Some(HardSums { stated, proof: theirs, .. }) =
         cell.into_inner().flatten().map(RefCell::into_inner)
     {
         proof.absorb(theirs, |counts| limit.pick(&stated.resolve(&counts)));
     }
     proof.conclude(outcome)
+}
+
+/// Lists of groups' choices give way to dense rows once they have cost half as much as those would.
+fn lists_then_rows(
+    program: &Program,
+    lists: impl Fn(&mut Proof<'_, Pick>) -> Flow<()>,
+    proof: &mut Proof<'_, Pick>,
+    run: &Run<'_>,
+) -> Flow<()> {
+    let is_range = program.rows.iter().any(|row| row.least.and(row.most).is_some());
+    if program.groups.is_empty() || is_range || !run.knobs().uses(rows::groups::LABEL.0) {
+        return lists(proof);
+    }
+    let mut try_lists = |work: u64| match run.watch.allowing(work, || unless_full(lists(proof))) {
+        Err(failure @ Halt::Failed(_)) => Err(failure),
+        _ => proof.check().and_then(|()| run.watch.poll()),
+    };
+    try_lists(QUICK_LIST_WORK + 256 * program.len() as u64)?;
+    match GroupRows::new(program, false).ok().and_then(|rows| Some((rows.work(run)?, rows))) {
+        Some((work, rows)) => try_lists(work / 2).and_then(|()| rows.solve(proof, run)),
+        None => lists(proof),
+    }
 }
 
 /// A plain knapsack, whose proof counts values in units of `10^place`. The answer is checked.
@@ -262,6 +330,31 @@ pub(crate) fn forecast(
     }
 }
 
+/// For `plan`: the method that a program would get, and the group rows that it might. If it comes down to
+/// a plain knapsack, `on_knapsack` is called with that.
+pub(crate) fn forecast_program<'p>(
+    program: &'p Program,
+    run: &Run<'_>,
+    on_knapsack: &mut dyn FnMut(&Problem<Decimal>) -> Result<()>,
+) -> Result<Option<(GroupRows<'p>, bool)>> {
+    let mut plain = |limit: Limit<'_>, proof: &mut Proof<'_, Pick>| {
+        limit.as_problem(proof, run, |problem, _, _| on_knapsack(problem)).map(drop)
+    };
+    let (form, proof) = (Form::of(program, (1, 0), run.options())?, &mut program.proof(1, 0.0));
+    match form {
+        Form::Rows => return Ok(Some((GroupRows::required(program, false, run)?, false))),
+        Form::OneLimit => plain(Limit::of(program), proof)?,
+        Form::ExactTotal if run.options().knapsack_setting().is_some() => {
+            Rewarded::new(program, run)?.solve(proof, plain)?
+        }
+        _ => {}
+    }
+    Ok(GroupRows::new(program, false)
+        .ok()
+        .filter(|rows| rows.work(run).is_some())
+        .map(|rows| (rows, true)))
+}
+
 /// The steps that take linear time. Returns the items that they leave open.
 fn opening(
     items: Vec<Item>,
@@ -354,6 +447,8 @@ pub(crate) fn sum_methods<'a>(sums: Rc<Sums<'a>>, run: &'a Run<'a>) -> Schedule<
         sums::parts::core_method(&sums),
         sums::parts::random_method(&sums),
         sums::meet::method(&sums),
+        hard_sums::by_ranks(&sums, move |part, proof| subproblem(part, proof, run), run)
+            .filter(|_| run.depth.get() == 0),
     ];
     Schedule::new(run, methods)
 }

@@ -14,7 +14,7 @@ fn the_worked_examples_print_what_the_page_shows() {
     shell.out("ln -s $EXAMPLES examples");
     let blocks =
         |kind: &'static str| page.split(kind).skip(1).map(|rest| rest.split("```").next().unwrap());
-    assert_eq!(blocks("```console\n$ ").count(), 4);
+    assert_eq!(blocks("```console\n$ ").count(), 8);
     for (command, shown) in blocks("```console\n$ ").map(|block| block.split_once('\n').unwrap()) {
         let printed = shell
             .exits(if shown.contains("infeasible") { 4 } else { 0 }, &format!("{command} --strict"))
@@ -152,10 +152,20 @@ fn what_cannot_be_done_is_refused_with_the_reason() {
     shell.write("t.csv", "name,team,value,must\na,x,1,maybe\na,y,2,\n");
     shell.write("r.json", r#"{"values": [1], "weights": [1], "at_most": {"count": 1}}"#);
     for (arguments, reason) in [
-        ("sweep small.txt --at-most count=1", "takes no rules"),
-        ("plan small.txt --top 2", "takes no rules"),
-        ("sweep r.json", "use solve or check"),
-        ("solve small.txt --at-most count=1 --algorithm hirschberg", "works on one limit"),
+        ("sweep small.txt --at-most count=1", "with --over"),
+        ("sweep r.json", "sweep with --over"),
+        ("solve small.txt --at-most count=1 --algorithm table", "works on one limit"),
+        ("solve small.txt --needs 0=1 --algorithm hirschberg", "no links"),
+        ("solve small.txt --differ 2", "--top"),
+        ("solve small.txt --at-most weight=1..2", "--exactly"),
+        ("solve small.txt --exactly weight=9..2", "lower end first"),
+        ("solve small.txt --bins weight=1,050", "one bin or two"),
+        ("solve small.txt --bins weight=0x5", "not a list"),
+        ("solve small.txt --excludes 1=1", "itself"),
+        ("solve small.txt --why 7", "not an index"),
+        ("solve t.csv --needs a=a", "2 items are called"),
+        ("solve t.csv --needs-column team", "no item is called \"x\""),
+        ("solve t.csv --slots team=x,x/z", "no group \"z\""),
         ("solve small.txt --top 2 --algorithm greedy", "cannot rank"),
         ("solve small.txt --at-most weight", "such as cost=100"),
         ("solve small.txt --maximize count --value-column 1", "another objective"),
@@ -244,4 +254,125 @@ fn long_numbers_are_exact_or_refused() {
             assert!(errors.contains("36 digits"), "{table} {flags}: {errors}");
         }
     }
+}
+
+#[test]
+fn links_are_read_as_people_type_them() {
+    let shell = Shell::new();
+    let rows = |a: &str, b: &str, c: &str| {
+        format!(
+            "ID,Name,Value,Cost,Needs\n7,\"Smith, J\",1,5,{a}\n8,Lab,2,5,{b}\n9,Study,50,5,{c}\n10,Fair,30,5,\n"
+        )
+    };
+    for table in [
+        rows("-", "none", "\"Smith, J; Lab\""),
+        rows("", "\"smith,  j\"", " LAB ;"),
+        rows("", "", "\"7, 8\""),
+        rows("Study", "Study", "\"['Smith, J', 'Lab']\""),
+    ] {
+        shell.write("t.csv", &table);
+        let value = |capacity| {
+            shell.json(&format!(
+                "haversack solve t.csv -c {capacity} --needs-column needs --strict --json"
+            ))["value"]
+                .clone()
+        };
+        assert_eq!(
+            [value(10), value(15)].map(|it| it.as_u64() >= Some(50)),
+            [false, true],
+            "{table}"
+        );
+        assert_eq!(value(15), 53, "{table}");
+    }
+    let said = shell
+        .exits(
+            4,
+            "haversack solve t.csv -c 99 --needs-column needs --require Lab --forbid 'Smith, J'",
+        )
+        .0;
+    assert!(said.contains("Lab needs Study") && said.contains("Study needs Smith, J"), "{said}");
+}
+
+#[test]
+fn a_json_file_states_the_same_rules_as_the_flags() {
+    let shell = Shell::new();
+    let items = r#""items": [{"name": "a", "value": 9, "size": 4, "role": "x/y", "kit": "k", "after": ["b"]},
+        {"name": "b", "value": 1, "size": 3, "role": "y", "kit": "-", "after": []}, {"name": "c", "value": 7, "size": 5, "role": "x", "kit": "-", "after": []},
+        {"name": "d", "value": 4, "size": 2, "role": "y", "kit": "k", "after": ["b", "c"]}]"#;
+    shell.write("bare.json", &format!("{{{items}}}"));
+    for (keys, flags, value) in [
+        (
+            r#""slots": {"role": ["x", "y"]}, "needs_column": "after""#,
+            "--slots role=x,y --needs-column after",
+            10,
+        ),
+        (
+            r#""bins": {"size": [5, 5]}, "excludes": {"a": ["c"]}"#,
+            "--bins size=2x5 --excludes a=c",
+            12,
+        ),
+        (
+            r#""tags": "role", "at_most": {"size per role": 7}, "together": "kit""#,
+            "--tags role --at-most 'size per role=7' --together kit",
+            13,
+        ),
+        (
+            r#""exactly": {"size": [6, 7]}, "needs": [["c", "b"]]"#,
+            "--exactly size=6..7 --needs c=b",
+            13,
+        ),
+    ] {
+        shell.write("ruled.json", &format!("{{{keys}, {items}}}"));
+        let [own, flagged] = ["ruled.json".into(), format!("bare.json {flags}")]
+            .map(|it: String| shell.json(&format!("haversack solve {it} --json")));
+        assert_eq!((&own["value"], &own["names"]), (&json!(value), &flagged["names"]), "{keys}");
+    }
+}
+
+#[test]
+fn the_annotated_table_gives_places_and_losses_and_check_holds_an_edit_to_them() {
+    let shell = Shell::new();
+    shell.write("t.csv", "name,value,size\na,9,6\nb,5,4\nc,4,3\nd,1,9\n");
+    let report =
+        shell.json("haversack solve t.csv --bins size=6,7 --why all --annotate plan.csv --json");
+    assert_eq!(
+        report["bins"][1],
+        json!({"bin": 2, "size": 7, "load": 7, "selected": [1, 2], "names": ["b", "c"]})
+    );
+    assert_eq!(
+        (&report["why"][0]["loss"], &report["why"][3]["status"]),
+        (&json!(9), &json!("infeasible"))
+    );
+    let plan = shell.out("cat plan.csv");
+    assert!(
+        plan.starts_with("name,value,size,chosen,bin,bin load,loss if reversed\na,9,6,1,1,6,9\n"),
+        "{plan}"
+    );
+    assert!(
+        shell.out("haversack check t.csv plan.csv --bins size=6,7").contains("valid and optimal")
+    );
+    shell.write("plan.csv", &plan.replace("c,4,3,1,2", "c,4,3,1,1"));
+    assert!(
+        shell
+            .exits(1, "haversack check t.csv plan.csv --bins size=6,7")
+            .0
+            .contains("bin 1 holds 9, of 6")
+    );
+}
+
+#[test]
+fn a_sweep_moves_the_side_that_the_rules_bound() {
+    let shell = Shell::new();
+    let sweep = |flags: &str| shell.out(&format!("haversack sweep small.txt {flags} --csv"));
+    assert_eq!(sweep("--over count --points all"), "budget,value\n0,0\n1,120\n2,220\n");
+    assert_eq!(
+        sweep("--over value --minimize weight --at-least value=1 --budgets 61,200,999"),
+        "budget,value\n61,20\n200,50\n999,\n"
+    );
+    let plan =
+        shell.json("haversack plan small.txt --at-most count=1 --algorithm hirschberg --json");
+    assert_eq!(
+        (&plan["method"], &plan["ceiling"]),
+        (&json!("dense rows under rules"), &json!(false))
+    );
 }

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use haversack::{Decimal, Evaluation, Model, Outcome, Rule, Selection, Status, Why};
+use haversack::{Curve, Decimal, Evaluation, Model, Outcome, Rule, Selection, Status, Why};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
@@ -101,8 +101,17 @@ impl Case {
             .random_bool(0.85)
             .then(|| (pick(random, &[1, -1]), pick(random, &[0, 0, 0, 1, 4])));
         let (places, top) = (pick(random, &[0, 0, 2, 20]), pick(random, &[1, 1, 1, 2, 7, 40]));
-        let mut case =
-            Self { places, columns, groups, quantities, objective, demands: Vec::new(), tags: vec![0; count], top, differ: 0 };
+        let mut case = Self {
+            places,
+            columns,
+            groups,
+            quantities,
+            objective,
+            demands: Vec::new(),
+            tags: vec![0; count],
+            top,
+            differ: 0,
+        };
         let (ruled, grouped) = (
             pick(random, &[&[1][..], &[1], &[1, 4], &[0, 1, 2, 3, 4]]),
             pick(random, &[0, 0, 1, 1, 3]),
@@ -150,32 +159,108 @@ impl Case {
             return case;
         }
         case.demands.truncate(pick(random, &[0, 1, 1, 2, 5]));
-        case.tags = Vec::from_iter((0..count).map(|_| pick(random, &[1, 2, 4, 8, 1, 2, 3, 6, 12, 13, 0])));
+        case.tags =
+            Vec::from_iter((0..count).map(|_| pick(random, &[1, 2, 4, 8, 1, 2, 3, 6, 12, 13, 0])));
         case.differ = if case.top > 1 { pick(random, &[0, 0, 1, 2, 3]) } else { 0 };
         let known = case.tags.iter().fold(0, |all, tags| all | tags);
         for _ in 0..pick(random, &[1, 1, 2, 3]) {
             let column = pick(random, &[1, 1, 2, 4]);
             let total = case.columns[column].iter().sum::<i128>();
             let demand = match random.random_range(0..9) {
-                0 => Demand::TotalPerTag(column, total / pick(random, &[3, 6, 20]), pick(random, &[[-1, 0], [-1, 0], [0, 1], [0, 0]])),
-                1 => pick(random, &[(0, 1), (1, 1), (0, 2), (1, u64::MAX)].map(|it| move || Demand::PerTag(it.0, it.1)))(),
+                0 => Demand::TotalPerTag(
+                    column,
+                    total / pick(random, &[3, 6, 20]),
+                    pick(random, &[[-1, 0], [-1, 0], [0, 1], [0, 0]]),
+                ),
+                1 => pick(
+                    random,
+                    &[(0, 1), (1, 1), (0, 2), (1, u64::MAX)]
+                        .map(|it| move || Demand::PerTag(it.0, it.1)),
+                )(),
                 kind @ 2..=4 => {
-                    let pairs = (0..pick(random, &[1, count / 2, count, 3 * count])).map(|_| (random.random_range(0..count), random.random_range(0..count)));
+                    let pairs = (0..pick(random, &[1, count / 2, count, 3 * count]))
+                        .map(|_| (random.random_range(0..count), random.random_range(0..count)));
                     Demand::Links(kind == 2 || (kind == 3 && count % 2 == 0), pairs.collect())
                 }
                 5 => Demand::Together(random.random_range(0..2)),
-                6 => Demand::Slots((0..random.random_range(1..6)).map(|_| known & pick(random, &[1, 2, 4, 8, 3, 10, 7, 0])).collect()),
-                _ if case.demands.iter().any(|it| matches!(it, Demand::Bins(..))) || case.quantities.iter().sum::<u64>() > 11 => continue,
+                6 => Demand::Slots(
+                    (0..random.random_range(1..6))
+                        .map(|_| known & pick(random, &[1, 2, 4, 8, 3, 10, 7, 0]))
+                        .collect(),
+                ),
+                _ if case.demands.iter().any(|it| matches!(it, Demand::Bins(..)))
+                    || case.quantities.iter().sum::<u64>() > 11 =>
+                {
+                    continue;
+                }
                 _ => {
                     case.columns[column].iter_mut().for_each(|it| *it = it.abs());
-                    let (most, bins) = (case.columns[column].iter().sum::<i128>() / 2 + 1, random.random_range(1..5));
+                    let (most, bins) = (
+                        case.columns[column].iter().sum::<i128>() / 2 + 1,
+                        random.random_range(1..5),
+                    );
                     let even = random.random_bool(0.4).then_some(most / bins);
-                    Demand::Bins(column, (0..bins).map(|_| even.unwrap_or(random.random_range(0..=2 * most / bins))).collect())
+                    Demand::Bins(
+                        column,
+                        (0..bins)
+                            .map(|_| even.unwrap_or(random.random_range(0..=2 * most / bins)))
+                            .collect(),
+                    )
                 }
             };
             case.demands.push(demand);
         }
         case
+    }
+
+    /// As [`Self::random`], in numbers that make short rows.
+    pub fn short(random: &mut ChaCha8Rng, most_selections: u64) -> Self {
+        let is_short = |case: &Self| {
+            let is_ruled = |at: usize| {
+                case.demands.iter().any(|it| matches!(it, Demand::Total(own, ..) if *own == at))
+            };
+            (0..4).all(|at| {
+                case.columns[at]
+                    .iter()
+                    .all(|it| it.abs() < if is_ruled(at) || at == 1 { 7000 } else { 1 << 50 })
+            })
+        };
+        std::iter::repeat_with(|| Self::random(random, most_selections)).find(is_short).unwrap()
+    }
+
+    /// Holds a curve over the column `b` against enumeration. With `is_whole`, it must have every step.
+    pub fn check_curve(&self, curve: &Curve, is_whole: bool) {
+        let has = |signs: [i128; 2]| {
+            self.demands.iter().any(|it| matches!(it, Demand::Total(1, _, own) if *own == signs))
+        };
+        let signs = [[-1, 0], [0, 0], [0, 1]].into_iter().find(|&it| has(it)).unwrap_or([-1, 0]);
+        let swept = self
+            .demands
+            .iter()
+            .enumerate()
+            .filter(|it| matches!(it.1, Demand::Total(1, _, own) if *own == signs));
+        let others = !swept.map(|it| 1u32 << it.0).sum::<u32>();
+        let kept = self.selections().filter(|it| self.broken(it) & others == 0);
+        let points = Vec::from_iter(
+            kept.map(|it| (self.decimal(1, sum(&self.columns[1], &it)), self.merit(&it))),
+        );
+        let (sign, column) = self.objective.unwrap();
+        let best = |bound: Decimal| {
+            let within = points.iter().filter(|it| signs.contains(&(it.0.cmp(&bound) as i128)));
+            within.map(|it| it.1).max().map(|merit| self.decimal(column, sign * merit))
+        };
+        assert_eq!(
+            curve.values,
+            Vec::from_iter(curve.bounds.iter().copied().map(best)),
+            "{self:?} {curve:?}"
+        );
+        if is_whole {
+            let mut totals = Vec::from_iter(points.iter().map(|it| it.0));
+            totals.sort_unstable_by(|a, b| if signs[0] < 0 { a.cmp(b) } else { b.cmp(a) });
+            totals.dedup_by_key(|total| best(*total));
+            totals.sort_unstable();
+            assert_eq!(curve.bounds, totals, "{self:?}");
+        }
     }
 
     fn decimal(&self, column: usize, units: i128) -> Decimal {
@@ -199,7 +284,9 @@ impl Case {
             [_, 1] => Rule::at_least(name(at), self.decimal(at, amount)),
             _ => Rule::exactly(name(at), self.decimal(at, amount)),
         };
-        let slot = |&tags: &u32| if tags == 0 { "any".into() } else { Vec::from_iter(tag_names(tags)).join("/") };
+        let slot = |&tags: &u32| {
+            if tags == 0 { "any".into() } else { Vec::from_iter(tag_names(tags)).join("/") }
+        };
         for demand in &self.demands {
             builder = builder.rule(match *demand {
                 Demand::Total(at, amount, signs) => bound(at, amount, signs),
@@ -209,7 +296,9 @@ impl Case {
                 Demand::Links(false, ref pairs) => Rule::excludes(pairs.clone()),
                 Demand::Together(at) => Rule::together(name(at)),
                 Demand::Slots(ref slots) => Rule::slots("tags", slots.iter().map(slot)),
-                Demand::Bins(at, ref sizes) => Rule::bins(name(at), sizes.iter().map(|&it| self.decimal(at, it))),
+                Demand::Bins(at, ref sizes) => {
+                    Rule::bins(name(at), sizes.iter().map(|&it| self.decimal(at, it)))
+                }
                 Demand::Per(at, None, least, most) => Rule::per(name(at), least..=most),
                 Demand::Per(at, Some(group), least, most) => {
                     Rule::in_group(name(at), label(group), least..=most)
@@ -223,30 +312,54 @@ impl Case {
             Some((_, at)) => builder.minimize(name(at)),
             None => builder,
         };
-        builder.build().unwrap().with_top(NonZeroUsize::new(self.top).unwrap()).with_differ(self.differ)
+        builder
+            .build()
+            .unwrap()
+            .with_top(NonZeroUsize::new(self.top).unwrap())
+            .with_differ(self.differ)
     }
 
     /// A bit for each rule that `copies` break.
     fn broken(&self, copies: &[u64]) -> u32 {
-        let taken = Vec::from_iter((0..copies.len()).flat_map(|item| vec![item; copies[item] as usize]));
+        let taken =
+            Vec::from_iter((0..copies.len()).flat_map(|item| vec![item; copies[item] as usize]));
         let tag_totals = |at: usize| {
-            let (tags, taken) = ([1, 2, 4, 8].into_iter().filter(|tag| self.tags.iter().any(|it| it & tag != 0)), &taken);
-            tags.map(move |tag| taken.iter().filter(|&&it| self.tags[it] & tag != 0).map(|&it| self.columns[at][it]).sum::<i128>())
+            let (tags, taken) = (
+                [1, 2, 4, 8].into_iter().filter(|tag| self.tags.iter().any(|it| it & tag != 0)),
+                &taken,
+            );
+            tags.map(move |tag| {
+                taken
+                    .iter()
+                    .filter(|&&it| self.tags[it] & tag != 0)
+                    .map(|&it| self.columns[at][it])
+                    .sum::<i128>()
+            })
         };
         let keeps = |demand: &Demand| match *demand {
-            Demand::TotalPerTag(at, amount, signs) => tag_totals(at).all(|total| signs.contains(&(total - amount).signum())),
-            Demand::PerTag(least, most) => tag_totals(4).all(|total| (least..=most).contains(&(total as u64))),
-            Demand::Links(needs, ref pairs) => pairs.iter().all(|&(a, b)| copies[a] == 0 || (copies[b] > 0) == needs),
+            Demand::TotalPerTag(at, amount, signs) => {
+                tag_totals(at).all(|total| signs.contains(&(total - amount).signum()))
+            }
+            Demand::PerTag(least, most) => {
+                tag_totals(4).all(|total| (least..=most).contains(&(total as u64)))
+            }
+            Demand::Links(needs, ref pairs) => {
+                pairs.iter().all(|&(a, b)| copies[a] == 0 || (copies[b] > 0) == needs)
+            }
             Demand::Together(at) => taken.iter().all(|&item| {
                 let group = self.groups[at][item];
-                group == 0 || (0..copies.len()).all(|it| self.groups[at][it] != group || copies[it] > 0)
+                group == 0
+                    || (0..copies.len()).all(|it| self.groups[at][it] != group || copies[it] > 0)
             }),
             Demand::Slots(ref slots) => {
-                let takes = |item: usize, slot: usize| if slots[slot] == 0 || slots[slot] & self.tags[item] != 0 { 1 } else { 2 };
+                let takes = |item: usize, slot: usize| {
+                    if slots[slot] == 0 || slots[slot] & self.tags[item] != 0 { 1 } else { 2 }
+                };
                 taken.len() == slots.len() && can_place(&taken, &mut vec![1; slots.len()], &takes)
             }
             Demand::Bins(at, ref sizes) => {
-                sum(&self.columns[at], copies) <= sizes.iter().sum() && can_place(&taken, &mut sizes.clone(), &|item, _| self.columns[at][item])
+                sum(&self.columns[at], copies) <= sizes.iter().sum()
+                    && can_place(&taken, &mut sizes.clone(), &|item, _| self.columns[at][item])
             }
             Demand::Total(at, amount, signs) => {
                 signs.contains(&(sum(&self.columns[at], copies) - amount).signum())
@@ -287,7 +400,8 @@ impl Case {
     pub fn check(&self, outcome: &Outcome, gap: f64) {
         let all = Vec::from_iter(self.selections().map(|copies| (self.broken(&copies), copies)));
         // Those that keep the rules and may yet be listed, best first.
-        let mut open = Vec::from_iter(all.iter().filter(|it| it.0 == 0).map(|it| (self.merit(&it.1), &it.1)));
+        let mut open =
+            Vec::from_iter(all.iter().filter(|it| it.0 == 0).map(|it| (self.merit(&it.1), &it.1)));
         open.sort_unstable_by_key(|it| -it.0);
         let best = open.first().map(|it| it.0);
         let column = self.objective.map_or(0, |(_, at)| at);
@@ -308,7 +422,10 @@ impl Case {
             let merit = self.merit(&copies);
             assert!(open.contains(&(merit, &copies)), "{self:?} {outcome:?}");
             let is_in_order = listed.last().is_none_or(|last| self.merit(last) >= merit);
-            assert!(is_in_order || (self.differ > 0 && outcome.status() != Status::Optimal), "{self:?}");
+            assert!(
+                is_in_order || (self.differ > 0 && outcome.status() != Status::Optimal),
+                "{self:?}"
+            );
             self.check_places(selection.evaluation(), &copies);
             assert_eq!(
                 selection.value().map(as_merit),
@@ -329,14 +446,13 @@ impl Case {
                     "{self:?} {outcome:?}"
                 ),
             }
-            let new_items = |other: &[u64]| other.iter().zip(&copies).filter(|it| *it.1 == 0).map(|it| it.0).sum::<u64>();
+            let new_items = |other: &[u64]| {
+                other.iter().zip(&copies).filter(|it| *it.1 == 0).map(|it| it.0).sum::<u64>()
+            };
             open.retain(|it| *it.1 != copies && new_items(it.1) >= self.differ);
             listed.push(copies);
         }
-        assert!(
-            best.is_none_or(|best| is_above(outcome.bound(), best)),
-            "{self:?} {outcome:?}"
-        );
+        assert!(best.is_none_or(|best| is_above(outcome.bound(), best)), "{self:?} {outcome:?}");
         assert!(!outcome.is_exhausted() || open.is_empty(), "{self:?} {outcome:?}");
         if outcome.stopped_by().is_none() {
             assert!(listed.len() == self.top || open.is_empty(), "{self:?} {outcome:?}");
@@ -357,14 +473,23 @@ impl Case {
             let mut placed = vec![0; copies.len()];
             for (at, place) in tally.places.iter().enumerate() {
                 let mut own = vec![0; copies.len()];
-                place.items.iter().for_each(|&(item, copies)| (own[item], placed[item]) = (copies, placed[item] + copies));
+                place.items.iter().for_each(|&(item, copies)| {
+                    (own[item], placed[item]) = (copies, placed[item] + copies)
+                });
                 match demand {
-                    Demand::Bins(column, sizes) => assert!(sum(&self.columns[*column], &own) <= sizes[at]),
-                    Demand::Slots(slots) => assert!(matches!(place.items[..], [(item, 1)] if slots[at] == 0 || slots[at] & self.tags[item] != 0)),
+                    Demand::Bins(column, sizes) => {
+                        assert!(sum(&self.columns[*column], &own) <= sizes[at])
+                    }
+                    Demand::Slots(slots) => assert!(
+                        matches!(place.items[..], [(item, 1)] if slots[at] == 0 || slots[at] & self.tags[item] != 0)
+                    ),
                     _ => panic!("{demand:?} has no places"),
                 }
             }
-            assert!(placed == copies || !matches!(demand, Demand::Bins(..) | Demand::Slots(_)), "{self:?}");
+            assert!(
+                placed == copies || !matches!(demand, Demand::Bins(..) | Demand::Slots(_)),
+                "{self:?}"
+            );
         }
     }
 
@@ -372,15 +497,25 @@ impl Case {
     pub fn check_why(&self, best: &Selection, item: usize, why: &Why) {
         let is_taken = best.selected().contains(&item);
         let reversed = Vec::from_iter(self.selections().filter(|it| (it[item] > 0) != is_taken));
-        let merit = reversed.iter().filter(|it| self.broken(it) == 0).map(|it| self.merit(it)).max();
+        let merit =
+            reversed.iter().filter(|it| self.broken(it) == 0).map(|it| self.merit(it)).max();
         let mut copies = vec![0; self.quantities.len()];
         best.selected().iter().zip(best.counts()).for_each(|(&at, &count)| copies[at] = count);
         let own = self.merit(&copies);
-        why.changes.iter().for_each(|&(at, change)| copies[at] = (i128::from(copies[at]) + change) as u64);
+        why.changes
+            .iter()
+            .for_each(|&(at, change)| copies[at] = (i128::from(copies[at]) + change) as u64);
         let conflict: u32 = why.outcome.conflict().iter().map(|rule| 1 << rule).sum();
         match merit {
-            None => assert!(why.outcome.status() == Status::Infeasible && reversed.iter().all(|it| self.broken(it) & conflict != 0), "{self:?} {why:?}"),
-            Some(merit) if why.outcome.tolerance() == 0.into() && why.outcome.status() == Status::Optimal => {
+            None => assert!(
+                why.outcome.status() == Status::Infeasible
+                    && reversed.iter().all(|it| self.broken(it) & conflict != 0),
+                "{self:?} {why:?}"
+            ),
+            Some(merit)
+                if why.outcome.tolerance() == 0.into()
+                    && why.outcome.status() == Status::Optimal =>
+            {
                 assert_eq!((self.merit(&copies), self.broken(&copies)), (merit, 0), "{self:?}");
                 assert_eq!(why.loss, self.objective.map(|it| self.decimal(it.1, own - merit)));
             }

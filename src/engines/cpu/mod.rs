@@ -3,6 +3,7 @@
 mod arena;
 mod cell;
 mod engine;
+mod groups;
 mod kernel;
 mod row;
 mod schedule;
@@ -18,6 +19,7 @@ use fearless_simd::Level;
 #[cfg(test)]
 pub(crate) use cell::all_levels;
 pub(crate) use engine::{CpuEngine, TableCost, split_bytes, whole_row_bytes};
+pub(crate) use groups::CpuGroups;
 use schedule::Caches;
 
 use crate::platform::{Workers, lock};

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use super::device::Device;
 use super::engine::GpuEngine;
+use super::groups::{GROUP_ROWS, GpuGroups};
 use super::kernels::Variants;
 use super::sharding::Sharding;
 use super::tuning::{Tuner, Tuning};
 use crate::base::{Flow, Halt};
-use crate::dense::{Engine, Frame, Task, Width};
+use crate::dense::{Engine, Frame, GroupEngine, Task, Width};
 use crate::platform::{Host, lock};
 use crate::{Adapter, AdapterKind, Calibration, Error};
 
@@ -220,6 +221,29 @@ impl<'a> Hold<'a> {
             return Ok(());
         }
         GpuEngine::new(&self.card.device, sharding, self.variants()?, self.host)?.claim_all()
+    }
+
+    /// Fails unless the device can hold group rows of this size, each in one buffer.
+    pub fn require_group_rows(&self, row_bytes: u64) -> Result<(), Error> {
+        let (need, room) =
+            (row_bytes.saturating_mul(GROUP_ROWS), self.card.device.room(self.settings.limit));
+        let limit = room.min(self.card.device.most_shard_bytes * GROUP_ROWS);
+        let advice = "rows under rules must each fit one of its buffers, so round the columns that have limits, or use the cpu back end";
+        if need <= limit {
+            Ok(())
+        } else {
+            Err(Error::OutOfMemory { need, limit, set_by: Some("the device"), advice })
+        }
+    }
+
+    pub fn with_group_engine<T>(
+        &self,
+        row_bytes: u64,
+        work: impl FnOnce(&mut dyn GroupEngine) -> Flow<T>,
+    ) -> Flow<T> {
+        self.take_turn()?;
+        self.require_group_rows(row_bytes)?;
+        work(&mut GpuGroups::new(&self.card.device, row_bytes, self.host)?)
     }
 
     pub fn with_engine<T>(

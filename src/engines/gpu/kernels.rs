@@ -10,6 +10,9 @@ use crate::dense::Width;
 pub(super) const GROUP: u32 = 256;
 /// Cells for each invocation of `row.wgsl`: one word of decision bits.
 pub(super) const ROW_CELLS: u32 = 32;
+/// Cells for each invocation of `group.wgsl`, and the alternatives whose loads it issues together.
+pub(super) const GROUP_CELLS: u32 = 4;
+pub(super) const GROUP_TAPS: u32 = 4;
 /// The most items in a single-column walk. Each extra item doubles the loads.
 pub(super) const MOST_PLAIN_FUSED: u32 = 4;
 /// The bytes of a run that are packed at a time: one sector of a card's cache.
@@ -24,6 +27,7 @@ pub(super) enum Kernel {
     Walk { width: Width, fused: u32, columns: u32 },
     Light { width: Width, per_thread: u32 },
     Row { width: Width, record: bool },
+    Group(Width),
     Split(Width),
     Rises { width: Width, packs: bool },
     Gather(Width),
@@ -73,6 +77,11 @@ impl Kernel {
             Self::Row { width, record } => {
                 (format!("const RECORD = {record};"), rows(width), wgsl!("window", "row"))
             }
+            Self::Group(width) => (
+                format!("const CELLS = {GROUP_CELLS}u; const TAPS = {GROUP_TAPS}u;"),
+                rows(width),
+                wgsl!("group"),
+            ),
             Self::Split(width) => (String::new(), rows(width), wgsl!("split")),
             Self::Rises { width, packs } => {
                 let part = PART_BYTES / width.bytes();
@@ -110,6 +119,7 @@ impl fmt::Display for Kernel {
             Self::Row { width, record } => {
                 write!(f, "row{}{}", bits(width), if record { " decisions" } else { "" })
             }
+            Self::Group(width) => write!(f, "group{}", bits(width)),
             Self::Split(width) => write!(f, "split{}", bits(width)),
             Self::Rises { width, packs } => {
                 write!(f, "{}{}", if packs { "pack" } else { "unpack" }, bits(width))
@@ -215,7 +225,11 @@ pub(super) fn all_kernels() -> Vec<Kernel> {
                     .flat_map(|light_bytes| Variants { walk, light_bytes }.kernels(width)),
             );
         }
-        kernels.extend([Kernel::Row { width, record: true }, Kernel::Gather(width)]);
+        kernels.extend([
+            Kernel::Row { width, record: true },
+            Kernel::Gather(width),
+            Kernel::Group(width),
+        ]);
     }
     kernels.sort_by_key(Kernel::to_string);
     kernels.dedup();

@@ -6,7 +6,7 @@
 //! |---|---|
 //! | `source`, `card` | which device a solver has, and what a solve may ask of it |
 //! | `tuning` | self-tests and timings |
-//! | `engine` | the answers to the host's questions |
+//! | `engine`, `groups` | the answers to the host's questions |
 //! | `ledger`, `pages` | checksums, and memory for rows |
 //! | `stream`, `bindings`, `staging`, `stopwatch` | submissions and transfers |
 //! | `buffers` | one solve's buffers |
@@ -21,6 +21,7 @@ mod device;
 mod engine;
 #[cfg(test)]
 mod faults;
+mod groups;
 mod kernels;
 mod ledger;
 mod pages;
@@ -42,6 +43,7 @@ mod update;
 
 pub(crate) use adapter::{adapters, why_card_is_unreached, why_no_card};
 pub(crate) use card::{Card, CardSettings, Hold};
+pub(crate) use groups::GROUP_ROWS;
 pub(crate) use sharding::Sharding;
 pub(crate) use source::Gpu;
 #[cfg(feature = "wgpu-31")]

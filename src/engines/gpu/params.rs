@@ -78,6 +78,19 @@ pub(super) struct RowJob {
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
+pub(super) struct GroupJob {
+    pub old_begin: i32,
+    pub old_end: i32,
+    pub begin: i32,
+    pub end: i32,
+    pub line: u32,
+    pub first_tap: u32,
+    pub end_tap: u32,
+    pub is_checked: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct SplitJob {
     pub begin: i32,
     pub end: i32,
@@ -117,6 +130,7 @@ pub(super) enum Job {
     Walk(WalkJob),
     Light(LightJob),
     Row(RowJob),
+    Group(GroupJob),
     Split(SplitJob),
     Rises(RisesJob),
     Gather(GatherJob),
@@ -130,6 +144,7 @@ impl Job {
             Self::Walk(job) => bytes_of(job),
             Self::Light(job) => bytes_of(job),
             Self::Row(job) => bytes_of(job),
+            Self::Group(job) => bytes_of(job),
             Self::Split(job) => bytes_of(job),
             Self::Rises(job) => bytes_of(job),
             Self::Gather(job) => bytes_of(job),

@@ -12,7 +12,7 @@ use crate::dense::{Frame, Stage, Width, stages};
 
 /// The most cells in a split's dispatch. This keeps it short, and its loop far below the 65,535
 /// iterations at which lavapipe silently stops.
-const MOST_SPLIT_CELLS: u64 = 1 << 26;
+pub(super) const MOST_SPLIT_CELLS: u64 = 1 << 26;
 /// A split has a workgroup for each this many cells, up to about as many as a card runs at once.
 const SPLIT_GROUP_CELLS: u64 = 32 * GROUP as u64;
 const MOST_SPLIT_GROUPS: u64 = 1024;

@@ -27,14 +27,16 @@ pub(crate) enum Resolved<'r> {
     Together(usize),
     Slots(usize, &'r str),
     Bins(Totalled, &'r str),
+    Swept(Totalled),
 }
 
 impl Resolved<'_> {
     pub fn totalled(&self) -> Option<Totalled> {
         match *self {
-            Self::Total { column, .. } | Self::TotalPer { column, .. } | Self::Bins(column, _) => {
-                Some(column)
-            }
+            Self::Total { column, .. }
+            | Self::TotalPer { column, .. }
+            | Self::Bins(column, _)
+            | Self::Swept(column) => Some(column),
             _ => None,
         }
     }
@@ -164,6 +166,7 @@ fn resolve_one<'r>(table: &Table, stated: &'r StatedRule) -> Parsed<Resolved<'r>
         StatedRule::LinkColumn(kind, column) => {
             Resolved::LinkColumn(*kind, column_named(table, column)?)
         }
+        StatedRule::Swept(column) => Resolved::Swept(totalled(table, column)?),
         StatedRule::Together(column) => Resolved::Together(column_named(table, column)?),
         StatedRule::Slots(column, slots) => Resolved::Slots(column_named(table, column)?, slots),
         StatedRule::Bins(column, sizes) => Resolved::Bins(totalled(table, column)?, sizes),

@@ -5,11 +5,13 @@
 //! change the groups opened so far.
 
 mod hull;
+mod steps;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use hull::Choice;
 use hull::{HullStep, Slope, add_steps};
+pub(crate) use steps::steps;
 
 use super::{Cost, Ids, Method};
 use crate::base::{Flow, Halt, Label};

@@ -1,6 +1,7 @@
 //! Dense rows, which prune nothing: on request, or when pruning costs more than it saves.
 
 mod bitset;
+pub(crate) mod groups;
 
 use super::{Cost, Ids, Method, greedy, work};
 use crate::base::{Flow, Halt, Item, Label, first_where, ids, total_value, total_weight};

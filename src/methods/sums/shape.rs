@@ -46,11 +46,11 @@ pub(super) enum Shape {
 }
 
 pub(crate) struct Sums<'a> {
-    pub(super) knapsack: Knapsack,
+    pub knapsack: Knapsack,
     pub(super) shape: Shape,
     pub(super) multiples: Option<Multiples>,
     /// A unit that all the weights lie near multiples of. If a few do not, this is `None` and `odd` is set.
-    pub(super) near_unit: Option<i128>,
+    pub near_unit: Option<i128>,
     pub(super) odd: Option<Odd>,
     /// That unit and the highest [level](super::levels) that may fit, once it is known.
     pub(super) top_level: Cell<Option<(i128, i128)>>,

@@ -201,8 +201,15 @@ impl<'a, const WORDS: usize> CliqueSearch<'a, WORDS> {
         let levels = Vec::from_iter(prices.into_iter().map(level));
         let (candidates, uncovered) =
             (Bits::of(all.filter(|&at| weights[at] <= room)), vec![0; items.len()]);
-        let stack =
-            vec![CliqueNode { item: 0, value, room, candidates, branches: candidates, price: 0, is_unpriced: false }];
+        let stack = vec![CliqueNode {
+            item: 0,
+            value,
+            room,
+            candidates,
+            branches: candidates,
+            price: 0,
+            is_unpriced: false,
+        }];
         let mut search = Self {
             program,
             items,
@@ -291,8 +298,15 @@ impl<'a, const WORDS: usize> CliqueSearch<'a, WORDS> {
             {
                 candidates = candidates.and(lighter);
             }
-            let mut node =
-                CliqueNode { item, value, room, candidates, branches: candidates, price, is_unpriced };
+            let mut node = CliqueNode {
+                item,
+                value,
+                room,
+                candidates,
+                branches: candidates,
+                price,
+                is_unpriced,
+            };
             if value >= proof.target() {
                 let mut copies =
                     Vec::from_iter(self.program.ranges.iter().map(|range| range.least));

@@ -137,6 +137,10 @@ impl<'a> PricedLinks<'a> {
             proof.tighten(level - 1);
             return Ok((true, 0));
         };
+        // Such a core is the whole problem over again.
+        if 4 * free.len() > 3 * program.len() {
+            return Ok((false, free.len()));
+        }
         let mut copies =
             Vec::from_iter(ranges.iter().map(|it| if it.width() > 0 { 0 } else { it.least }));
         let offset = Program::sum(&program.objective, &copies);

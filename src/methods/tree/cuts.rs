@@ -1,6 +1,5 @@
 //! Gives the linear relaxation the links that matter, as rows. The tree enforces the rest as it goes.
 
-use super::relaxation::NO_ITEM;
 use super::root::Root;
 use crate::base::Flow;
 use crate::platform::Watch;
@@ -21,12 +20,7 @@ pub(crate) fn with_link_rows(program: &Program, watch: &Watch<'_>) -> Flow<Progr
     waiting.retain(|link| link.iter().all(|it| program.ranges[it.item()].most < 1 << 20));
     while stronger.rows.len() < most && !waiting.is_empty() {
         let Some(root) = Root::new(&stronger, watch)? else { break };
-        let mut taken = vec![0.0; program.len()];
-        for (&item, copies) in
-            root.relaxation.origin.iter().zip(&root.simplex.copies).filter(|it| *it.0 != NO_ITEM)
-        {
-            taken[item as usize] = *copies;
-        }
+        let taken = root.copies();
         let truth = |it: Literal| match it.is_taken() {
             true => taken[it.item()],
             false => 1.0 - taken[it.item()] / program.ranges[it.item()].most.max(1) as f64,

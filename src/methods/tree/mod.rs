@@ -1,18 +1,26 @@
 //! Branch and bound for any integer program, in which floats propose and integers prove.
 
+pub(crate) mod assignment;
 mod bound;
 pub(crate) mod cliques;
 pub(crate) mod closure;
 mod compact;
 mod cuts;
+mod departures;
 mod first;
 mod flow;
+mod forest;
+mod halves;
+pub(crate) mod lexicographic;
+pub(crate) mod meeting;
 mod neighbours;
 mod nodes;
 pub(crate) mod patterns;
 mod ranking;
+pub(crate) mod refill;
 mod relaxation;
 pub(crate) mod relaxed;
+pub(crate) mod remainders;
 mod root;
 mod rounding;
 mod rounds;
@@ -26,6 +34,7 @@ mod units;
 use std::cell::OnceCell;
 
 pub(crate) use cuts::with_link_rows;
+use forest::Forest;
 pub(crate) use neighbours::neighbourhoods;
 use nodes::{FIRST_TURN, Tree};
 pub(crate) use ranking::rank;
@@ -45,6 +54,10 @@ use crate::{MethodKind, Result, Status};
 const LABEL: Label = Label("branch and bound", MethodKind::BranchAndBound);
 /// The root, and two trees whose levels each add up to three times as much.
 const RELAXATIONS: u64 = 7;
+
+pub(crate) fn suits(program: &Program) -> bool {
+    Relaxation::can_count(program)
+}
 
 pub(crate) fn lease<'a>(program: &Program, run: &'a Run<'_>) -> Result<Lease<'a>> {
     run.memory.lease(Relaxation::bytes(program).saturating_mul(RELAXATIONS))
@@ -103,25 +116,26 @@ pub(crate) fn method<'a>(
     proof: &Proof<'_, Pick>,
     run: &'a Run<'_>,
 ) -> Option<Method<'a, Pick>> {
-    let (host, mut work) = (run.host(), FIRST_TURN);
-    let (mut levels, mut tree) =
-        (Aspiration::new(proof.bound()), Tree::new(host, root, root.copy(), proof.least()));
+    let (host, mut work, mut spent) = (run.host(), FIRST_TURN, 0);
+    let plant =
+        move |floor| Forest::new(Tree::new(host.memory, root, root.copy(), floor), root.program);
+    let (mut levels, mut forest) = (Aspiration::new(proof.bound()), plant(proof.least()));
+    let is_parted = run.knobs().uses("many trees");
     Some(Method::new(LABEL, Cost::Turn { work, share: 1.0 }, move |proof, allowance| {
         let until = host.watch.work().saturating_add(allowance);
         while !proof.is_closed() && host.watch.work() < until {
-            let floor = match tree.is_done {
-                true => Some(levels.next_floor(proof.bound(), proof)),
-                false => levels.first_floor(proof),
+            let floor = match forest.bound() {
+                Some(_) => Some(levels.next_floor(proof.bound(), proof)),
+                None => levels.first_floor(proof),
             };
             if let Some(floor) = floor {
-                tree = Tree::new(host, root, root.copy(), floor.min(proof.bound()));
+                forest = plant(floor.min(proof.bound()));
             }
             let before = host.watch.work();
-            tree.run(proof, until - before)?;
+            forest.run(proof, host, until - before, if is_parted { spent } else { 0 })?;
             levels.work += host.watch.work() - before;
-            if tree.is_done {
-                proof.tighten(tree.undecided.max(tree.floor - 1));
-            }
+            spent += host.watch.work() - before;
+            forest.bound().into_iter().for_each(|bound| proof.tighten(bound));
         }
         work += work / 4;
         Ok(Some(Cost::Turn { work, share: 1.0 }))

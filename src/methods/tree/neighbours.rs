@@ -1,5 +1,6 @@
 //! Looks for better selections near the best one, by searching small parts of the problem whole.
 
+use super::forest::run_together;
 use super::nodes::{FIRST_TURN, Tree};
 use super::relaxation::{NO_ITEM, Relaxation};
 use super::root::Root;
@@ -21,6 +22,8 @@ const SMALL_GROUP: usize = 32;
 const SEARCHES_PER_TURN: u64 = 4;
 const LEAST_ROOTS: u64 = 16;
 const LEAST_WORK: u64 = 5000;
+/// Searches of this much work run at the same time, from the same selection.
+const LEAST_SHARED_WORK: u64 = 1 << 14;
 /// One search in this many starts from the relaxation, and so can leave the best selection's valley.
 const FRESH_EVERY: u64 = 3;
 /// This share of a typical loss is added to all, so that chance also sorts those of none.
@@ -78,20 +81,33 @@ impl Neighbours {
         let pause_at = host.watch.work().saturating_add(work);
         self.size = self.size.min(self.most_size());
         while host.watch.work() < pause_at && !proof.is_closed() && self.size > 0 {
-            let mut tree = Tree::new(host, root, self.neighbourhood(root, proof), proof.least());
-            tree.is_climbing = true;
             let allowed = (work / SEARCHES_PER_TURN)
                 .max(LEAST_ROOTS * root.relaxation.work())
                 .max(LEAST_WORK);
-            tree.run(proof, allowed)?;
-            // Copying the root and choosing among its items take a few passes.
-            host.watch.add_states(4 * root.relaxation.work())?;
-            // With no selection yet, the part was too small to hold one.
-            self.size = match tree.is_done || proof.best().is_none() {
-                true => (self.size + self.size / 8 + 1).min(self.most_size()),
-                false => self.size - self.size / 12,
-            };
-            self.searches += 1;
+            let is_long = work / SEARCHES_PER_TURN >= allowed.max(LEAST_SHARED_WORK)
+                && host.memory.fits(16 * Relaxation::bytes(root.program));
+            let mut trees = Vec::new();
+            for _ in 0..if is_long { SEARCHES_PER_TURN } else { 1 } {
+                let mut tree = Tree::new(
+                    host.memory,
+                    root,
+                    self.neighbourhood(root, proof),
+                    proof.improvement(),
+                );
+                tree.is_climbing = true;
+                trees.push(tree);
+                self.searches += 1;
+            }
+            run_together(&mut trees, proof, host, allowed)?;
+            for tree in trees {
+                // Copying the root and choosing among its items take a few passes.
+                host.watch.add_states(4 * root.relaxation.work())?;
+                // With no selection yet, the part was too small to hold one.
+                self.size = match tree.is_done || proof.best().is_none() {
+                    true => (self.size + self.size / 8 + 1).min(self.most_size()),
+                    false => self.size - self.size / 12,
+                };
+            }
         }
         Ok(())
     }

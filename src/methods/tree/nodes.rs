@@ -11,8 +11,8 @@ use super::simplex::{Basis, Simplex};
 use super::tighten::{NewBounds, are_groups_possible, tighten_by_row, within_steps};
 use crate::assign::Packing;
 use crate::base::Flow;
-use crate::platform::Host;
-use crate::platform::memory::Lease;
+use crate::platform::Watch;
+use crate::platform::memory::{Lease, Memory};
 use crate::program::{Literal, Pick, Range};
 use crate::proof::Proof;
 
@@ -29,6 +29,7 @@ const ROUNDED_EVERY: u64 = 16;
 const LEAST_DROPPED: usize = 12;
 
 /// A relaxation, and the bounds to give back to it on the way up.
+#[derive(Clone)]
 struct Level {
     relaxation: Relaxation,
     simplex: Simplex,
@@ -40,6 +41,8 @@ struct Level {
 /// The other side of a branch, which waits.
 #[derive(Default)]
 struct Sibling {
+    /// The branches above it.
+    depth: usize,
     levels: usize,
     trail: usize,
     change: NewBounds,
@@ -49,8 +52,9 @@ struct Sibling {
 }
 
 pub(super) struct Tree<'a> {
-    host: Host<'a>,
+    memory: &'a Memory,
     root: &'a Root<'a>,
+    depth: usize,
     /// The first has a variable for each item. Each other is the one before it, compacted.
     levels: Vec<Level>,
     /// The first `waiting` are in use. The rest keep their memory.
@@ -136,14 +140,15 @@ impl Level {
 
 impl<'a> Tree<'a> {
     pub fn new(
-        host: Host<'a>,
+        memory: &'a Memory,
         root: &'a Root<'a>,
         start: (Relaxation, Simplex),
         floor: i128,
     ) -> Self {
         Self {
-            host,
+            memory,
             root,
+            depth: 0,
             levels: vec![Level::new(start, None)],
             siblings: Vec::new(),
             waiting: 0,
@@ -158,20 +163,37 @@ impl<'a> Tree<'a> {
             bound: Bound::default(),
             changes: Vec::new(),
             shifts: Vec::new(),
-            lease: host.memory.empty_lease(),
+            lease: memory.empty_lease(),
         }
     }
 
     /// Searches until it is done, or has done about this much more work, or the proof is closed.
-    pub fn run(&mut self, proof: &mut Proof<'_, Pick>, work: u64) -> Flow<()> {
-        let pause_at = self.host.watch.work().saturating_add(work);
-        while !self.is_done && self.host.watch.work() < pause_at && !proof.is_closed() {
-            match self.visit(proof)? {
+    pub fn run(&mut self, proof: &mut Proof<'_, Pick>, watch: &Watch<'_>, work: u64) -> Flow<()> {
+        let pause_at = watch.work().saturating_add(work);
+        while !self.is_done && watch.work() < pause_at && !proof.is_closed() {
+            match self.visit(proof, watch)? {
                 Some(sides) => self.descend(sides)?,
                 None => self.backtrack(),
             }
         }
         Ok(())
+    }
+
+    /// The depth of its shallowest waiting branch, which is likely the largest.
+    pub fn waiting_depth(&self) -> Option<usize> {
+        self.siblings[..self.waiting].first().map(|sibling| sibling.depth)
+    }
+
+    /// Makes that branch a tree of its own, which may take `bytes`.
+    pub fn split(&mut self, bytes: u64) -> Flow<Self> {
+        let mut other = Self::new(self.memory, self.root, Default::default(), self.floor);
+        other.lease.grow(bytes)?;
+        let sibling = self.siblings.remove(0);
+        self.waiting -= 1;
+        (other.levels, other.ranges) = (self.levels[..sibling.levels].into(), self.ranges.clone());
+        (other.siblings, other.waiting) = (vec![sibling], 1);
+        other.backtrack();
+        Ok(other)
     }
 
     fn target(&self, proof: &Proof<'_, Pick>) -> i128 {
@@ -183,8 +205,12 @@ impl<'a> Tree<'a> {
     }
 
     /// Bounds the present node. Unless that ends it, returns the two sides of a branch, likelier first.
-    fn visit(&mut self, proof: &mut Proof<'_, Pick>) -> Flow<Option<[NewBounds; 2]>> {
-        if !self.enforce() || !self.tighten() {
+    fn visit(
+        &mut self,
+        proof: &mut Proof<'_, Pick>,
+        watch: &Watch<'_>,
+    ) -> Flow<Option<[NewBounds; 2]>> {
+        if !self.enforce(watch) || !self.tighten() {
             return Ok(None);
         }
         let (scales, target) = (&self.root.scales, self.target(proof).max(self.floor));
@@ -192,20 +218,19 @@ impl<'a> Tree<'a> {
         // A little lower, so that the exact bound agrees whenever the floats stop for it.
         let floor = scales.objective.up(target).saturating_sub(relaxation.constant.into()) as f64
             * scales.cost;
-        let ending =
-            simplex.solve(relaxation, floor - 1e-9 * (1.0 + floor.abs()), self.host.watch)?;
+        let ending = simplex.solve(relaxation, floor - 1e-9 * (1.0 + floor.abs()), watch)?;
         let proved = self.bound.prove(relaxation, scales, simplex, ending);
         if proved == Some(false) || (proved.is_some() && self.bound.spare(scales, target) < 0) {
             return Ok(None);
         }
         let level = &self.levels[self.levels.len() - 1];
         if level.basic_counters().all(|at| level.fraction(at) < WHOLE_WITHIN) {
-            self.offer(proof, level.nearest())?;
+            self.offer(proof, watch, level.nearest())?;
         } else if self.nodes.is_multiple_of(ROUNDED_EVERY)
             && let Some(value) = self.rounding.find(&level.relaxation, &level.simplex)
             && i128::from(value) >= scales.objective.up(self.target(proof))
         {
-            self.offer(proof, self.rounding.copies.clone())?;
+            self.offer(proof, watch, self.rounding.copies.clone())?;
         }
         self.nodes += 1;
         let mut cheapest = None;
@@ -218,19 +243,19 @@ impl<'a> Tree<'a> {
         }
         let sides = self.choose_branch(cheapest, proof.best().is_some());
         if sides.is_none() {
-            self.offer(proof, self.levels[self.levels.len() - 1].nearest())?;
+            self.offer(proof, watch, self.levels[self.levels.len() - 1].nearest())?;
         }
         Ok(sides)
     }
 
     /// Follows the links, and tests what has been taken so far against the bins and the like. False if that fails.
-    fn enforce(&mut self) -> bool {
+    fn enforce(&mut self, watch: &Watch<'_>) -> bool {
         let (program, level) = (self.root.program, self.levels.last_mut().expect("the root stays"));
         if program.is_linear() {
             return true;
         }
         level.write_ranges(&mut self.ranges);
-        self.host.watch.add_states((program.len() + program.links.len()) as u64 / 8).ok();
+        watch.add_states((program.len() + program.links.len()) as u64 / 8).ok();
         if !self.root.implications.propagate(&mut self.ranges) {
             return false;
         }
@@ -248,9 +273,7 @@ impl<'a> Tree<'a> {
         self.copies.extend(
             self.ranges[..program.len() - program.auxiliary].iter().map(|range| range.least),
         );
-        self.host
-            .watch
-            .allowing(NODE_PACKING_WORK, || program.packing(&self.copies, self.host.watch))
+        watch.allowing(NODE_PACKING_WORK, || program.packing(&self.copies, watch))
             != Packing::Impossible
     }
 
@@ -318,13 +341,12 @@ impl<'a> Tree<'a> {
         let (program, broken) = (self.root.program, self.breaks_link());
         let level = self.level();
         let relaxation = &level.relaxation;
-        let is_auxiliary = |at: usize| {
-            (program.len() - program.auxiliary..program.len()).contains(&(level.items[at] as usize))
-        };
+        let priority =
+            |at: usize| program.priorities.get(level.items[at] as usize).copied().unwrap_or(0);
         // The number of items splits a problem best, but a count that is only just possible is the
         // worst place to look for a first selection. After that, the largest item moves the most.
         let merit = |&at: &usize| match relaxation.is_group_slack(at) {
-            false if is_auxiliary(at) => (3, level.fraction(at)),
+            false if priority(at) > 0 => (2 + priority(at), level.fraction(at)),
             true if has_best => (2, level.fraction(at)),
             true => (0, 0.0),
             false => (1, relaxation.values[at].abs() as f64 + level.fraction(at)),
@@ -357,7 +379,12 @@ impl<'a> Tree<'a> {
     }
 
     /// Offers the proof these copies of the last level's variables.
-    fn offer(&mut self, proof: &mut Proof<'_, Pick>, mut copies: Vec<i64>) -> Flow<()> {
+    fn offer(
+        &mut self,
+        proof: &mut Proof<'_, Pick>,
+        watch: &Watch<'_>,
+        mut copies: Vec<i64>,
+    ) -> Flow<()> {
         for pair in self.levels.windows(2).rev() {
             let mut wider = pair[0].relaxation.least.clone();
             pair[1]
@@ -376,10 +403,10 @@ impl<'a> Tree<'a> {
         }
         self.undecided = self
             .undecided
-            .max(self.root.program.offer(&of_items, proof, self.host.watch).unwrap_or(i128::MIN));
+            .max(self.root.program.offer(&of_items, proof, watch).unwrap_or(i128::MIN));
         let held = proof.best().map_or(0, |best| best.1.bytes() * proof.len() as u64);
-        self.host.memory.require(held, "raise the memory limit, or ask for fewer selections")?;
-        self.host.watch.add_states(root.work())
+        self.memory.require(held, "raise the memory limit, or ask for fewer selections")?;
+        watch.add_states(root.work())
     }
 
     fn descend(&mut self, mut sides: [NewBounds; 2]) -> Flow<()> {
@@ -399,12 +426,14 @@ impl<'a> Tree<'a> {
         }
         let level = self.levels.last_mut().expect("the root stays");
         if self.waiting == self.siblings.len() {
-            self.lease.grow(2 * (size_of::<Sibling>() as u64 + level.simplex.basis.bytes()))?;
+            let bytes = 2 * (size_of::<Sibling>() as u64 + level.simplex.basis.bytes());
+            self.lease.grow(bytes)?;
             self.siblings.push(Sibling::default());
         }
         let (sibling, Level { relaxation, simplex, trail, .. }) =
             (&mut self.siblings[self.waiting], &*level);
-        (sibling.trail, sibling.change) = (trail.len(), sides[1]);
+        self.depth += 1;
+        (sibling.depth, sibling.trail, sibling.change) = (self.depth, trail.len(), sides[1]);
         sibling.basis.copy_from(&simplex.basis);
         sibling.keys.clear();
         sibling.keys.extend(
@@ -423,6 +452,7 @@ impl<'a> Tree<'a> {
         };
         self.waiting = waiting;
         let sibling = &self.siblings[waiting];
+        self.depth = sibling.depth;
         self.levels.truncate(sibling.levels);
         let level = &mut self.levels[sibling.levels - 1];
         for (at, least, most) in level.trail.drain(sibling.trail..).rev() {

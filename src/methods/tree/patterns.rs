@@ -23,7 +23,9 @@ pub(crate) fn method<'a>(
     let Bins { weights, sizes } = program.bins.as_ref()?;
     let rows = program.len() + program.rows.len() + program.groups.len() + program.links.len();
     // One set of items may have many packings, so this cannot count runners-up.
+    // Each item that weighs nothing would double the patterns.
     if wanted > 1
+        || weights.contains(&0)
         || rows > MOST_ROWS
         || !program.seatings.is_empty()
         || !program.overlaps.is_empty()

@@ -96,8 +96,12 @@ impl Relaxation {
         (variables + rows) * (16 * rows + 128) + 8 * rows * rows
     }
 
+    pub fn can_count(program: &Program) -> bool {
+        program.ranges.iter().map(|range| u128::from(range.most)).sum::<u128>() <= MOST_COPIES
+    }
+
     pub fn new(program: &Program) -> Result<(Self, Scales)> {
-        if program.ranges.iter().map(|range| u128::from(range.most)).sum::<u128>() > MOST_COPIES {
+        if !Self::can_count(program) {
             return Err(Error::InvalidArgument(format!(
                 "these rules allow more than {MOST_COPIES} copies in all, which is the limit for them; lower the quantities"
             )));

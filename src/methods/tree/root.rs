@@ -1,7 +1,7 @@
 //! The root of every search tree: a program's linear relaxation, solved.
 
 use super::bound::Bound;
-use super::relaxation::{Relaxation, Scales};
+use super::relaxation::{NO_ITEM, Relaxation, Scales};
 use super::simplex::Simplex;
 use super::tighten::are_groups_possible;
 use crate::base::Flow;
@@ -52,6 +52,14 @@ impl<'a> Root<'a> {
             price * row * scaling.factor() / (cost * objective.factor())
         });
         prices.map(|price| if price.is_finite() { price } else { 0.0 }).collect()
+    }
+
+    /// Each item's copies in the relaxation.
+    pub(super) fn copies(&self) -> Vec<f64> {
+        let mut copies = vec![0.0; self.program.len()];
+        let each = self.relaxation.origin.iter().zip(&self.simplex.copies);
+        each.filter(|it| *it.0 != NO_ITEM).for_each(|(&item, &own)| copies[item as usize] = own);
+        copies
     }
 
     pub(super) fn copy(&self) -> (Relaxation, Simplex) {

@@ -1,5 +1,8 @@
 //! Each bound against enumeration, and the searches against each other where that is too slow.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
 use rand::RngExt;
 
 use super::bound::Bound;
@@ -8,9 +11,10 @@ use super::simplex::{Simplex, SimplexEnd};
 use super::tighten::tighten_by_row;
 use crate::Status;
 use crate::lower::Form;
-use crate::program::{Pick, Program, Range, Row, UNGROUPED};
+use crate::methods::{Cost, Method};
+use crate::program::{Bins, Literal, Pick, Program, Range, Row, UNGROUPED};
 use crate::proof::Proof;
-use crate::run::Knobs;
+use crate::run::{Knobs, Run};
 use crate::strategy::route;
 use crate::testing::{Random, for_seeds, no_limits, pick, with_run};
 
@@ -158,4 +162,200 @@ fn the_tree_lists_what_partitioning_lists_and_a_stop_keeps_its_bound() {
         stopped += usize::from(early.stop == Some(Status::WorkLimit));
     });
     assert!(stopped > 10, "{stopped}");
+}
+
+/// A larger program of one of the shapes that a method is made for.
+fn shaped_program(random: &mut Random) -> Program {
+    let (shape, items) = (random.random_range(0..8), random.random_range(14..26));
+    let most_copies = pick(random, &[1, 1, 3]);
+    let mut program = random_program(random, items, most_copies, &[30, 1000]);
+    let numbers = |random: &mut Random, count: usize, most: i128| {
+        Vec::from_iter((0..count).map(|_| random.random_range(1..=most)))
+    };
+    let knapsack = |random: &mut Random, count: usize| {
+        let coefficients = numbers(random, count, 100);
+        let most = Some(coefficients.iter().sum::<i128>() / pick(random, &[2, 4]));
+        let (objective, ranges) =
+            (numbers(random, count, 100), vec![Range { least: 0, most: 1 }; count]);
+        Program {
+            objective,
+            rows: vec![Row { coefficients, least: None, most }],
+            ranges,
+            ..Program::default()
+        }
+    };
+    let pairs = |random: &mut Random, count: usize, links: usize| {
+        let pairs =
+            (0..links).map(|_| [(); 2].map(|()| Literal::taken(random.random_range(0..count))));
+        Vec::from_iter(pairs.filter(|it| it[0] != it[1]))
+    };
+    match shape {
+        0 => program.rows.iter_mut().take(2).for_each(|row| {
+            (row.least, row.most) = (row.most.or(row.least), row.most.or(row.least))
+        }),
+        1 => {
+            program.objective.iter_mut().for_each(|it| *it = *it % 9 * 1_000_000_000_000 + *it % 7)
+        }
+        2 => {
+            let coefficients = Vec::from_iter(
+                program.objective.iter().map(|it| (it.abs() % 20 + 1) * 100 - it % 3),
+            );
+            let total = Some(coefficients.iter().step_by(2).sum());
+            program.rows.truncate(1);
+            program.rows.push(Row { coefficients, least: total, most: total });
+        }
+        3 => {
+            program = knapsack(random, 30);
+            program.links = pairs(random, 30, 120).into_iter().map(|[a, b]| [a, !b]).collect();
+        }
+        4 => {
+            program = knapsack(random, 110);
+            program.links = pairs(random, 110, 105);
+        }
+        5 => {
+            program = knapsack(random, 12);
+            let sizes = numbers(random, 4, 130);
+            program.rows[0].most = Some(sizes.iter().sum());
+            program.bins = Some(Bins { weights: program.rows[0].coefficients.clone(), sizes });
+        }
+        6 => {
+            let Program { objective, rows, .. } = knapsack(random, 7);
+            let in_bin = |(bin, size)| {
+                let coefficients = (0..21)
+                    .map(|item| i128::from(item % 3 == bin) * rows[0].coefficients[item / 3]);
+                Row { coefficients: coefficients.collect(), least: None, most: Some(size) }
+            };
+            program = Program {
+                objective: (0..21).map(|item| objective[item / 3]).collect(),
+                rows: (0..).zip(numbers(random, 3, 150)).map(in_bin).collect(),
+                ranges: vec![Range { least: 0, most: 1 }; 21],
+                group_of: (0..21).map(|item| item / 3).collect(),
+                groups: (0..7)
+                    .map(|group| Range { least: u64::from(group == 0), most: 1 })
+                    .collect(),
+                ..Program::default()
+            };
+        }
+        _ => {}
+    }
+    program
+}
+
+/// The tree settles such programs first, so each other method is run alone, and held to the tree's answer.
+#[test]
+fn each_method_alone_claims_only_what_the_tree_confirms() {
+    let mut closed = BTreeMap::new();
+    for_seeds(240, |random| {
+        let (program, wanted) = (shaped_program(random), pick(random, &[1, 1, 3]));
+        let values = |proof: &Proof<'_, Pick>| Vec::from_iter(proof.selections().map(|it| it.0));
+        let alone = |run: &Run<'_>, proof: &mut Proof<'_, Pick>, mut method: Method<'_, Pick>| {
+            while let Cost::Turn { work, .. } | Cost::Finish(work) = method.cost
+                && !proof.is_closed()
+                && run.watch.work() < 1 << 22
+            {
+                let Ok(Some(cost)) = (method.run)(proof, work) else { break };
+                method.cost = cost;
+            }
+        };
+        let mut truth = program.proof(wanted, 0.0);
+        with_run(Knobs::default(), 1, |run| {
+            let linked = super::with_link_rows(&program, &run.watch).unwrap();
+            if let Ok(root) = super::root(&linked, &mut truth, run) {
+                let mut tree = super::method(&root, &truth, run).unwrap();
+                while !truth.is_closed() {
+                    (tree.run)(&mut truth, 1 << 20).unwrap();
+                }
+            }
+        });
+        for kind in 0..11 {
+            with_run(Knobs::default(), 1, |run| {
+                let solve = |part: &Program, proof: &mut Proof<'_, Pick>| {
+                    route::program(
+                        part,
+                        Form::of(part, (proof.wanted(), 0), run.options())?,
+                        proof,
+                        run,
+                    )
+                };
+                let (mut proof, counted, cell) = (
+                    program.proof(wanted, 0.0),
+                    super::with_unit_counts(&program),
+                    OnceCell::new(),
+                );
+                let Ok(root) = super::first_selection(&program, &mut proof, run)
+                    .and_then(|()| super::root(&program, &mut proof, run))
+                else {
+                    return;
+                };
+                let method = match kind {
+                    0 => super::closure::method(&program, &solve, run),
+                    1 => super::cliques::method(&program, run),
+                    2 => super::relaxed::method(&program, &root, &solve, run),
+                    3 => super::meeting::method(&program, &root, run),
+                    4 => super::lexicographic::method(&program, solve, run),
+                    5 => super::assignment::method(&program, wanted, &solve, run),
+                    6 => super::by_unit_counts(counted.as_ref(), &cell, run),
+                    7 => super::patterns::method(&program, wanted, &solve, run),
+                    8 => super::refill::method(&program, &solve, run),
+                    9 => super::remainders::method(&program, &solve, run),
+                    _ => super::neighbourhoods(&root, run).filter(|_| program.len() % 4 == 0),
+                };
+                let Some(method) = method else { return };
+                let name = method.label.0;
+                alone(run, &mut proof, method);
+                let missed =
+                    truth.selections().find(|it| proof.selections().all(|own| own.1 != it.1));
+                assert!(missed.is_none_or(|it| it.0 <= proof.bound()), "{name}: {program:?}");
+                assert!(
+                    !proof.is_closed() || values(&proof) == values(&truth),
+                    "{name}: {program:?}"
+                );
+                for (value, pick) in proof.selections() {
+                    let copies = pick.copies(program.len());
+                    assert!(
+                        program.allows(&copies)
+                            && value == Program::sum(&program.objective, &copies),
+                        "{name}"
+                    );
+                    program
+                        .bins
+                        .iter()
+                        .flat_map(|it| (0..).zip(&it.sizes).map(move |bin| (it, bin)))
+                        .for_each(|(bins, (bin, &size))| {
+                            let inside = pick.items().zip(&pick.bins).filter(|it| *it.1 == bin);
+                            assert!(
+                                inside.map(|it| bins.weights[it.0.0]).sum::<i128>() <= size,
+                                "{name}"
+                            );
+                        });
+                }
+                *closed.entry(name).or_insert(0) += usize::from(values(&proof) == values(&truth));
+            });
+        }
+    });
+    assert!(closed.len() == 11 && closed.values().all(|&count| count > 4), "{closed:?}");
+}
+
+#[test]
+fn threads_change_neither_the_selections_nor_the_work_nor_a_stop() {
+    for_seeds(12, |random| {
+        let mut program = random_program(random, 60, 1, &[1000]);
+        program.rows.extend(random_program(random, 60, 1, &[1000]).rows);
+        let (wanted, limit) = (pick(random, &[1, 5]), 1 << random.random_range(15..22));
+        let [one, three] = [1, 3].map(|threads| {
+            with_run(Knobs::default(), threads, |run| {
+                let mut proof = program.proof(wanted, 0.0);
+                run.watch
+                    .allowing(limit, || route::program(&program, Form::Integer, &mut proof, run))
+                    .unwrap();
+                (
+                    Vec::from_iter(proof.selections().map(|it| it.1.clone())),
+                    proof.bound(),
+                    proof.status(),
+                    run.watch.work(),
+                )
+            })
+        });
+        assert_eq!(one, three);
+    });
 }

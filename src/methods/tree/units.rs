@@ -8,14 +8,23 @@ use crate::program::{Program, Range, Row, UNGROUPED};
 /// The numbers that are looked at, and the units that are drawn from their differences.
 const SAMPLE: usize = 256;
 const DRAWS: u64 = 24;
+/// A larger unit is preferred unless it suits this much less of the column than the best does.
+const NEARLY_AS_WELL: f64 = 0.2;
+/// A row is restated without its multiple of the units if that makes it this many times as narrow.
+const NARROWER: i128 = 4;
 
 /// The program with an auxiliary item for the units in each such column, if there is one.
 pub(crate) fn with_unit_counts(program: &Program) -> Option<Program> {
     let columns = program.rows.iter().map(|row| &row.coefficients).chain([&program.objective]);
-    let mut counts: Vec<Vec<i128>> = Vec::new();
+    let (mut counts, mut priorities) = (Vec::<Vec<i128>>::new(), vec![0; program.len()]);
     for column in columns {
         let Some(unit) = unit_of(column) else { continue };
-        let own = Vec::from_iter(column.iter().map(|it| (it + unit / 2).div_euclid(unit)));
+        let own = units_in(column, unit);
+        // The few items that are no multiples decide the total's remainder, so they come next.
+        let odd = (0..column.len()).filter(|&item| column[item] % unit != 0);
+        if 4 * odd.clone().count() <= column.len() {
+            odd.for_each(|item| priorities[item] = 1);
+        }
         let (least, most) = Program::span(&own, &program.ranges);
         counts.extend((most - least < 1 << 32 && !counts.contains(&own)).then_some(own));
     }
@@ -31,12 +40,64 @@ pub(crate) fn with_unit_counts(program: &Program) -> Option<Program> {
     let items = wider.len();
     wider.rows.iter_mut().for_each(|row| row.coefficients.resize(items, 0));
     wider.objective.resize(items, 0);
+    priorities.resize(items, 2);
+    wider.priorities = priorities;
     wider.group_of.resize(if wider.groups.is_empty() { 0 } else { items }, UNGROUPED);
     Some(wider)
 }
 
+/// The program of the selections with from `least` to `most` units. If those are equal, rows that
+/// follow the units keep only their remainders.
+pub(super) fn with_units(
+    program: &Program,
+    (units, unit): (&[i128], i128),
+    (least, most): (i128, i128),
+) -> Program {
+    let span = |each: &[i128]| Program::span(each, &program.ranges);
+    let restated = |row: &Row| {
+        let is_like = |factor: &i128| {
+            row.coefficients
+                .iter()
+                .zip(units)
+                .all(|(each, units)| (each - factor * units).abs() <= unit)
+        };
+        let Some(factor) = [unit, -unit].into_iter().find(is_like).filter(|_| least == most) else {
+            return Some(row.clone());
+        };
+        let coefficients = Vec::from_iter(
+            row.coefficients.iter().zip(units).map(|(each, units)| each - factor * units),
+        );
+        let (wide, (low, high)) = (span(&row.coefficients), span(&coefficients));
+        let narrow = Row {
+            coefficients,
+            least: row.least.map(|it| it - factor * most),
+            most: row.most.map(|it| it - factor * most),
+        };
+        match narrow.holds(low) && narrow.holds(high) {
+            true => None,
+            false
+                if high - low < (wide.1 - wide.0) / NARROWER
+                    || row.least.and(row.most).is_some() =>
+            {
+                Some(narrow)
+            }
+            false => Some(row.clone()),
+        }
+    };
+    let counted = Row { coefficients: units.into(), least: Some(least), most: Some(most) };
+    Program {
+        rows: program.rows.iter().filter_map(restated).chain([counted]).collect(),
+        ..program.clone()
+    }
+}
+
+/// The nearest number of units to each entry.
+pub(super) fn units_in(column: &[i128], unit: i128) -> Vec<i128> {
+    column.iter().map(|it| (it + unit / 2).div_euclid(unit)).collect()
+}
+
 /// The greatest unit that leaves most numbers the same remainder, or all of them a small one.
-fn unit_of(column: &[i128]) -> Option<i128> {
+pub(super) fn unit_of(column: &[i128]) -> Option<i128> {
     let sample = Vec::from_iter(
         column.iter().copied().filter(|&it| it != 0).step_by(column.len() / SAMPLE + 1),
     );
@@ -47,7 +108,9 @@ fn unit_of(column: &[i128]) -> Option<i128> {
         (0..DRAWS).map(|draw| gcd((1..4).map(|at| drawn(draw, at) - drawn(draw, 0))));
     let round =
         (0..largest.ilog10()).flat_map(|power| [5, 10, 25].map(|it| it * 10i128.pow(power)));
-    let fits = |&unit: &i128| {
+    let binary = (4..=largest.ilog2()).map(|bits| 1 << bits);
+    // The share of the column that the unit suits, beyond what chance would give.
+    let fit = |unit: i128| {
         let mut remainders = Vec::from_iter(sample.iter().map(|it| it.rem_euclid(unit)));
         remainders.sort_unstable();
         let commonest = remainders.chunk_by(i128::eq).map(<[_]>::len).max().unwrap_or(0) as f64
@@ -55,8 +118,16 @@ fn unit_of(column: &[i128]) -> Option<i128> {
         let distance = remainders.iter().map(|&it| it.min(unit - it) as f64).sum::<f64>()
             / sample.len() as f64;
         let spanned = sample.iter().filter(|it| 2 * it.abs() > unit).count();
-        2 * spanned > sample.len()
-            && (commonest >= (0.25 + 1.0 / unit as f64).max(0.6) || 12.0 * distance < unit as f64)
+        let share = if 12.0 * distance < unit as f64 {
+            1.0
+        } else {
+            (commonest * unit as f64 - 1.0) / (unit - 1) as f64
+        };
+        (2 * spanned > sample.len() && share > 0.55).then_some((unit, share))
     };
-    of_differences.chain(round).filter(|unit| (2..=largest).contains(unit)).filter(fits).max()
+    let units =
+        of_differences.chain(round).chain(binary).filter(|unit| (2..=largest).contains(unit));
+    let fits = Vec::from_iter(units.filter_map(fit));
+    let best = fits.iter().map(|it| it.1).fold(0.0, f64::max);
+    fits.into_iter().filter(|it| it.1 >= best - NEARLY_AS_WELL).map(|it| it.0).max()
 }

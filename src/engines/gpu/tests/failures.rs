@@ -7,7 +7,7 @@ use super::{card_of, give_rates, offload_everything, set_rig, stubborn_case};
 use crate::engines::gpu::device::ceiling;
 use crate::engines::gpu::faults::{InjectedFault, Rig};
 use crate::run::Knobs;
-use crate::testing::solver;
+use crate::testing::{Case, solver};
 use crate::{Adapter, AdapterKind, Algorithm, Backend, Error, Solver};
 
 const FAULTS: [InjectedFault; 7] = [
@@ -147,4 +147,26 @@ fn a_solver_opens_a_new_device_after_losing_one() {
     set_rig(&solver, Rig::with_fault(InjectedFault::LoseDevice, 1));
     assert!(solver.solve(&case.problem()).is_err());
     case.assert_solved_by(&solver, case.reference());
+}
+
+#[test]
+fn a_fault_in_group_rows_is_an_error_and_never_an_answer() {
+    let Case { values, weights, .. } = stubborn_case();
+    let items = crate::Model::builder()
+        .numbers("value", values)
+        .numbers("weight", weights)
+        .labels("group", (0..36).map(|it| (it / 3).to_string()));
+    let model = items
+        .maximize("value")
+        .rule(crate::Rule::per("group", 1..=1))
+        .rule(crate::Rule::at_most("weight", 35_000))
+        .build()
+        .unwrap();
+    for fault in [InjectedFault::CorruptRow, InjectedFault::SkipDispatch, InjectedFault::LoseDevice]
+    {
+        let solver = crate::testing::solver(Algorithm::Hirschberg, Backend::Gpu);
+        assert!(solver.solve_model(&model).unwrap().stats().traffic.cells > 0);
+        set_rig(&solver, Rig::with_fault(fault, 5));
+        assert!(matches!(solver.solve_model(&model), Err(Error::DeviceFailed(_))), "{fault:?}");
+    }
 }

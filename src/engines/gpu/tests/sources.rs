@@ -70,6 +70,8 @@ fn structs_are_laid_out_alike_in_rust_and_wgsl() {
     assert_layout!(Kernel::Split(width), "Job", params::SplitJob: begin end mirror first_candidate base);
     assert_layout!(Kernel::Rises { width, packs: true }, "Job", params::RisesJob: begin end first_run first_word
         run_words shift buffer);
+    assert_layout!(Kernel::Group(width), "Job", params::GroupJob: old_begin old_end begin end line first_tap
+        end_tap is_checked);
     assert_layout!(Kernel::Gather(width), "Job", params::GatherJob: first count);
     assert_layout!(Kernel::Copy, "Job", params::CopyJob: vectors);
     assert_layout!(Kernel::Split(width), "Candidate", ledger::Candidate: left right at);

@@ -8,7 +8,7 @@ use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 
 use crate::dense::Width;
-use crate::engines::gpu::kernels::{Kernel, Variants, all_kernels};
+use crate::engines::gpu::kernels::{GROUP_CELLS, GROUP_TAPS, Kernel, Variants, all_kernels};
 use crate::engines::gpu::pipelines::{RUNTIME_CHECKS, STORAGE_BINDINGS};
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
@@ -71,6 +71,7 @@ fn heading(kernel: Kernel) -> serde_json::Value {
         Kernel::Split(width) | Kernel::Gather(width) | Kernel::Rises { width, .. } => {
             (8 * width.bytes(), 0)
         }
+        Kernel::Group(width) => (8 * width.bytes(), GROUP_CELLS * GROUP_TAPS),
         Kernel::Copy => (64, 0),
     };
     let columns = if let Kernel::Walk { columns, .. } = kernel { columns } else { 0 };
