@@ -19,19 +19,22 @@ fi
 
 if [ "$part" != rust ]; then
     venv=$PWD/.venv
-    if [ ! -x "$venv/bin/python" ]; then
+    [[ $OSTYPE =~ ^(msys|cygwin) ]] && bin=$venv/Scripts || bin=$venv/bin
+    if [ ! -d "$bin" ]; then
         # PyTorch's CPU build is a tenth of the size of PyPI's, which brings CUDA.
         if command -v micromamba >/dev/null; then
             micromamba create -y -q -p "$venv" -c conda-forge python=3.11 pip pytorch-cpu
         else
             install_packages python3-venv python3-dev
-            python3 -m venv "$venv"
+            "$(command -v python3 || command -v python)" -m venv "$venv"
         fi
     fi
-    "$venv/bin/python" -m pip install -q -r python/requirements-dev.txt
+    "$bin/python" -m pip install -q -r python/requirements-dev.txt
     [ "$part" != install ] || exit 0
     rm -rf target/wheels
-    "$venv/bin/maturin" build --locked --profile dev --interpreter "$venv/bin/python" --out target/wheels
-    "$venv/bin/python" -m pip install -q --force-reinstall --no-deps target/wheels/*.whl
-    "$venv/bin/python" -m pytest
+    # The solver is tested above, so here it is built quickly rather than to be quick.
+    "$bin/maturin" build --locked --profile dev --config profile.dev.package.haversack.opt-level=0 \
+        --interpreter "$bin/python" --out target/wheels
+    "$bin/python" -m pip install -q --force-reinstall --no-deps target/wheels/*.whl
+    "$bin/python" -m pytest
 fi

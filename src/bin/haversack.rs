@@ -7,7 +7,7 @@ static ALLOCATOR: haversack::cli::Allocator = haversack::cli::Allocator;
 
 fn main() -> ExitCode {
     // With no display to choose a device for, Mesa's layer for that only prints errors.
-    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
         #[allow(unsafe_code, reason = "Mesa reads this setting only from the environment")]
         // SAFETY: setting a variable races only with other threads, and this is the first thing that
         // `main` does.

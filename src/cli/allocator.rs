@@ -16,8 +16,6 @@ use super::failure::NO_RESOURCES;
 use crate::base::Bytes;
 use crate::platform::memory::{is_refusable, system};
 
-/// Bytes allocated between checks of resident memory. The check is cheap only on Linux.
-const MEASURED_EVERY: usize = if cfg!(target_os = "linux") { 256 << 10 } else { 4 << 20 };
 const REFUSED: &str =
     "error: the system refused more memory; raise ulimit -v or -d, or set a lower memory limit\n";
 
@@ -35,7 +33,6 @@ pub(super) fn guard(limit: Option<u64>) {
         format!("error: this needs more memory than the limit of {}; raise it\n", Bytes(limit))
     };
     GUARD.get_or_init(|| limit.map(|limit| (limit, message(limit))));
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
     if limit.is_some() {
         crate::platform::memory::map_large_lists();
     }
@@ -46,7 +43,7 @@ fn fits(more: usize, limit: u64) -> bool {
         static IS_MEASURING: Cell<bool> = const { Cell::new(false) };
     }
     // Skip fallible allocations, which are already leased, and those made by the check itself.
-    if UNMEASURED.fetch_add(more, Relaxed).saturating_add(more) < MEASURED_EVERY
+    if UNMEASURED.fetch_add(more, Relaxed).saturating_add(more) < system::MEASURED_EVERY
         || is_refusable()
         || IS_MEASURING.replace(true)
     {
@@ -55,7 +52,7 @@ fn fits(more: usize, limit: u64) -> bool {
     let resident = system::resident().total();
     UNMEASURED.store(0, Relaxed);
     IS_MEASURING.set(false);
-    resident.saturating_add((more + MEASURED_EVERY) as u64) <= limit
+    resident.saturating_add((more + system::MEASURED_EVERY) as u64) <= limit
 }
 
 fn refuse(message: &str) -> *mut u8 {

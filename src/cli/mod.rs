@@ -50,6 +50,11 @@ pub fn run(arguments: Vec<OsString>, relaunch: Vec<OsString>) -> u8 {
     outcome.map_or_else(Failure::report, |()| 0)
 }
 
+/// The bytes that this process can still take, within the limits of its machine and container.
+pub fn free_memory() -> u64 {
+    crate::platform::memory::system::room().bytes
+}
+
 fn dispatch(command: Command, relaunch: &[OsString]) -> Fallible {
     allocator::guard(command.memory_limit());
     terminal::catch_interrupts();

@@ -58,7 +58,7 @@ impl Reference<'_> {
         let cells = capacity as usize + 1;
         let (mut row, mut next) = (self.zeros::<u64>(cells)?, self.zeros::<u64>(cells)?);
         for (index, item) in items.iter().enumerate() {
-            let weight = item.weight as usize;
+            let weight = usize::try_from(item.weight).unwrap_or(usize::MAX);
             for start in (0..cells).step_by(POLL_CELLS) {
                 let end = cells.min(start + POLL_CELLS);
                 for x in start..end {

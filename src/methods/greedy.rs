@@ -1,10 +1,9 @@
 //! The greedy selection and Dantzig's bound, with which every solve of a knapsack starts.
 
-use std::time::Instant;
-
 use super::Ids;
 use crate::MethodKind;
 use crate::base::{Item, Label};
+use crate::platform::Instant;
 use crate::problem::greedy::{self, Fractional};
 use crate::proof::Proof;
 use crate::run::Run;

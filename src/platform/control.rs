@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use web_time::Instant;
 
 /// Stops solves from any thread. Clones share one flag.
 ///
@@ -103,7 +105,7 @@ impl<'a> Control<'a> {
     }
 
     /// Ends the solve at `deadline`, as the solver's own [time limit](crate::SolverBuilder::time_limit)
-    /// does. Whichever comes first applies.
+    /// does. Whichever comes first applies. In a browser the type is `web_time::Instant`.
     ///
     /// ```
     /// use std::time::Instant;

@@ -1,13 +1,11 @@
 //! Short measurements of the host's speed.
 
-use std::time::Instant;
-
 use super::setup::Setup;
 use crate::base::Flow;
 use crate::dense::{Engine, Frame};
 use crate::engines::cpu::CpuEngine;
 use crate::engines::reference::Reference;
-use crate::platform::{Host, Watch};
+use crate::platform::{Host, Instant, Watch};
 use crate::{Backend, Calibration};
 
 const TRIAL_ITEMS: u64 = 96;

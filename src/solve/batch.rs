@@ -2,9 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Instant;
 
-use crate::platform::{REPORT_EVERY, Workers};
+use crate::platform::{Instant, REPORT_EVERY, Workers};
 use crate::{Control, Number, Progress, Result, Solution};
 
 /// Runs `solve` on each of `problems`, while the calling thread runs the callbacks of `control`.
@@ -45,6 +44,7 @@ pub(crate) fn solve_all<P: Send, N: Number>(
                 None => relay,
             })
         });
+        let batch = batch.ok()?;
         let mut last_report = Instant::now();
         loop {
             match lines.recv_timeout(REPORT_EVERY) {
@@ -65,9 +65,7 @@ pub(crate) fn solve_all<P: Send, N: Number>(
                 });
             }
         }
-        batch
-            .ok()
-            .map(|batch| batch.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        Some(batch.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     // With no thread to be had, the answers matter more than the callbacks.
     watched.unwrap_or_else(|| run(control.limits()))

@@ -5,10 +5,10 @@
 //! time can then only add to those that the best is chosen from.
 
 use std::cell::RefCell;
-use std::time::Instant;
 
 use crate::base::{Item, Round};
 use crate::methods::Ids;
+use crate::platform::Instant;
 use crate::problem::{Items, Picked};
 use crate::proof::Proof;
 use crate::run::Run;

@@ -181,8 +181,12 @@ fn what_cannot_be_done_is_refused_with_the_reason() {
             "{arguments}"
         );
     }
-    let hurried =
-        shell.exits(1, "haversack solve small.txt --exactly count=2 --time-limit 0 --json").0;
+    let hurried = shell
+        .exits(
+            1,
+            "haversack solve small.txt --exactly weight=50 --exactly count=2 --time-limit 0 --json",
+        )
+        .0;
     assert!(
         lines(&hurried)[0]["status"] == "unknown"
             && lines(&hurried)[0]["bound"].as_u64() >= Some(220)
@@ -309,7 +313,7 @@ fn a_json_file_states_the_same_rules_as_the_flags() {
         (
             r#""bins": {"size": [5, 5]}, "excludes": {"a": ["c"]}"#,
             "--bins size=2x5 --excludes a=c",
-            12,
+            14,
         ),
         (
             r#""tags": "role", "at_most": {"size per role": 7}, "together": "kit""#,

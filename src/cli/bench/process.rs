@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::cli::terminal::INTERRUPT;
+use crate::platform::process::{kill_group, spawn_group};
 
 /// How much of the output is searched for its last line, which may list a whole selection.
 const TAIL_BYTES: u64 = 64 << 20;
@@ -82,16 +83,6 @@ impl Family {
     }
 }
 
-fn kill(child: &mut Child) -> io::Result<()> {
-    #[cfg(unix)]
-    #[allow(unsafe_code, reason = "the standard library cannot signal a process group")]
-    // SAFETY: `killpg` takes no pointers, and the group is that of the child, not yet reaped.
-    unsafe {
-        libc::killpg(child.id() as libc::pid_t, libc::SIGKILL);
-    }
-    child.kill().and_then(|()| child.wait()).map(drop)
-}
-
 fn last_line(mut file: std::fs::File) -> io::Result<String> {
     file.seek(io::SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
     let mut bytes = Vec::new();
@@ -113,10 +104,8 @@ pub fn run(
         .stdin(input)
         .stdout(output.try_clone()?)
         .stderr(errors.try_clone()?);
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut builder, 0);
     let started = Instant::now();
-    let (mut child, mut peak_bytes) = (builder.spawn()?, 0);
+    let (mut child, mut peak_bytes) = (spawn_group(&mut builder)?, 0);
     let mut family = Family::of(&child);
     let ending = loop {
         if let Some(status) = child.try_wait()? {
@@ -131,7 +120,7 @@ pub fn run(
             || elapsed > caps.time.saturating_add(grace)
             || INTERRUPT.is_cancelled()
         {
-            kill(&mut child)?;
+            kill_group(&mut child)?;
             break if peak_bytes > caps.memory { Ending::OverMemory } else { Ending::OverTime };
         }
         // Poll often enough to time a short run to a few percent, but not so as to slow a long one.

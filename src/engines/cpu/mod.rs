@@ -17,12 +17,13 @@ use std::sync::{Mutex, OnceLock};
 use fearless_simd::Level;
 
 #[cfg(test)]
-pub(crate) use cell::all_levels;
+pub(crate) use crate::platform::processor::all_levels;
 pub(crate) use engine::{CpuEngine, TableCost, split_bytes, whole_row_bytes};
 pub(crate) use groups::CpuGroups;
 use schedule::Caches;
 
-use crate::platform::{Workers, lock};
+use crate::platform::memory::Mapping;
+use crate::platform::{Workers, lock, processor};
 
 /// What a solver keeps of the CPU between solves.
 pub(crate) struct Cpu {
@@ -33,7 +34,7 @@ pub(crate) struct Cpu {
     name: OnceLock<(usize, String)>,
     /// A row with fewer updates runs on one thread, as it is done before a second would wake.
     least_parallel_cells: u64,
-    kept: Mutex<Option<memmap2::MmapMut>>,
+    kept: Mutex<Option<Mapping>>,
 }
 
 impl Cpu {
@@ -62,7 +63,7 @@ impl Cpu {
         let threads = self.workers.count();
         let text = || {
             let plural = if threads == 1 { "" } else { "s" };
-            format!("{}, {threads} thread{plural}", cell::level_name(self.level))
+            format!("{}, {threads} thread{plural}", processor::level_name(self.level))
         };
         let (named, name) = self.name.get_or_init(|| (threads, text()));
         if *named == threads { name.clone() } else { text() }

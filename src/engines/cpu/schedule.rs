@@ -8,6 +8,7 @@
 use std::ops::Range;
 
 use super::kernel::{CHAIN, SkewedItem, WORD, round_up};
+use crate::platform::processor::cache_bytes;
 
 /// The most items in a block, as a wavefront and when folded. Each item more saves less traffic.
 const MOST_ITEMS: usize = 64;
@@ -28,14 +29,9 @@ pub(crate) struct Caches {
 
 impl Caches {
     pub fn detect(threads: usize) -> Self {
-        let size = |index: u32| {
-            let path = format!("/sys/devices/system/cpu/cpu0/cache/index{index}/size");
-            let text = std::fs::read_to_string(path).ok()?;
-            text.trim().strip_suffix('K')?.parse::<u64>().ok().map(|kib| kib << 10)
-        };
-        let second = size(2).unwrap_or(512 << 10);
+        let second = cache_bytes(2).unwrap_or(512 << 10);
         // The last level is shared with other processes, and on a server with other machines.
-        let share = size(3).unwrap_or(16 << 20) / 2 / threads.min(8) as u64;
+        let share = cache_bytes(3).unwrap_or(16 << 20) / 2 / threads.min(8) as u64;
         Self { near: second / 2, far: share.min(4 << 20).max(second), stride: 32 << 10 }
     }
 }

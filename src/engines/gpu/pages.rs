@@ -3,8 +3,6 @@
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
-use memmap2::MmapMut;
-
 use super::device::STORAGE;
 use super::paging::{Direction, Paging, Transfer};
 use super::recording::{Dispatch, Page};
@@ -13,15 +11,15 @@ use super::staging;
 use super::stream::{Download, MOST_IN_FLIGHT, Stream};
 use crate::Result;
 use crate::base::Flow;
-use crate::platform::memory::{Lease, map_anonymous};
+use crate::platform::memory::{Lease, Mapping, map_anonymous};
 
 pub(super) struct Pages<'a> {
     pub sharding: Sharding,
     buffers: Vec<wgpu::Buffer>,
     rises: Vec<wgpu::Buffer>,
-    parked: HashMap<Page, MmapMut>,
+    parked: HashMap<Page, Mapping>,
     /// Mappings kept for reuse, since faulting in fresh memory costs more than the transfer.
-    spare: Vec<MmapMut>,
+    spare: Vec<Mapping>,
     /// Pieces that are not yet in their mappings, oldest first.
     arriving: VecDeque<(Download, Transfer)>,
     lease: Lease<'a>,
@@ -87,7 +85,7 @@ impl<'a> Pages<'a> {
         Ok(())
     }
 
-    fn map_shard(&mut self) -> Result<MmapMut> {
+    fn map_shard(&mut self) -> Result<Mapping> {
         self.lease.grow(self.sharding.shard_bytes)?;
         map_anonymous(self.sharding.shard_bytes)
     }

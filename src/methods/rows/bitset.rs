@@ -81,7 +81,10 @@ impl Reachable {
     }
 
     fn word(&self, index: u64) -> u64 {
-        self.0.get(index.wrapping_add(1) as usize).copied().unwrap_or(0)
+        usize::try_from(index.wrapping_add(1))
+            .ok()
+            .and_then(|at| self.0.get(at))
+            .map_or(0, |&it| it)
     }
 
     fn add(&mut self, weight: u64, run: &Run<'_>) -> Flow<()> {

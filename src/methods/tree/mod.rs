@@ -137,7 +137,7 @@ pub(crate) fn method<'a>(
             spent += host.watch.work() - before;
             forest.bound().into_iter().for_each(|bound| proof.tighten(bound));
         }
-        work += work / 4;
+        work = work.saturating_add(work / 4);
         Ok(Some(Cost::Turn { work, share: 1.0 }))
     }))
 }

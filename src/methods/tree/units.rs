@@ -13,7 +13,8 @@ const NEARLY_AS_WELL: f64 = 0.2;
 /// A row is restated without its multiple of the units if that makes it this many times as narrow.
 const NARROWER: i128 = 4;
 
-/// The program with an auxiliary item for the units in each such column, if there is one.
+/// The program with an auxiliary item for the units in each such column, and one for the number of
+/// items across groups. `None` if there is neither.
 pub(crate) fn with_unit_counts(program: &Program) -> Option<Program> {
     let columns = program.rows.iter().map(|row| &row.coefficients).chain([&program.objective]);
     let (mut counts, mut priorities) = (Vec::<Vec<i128>>::new(), vec![0; program.len()]);
@@ -27,6 +28,12 @@ pub(crate) fn with_unit_counts(program: &Program) -> Option<Program> {
         }
         let (least, most) = Program::span(&own, &program.ranges);
         counts.extend((most - least < 1 << 32 && !counts.contains(&own)).then_some(own));
+    }
+    // The tree branches on each group's count, but those may trade fractions among themselves.
+    if program.groups.iter().filter(|it| it.most > it.least.max(1)).count() > 1 {
+        let ones = vec![1; program.len()];
+        let is_new = !counts.contains(&ones) && Program::span(&ones, &program.ranges).1 < 1 << 32;
+        counts.extend(is_new.then_some(ones));
     }
     let mut wider =
         Program { auxiliary: counts.len(), ..(!counts.is_empty()).then(|| program.clone())? };

@@ -3,14 +3,8 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use memmap2::MmapMut;
-
 use super::system;
 use crate::{Error, Result};
-
-/// Rounding a mapping smaller than this up to huge pages would cost more than it saves.
-#[cfg(target_os = "linux")]
-const LEAST_HUGE: u64 = 4 << 20;
 
 /// The largest block that `realloc` may copy, and so briefly hold twice. glibc remaps larger ones.
 static MOST_COPIED: AtomicU64 = AtomicU64::new(32 << 20);
@@ -21,13 +15,16 @@ pub(super) fn most_copied() -> u64 {
 
 /// Makes glibc give each large block its own mapping. Otherwise it copies them as they grow, and
 /// keeps them once freed. The setting is process-wide, so only the command may call this.
-#[cfg(all(feature = "cli", target_os = "linux", target_env = "gnu"))]
-#[allow(unsafe_code, reason = "std has no way to tune the allocator")]
+#[cfg(feature = "cli")]
 pub(crate) fn map_large_lists() {
-    const LARGE: i32 = 128 << 10;
-    // SAFETY: `mallopt` takes no pointers, and changes only where later allocations come from.
-    if unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE) } == 1 {
-        MOST_COPIED.store(LARGE as u64, Relaxed);
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code, reason = "std has no way to tune the allocator")]
+    {
+        const LARGE: i32 = 128 << 10;
+        // SAFETY: `mallopt` takes no pointers, and changes only where later allocations come from.
+        if unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE) } == 1 {
+            MOST_COPIED.store(LARGE as u64, Relaxed);
+        }
     }
 }
 
@@ -41,7 +38,7 @@ pub(crate) fn is_refusable() -> bool {
     IS_REFUSABLE.get()
 }
 
-fn refused(need: u64) -> Error {
+pub(super) fn refused(need: u64) -> Error {
     let (room, advice) = (system::room(), "the system refused it, so set a lower memory limit");
     let limit = room.bytes.min(need.saturating_sub(1));
     Error::OutOfMemory { need, limit, set_by: Some(room.set_by), advice }
@@ -53,16 +50,4 @@ pub(crate) fn reserve_exact<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     let outcome = list.try_reserve_exact(more);
     IS_REFUSABLE.set(false);
     outcome.map_err(|_| refused((more as u64).saturating_mul(size_of::<T>() as u64)))
-}
-
-/// Zeroed memory straight from the system.
-pub(crate) fn map_anonymous(bytes: u64) -> Result<MmapMut> {
-    let map = usize::try_from(bytes).ok().and_then(|length| MmapMut::map_anon(length).ok());
-    let map = map.ok_or_else(|| refused(bytes))?;
-    #[cfg(target_os = "linux")]
-    if bytes >= LEAST_HUGE {
-        // Only advice: a kernel without huge pages gives small ones.
-        let _ = map.advise(memmap2::Advice::HugePage);
-    }
-    Ok(map)
 }

@@ -4,11 +4,11 @@ mod account;
 mod allocate;
 #[cfg(target_os = "linux")]
 mod cgroup;
+mod mapping;
 pub(crate) mod system;
 
 pub(crate) use account::{Lease, Memory, most_threads};
+pub(crate) use allocate::reserve_exact;
 #[cfg(feature = "cli")]
-pub(crate) use allocate::is_refusable;
-#[cfg(all(feature = "cli", target_os = "linux", target_env = "gnu"))]
-pub(crate) use allocate::map_large_lists;
-pub(crate) use allocate::{map_anonymous, reserve_exact};
+pub(crate) use allocate::{is_refusable, map_large_lists};
+pub(crate) use mapping::{Mapping, map_anonymous};

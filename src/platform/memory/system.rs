@@ -22,12 +22,18 @@ impl Resident {
     }
 }
 
+/// Bytes allocated between checks of resident memory. The check is cheap only on Linux.
+#[cfg(feature = "cli")]
+pub(crate) const MEASURED_EVERY: usize =
+    if cfg!(target_os = "linux") { 256 << 10 } else { 4 << 20 };
+
 const MACHINE: &str = "the machine";
-/// The free bytes assumed if the system reports none. Half the range, so sums cannot overflow.
-const UNKNOWN: u64 = u64::MAX / 2;
+/// The free bytes assumed if the system reports none. A quarter of the range, so sums cannot overflow.
+const UNKNOWN: u64 = u64::MAX / 4;
 
 pub(crate) fn room() -> Room {
-    let (free, set_by) = platform::free();
+    // No allocation is longer than `isize::MAX`, so the length of whatever is leased fits a `usize`.
+    let (free, set_by) = platform::free().min((isize::MAX as u64, "the address space"));
     // Keep a margin for page tables, thread stacks and the allocator's own reserves.
     Room { bytes: free.saturating_sub(free / 32 + (8 << 20)), set_by }
 }
@@ -40,7 +46,7 @@ pub(crate) use platform::{most_new_threads, resident};
 
 /// The free bytes, from sysinfo's figures. On macOS `available` excludes compressed pages, and so
 /// reaches 0 under pressure. Only a total of 0 means that the figures are unknown.
-#[cfg(any(test, not(target_os = "linux")))]
+#[cfg(any(test, not(any(target_os = "linux", target_family = "wasm"))))]
 fn free_of(total: u64, used: u64, available: u64) -> u64 {
     if total == 0 { UNKNOWN } else { available.max(total.saturating_sub(used)) }
 }
@@ -122,7 +128,25 @@ mod platform {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
+/// A module cannot ask what is free. It learns that when its memory fails to grow.
+#[cfg(target_family = "wasm")]
+mod platform {
+    const PAGE_BYTES: u64 = 1 << 16;
+
+    pub fn resident() -> super::Resident {
+        super::Resident { data: std::arch::wasm32::memory_size(0) as u64 * PAGE_BYTES, files: 0 }
+    }
+
+    pub fn most_new_threads() -> usize {
+        0
+    }
+
+    pub fn free() -> (u64, &'static str) {
+        (super::UNKNOWN, super::MACHINE)
+    }
+}
+
+#[cfg(not(any(target_os = "linux", target_family = "wasm")))]
 mod platform {
     use sysinfo::{ProcessesToUpdate, System};
 

@@ -2,6 +2,7 @@
 mod ablation;
 #[cfg(feature = "generate")]
 mod hard_sums;
+mod rules;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;

@@ -126,7 +126,7 @@ pub(crate) fn adapters() -> Vec<Adapter> {
 
 /// Why there is no hardware adapter, given that there is none.
 pub(crate) fn why_no_card() -> String {
-    if cfg!(target_os = "linux") {
+    if crate::platform::IS_LINUX {
         missing::explain(&Machine::this())
     } else {
         "no Vulkan, Metal or DX12 adapter is a card; install your card's driver. DX12 also needs \
