@@ -1,4 +1,4 @@
-"""Five networks in plain PyTorch, each with its loss and a batch, small enough for a CPU."""
+"""Five networks in plain PyTorch and two of Hugging Face's, each with its loss and a small batch."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +19,9 @@ class Network(Module):  # type: ignore[misc]
         super().__init__()
         self.stem, self.layers, self.head = stem, nn.ModuleList(layers), head
         self.checkpoints = False
+
+    def use_checkpoints(self, checkpoints: bool) -> None:
+        self.checkpoints = checkpoints
 
     def through(self, layer: Any, *inputs: Tensor) -> Tensor:
         if self.checkpoints:
@@ -139,7 +142,26 @@ class UNet(Network):
         return functional.mse_loss(self.head(x), target)
 
 
-Example = tuple[Network, tuple[Tensor, Tensor]]
+class Pretrainable(Module):  # type: ignore[misc]
+    """One of Hugging Face's classes, with random weights."""
+
+    def __init__(self, kind: str, **options: Any) -> None:
+        import transformers
+
+        super().__init__()
+        model = getattr(transformers, kind)
+        sizes = {"hidden_size": WIDTH, "num_hidden_layers": 4, "num_attention_heads": HEADS}
+        self.model = model(model.config_class(vocab_size=2048, use_cache=False, **sizes, **options))
+
+    def use_checkpoints(self, checkpoints: bool) -> None:
+        if checkpoints:
+            self.model.gradient_checkpointing_enable({"use_reentrant": False})
+
+    def forward(self, tokens: Tensor, labels: Tensor) -> Tensor:
+        return self.model(input_ids=tokens, labels=labels).loss
+
+
+Example = tuple[Any, tuple[Tensor, Tensor]]
 
 
 def tokens() -> tuple[Tensor, Tensor]:
@@ -185,4 +207,14 @@ def unet() -> Example:
     return UNet(nn.Conv2d(3, 16, 3, padding=1), down + up, nn.Conv2d(16, 3, 1)), batch
 
 
-NETWORKS = {"llama": llama, "gpt2": gpt2, "vit": vit, "resnet": resnet, "unet": unet}
+def hf_llama() -> Example:
+    model = Pretrainable("LlamaForCausalLM", intermediate_size=344, num_key_value_heads=2)
+    return model, (torch.randint(2048, (8, 256)), torch.randint(2048, (8, 256)))
+
+
+def hf_bert() -> Example:
+    model = Pretrainable("BertForSequenceClassification", intermediate_size=4 * WIDTH)
+    return model, (torch.randint(2048, (16, 128)), torch.randint(2, (16,)))
+
+
+NETWORKS = {it.__name__: it for it in (llama, gpt2, vit, resnet, unet, hf_llama, hf_bert)}

@@ -1,47 +1,36 @@
-"""Measures `fit` beside PyTorch's budgets and a checkpoint on each layer, on the CPU.
+"""Times `fit` beside a checkpoint on each layer and PyTorch's budgets, at their peaks, on the CPU.
 
-python benches/torch_fit.py run RESULTS.jsonl [NETWORK ...]    # adds to the file
-python benches/torch_fit.py show RESULTS.jsonl CHART.svg       # needs Matplotlib
+    python benches/torch_fit.py [NETWORK ...] [--budgets 0.7 0.3] [--static]
+
+Set-up is the time to the end of the first step, in a new process: first with empty caches, and then
+with those that it left. Steps are timed in one process, in turns.
 """
 
-import copy
-import json
+import argparse
+import multiprocessing
+import os
+import shutil
 import statistics
-import sys
+import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import torch
 from networks import NETWORKS
-from torch._functorch import config, partitioners
+from torch._functorch import config
 
-from haversack.torch import PeakError, _operators, fit
+import haversack.torch
 from haversack.torch._compiled import with_own_code
 
-BUDGETS = (1, 0.7, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0)
-ROUNDS = 9
+ROUNDS = 15
 MIB = 1 << 20
 
-
-@dataclass
-class Point:
-    network: str
-    method: str
-    setting: float
-    """A budget, or the limit that `fit` was given."""
-    peak: int
-    recomputed: float
-    compiles: int = 1
-    seconds: float = 0
+Train = Callable[[], None]
 
 
-def peak_of(train: Callable[[], None]) -> int:
-    train()
+def peak_of(train: Train) -> int:
     with torch.autograd.profiler.profile(profile_memory=True) as profile:
         train()
     events = [it for it in profile.kineto_results.events() if it.name() == "[memory]"]
@@ -52,151 +41,95 @@ def peak_of(train: Callable[[], None]) -> int:
     return peak
 
 
-def training(step: Any, model: Any, batch: Any) -> Callable[[], None]:
+def prepare(name: str, method: str, setting: Any, dynamic: bool) -> tuple[Train, float, Any]:
+    """A step that has run once, the seconds that this took, and `fit`'s report."""
+    torch.manual_seed(0)
+    model, batch = NETWORKS[name]()
+    started = time.perf_counter()
+    if method == "fit":
+        step: Any = haversack.torch.fit(model, batch, peak=setting, dynamic=dynamic, progress=False)
+    else:
+        model.use_checkpoints(method == "checkpoints")
+        step = torch.compile(with_own_code(model), dynamic=False)
+
     def train() -> None:
         step(*batch).backward()
         model.zero_grad()
 
-    return train
-
-
-def by_pytorch(model: Any, batch: Any, budget: float) -> tuple[Callable[[], None], float]:
-    """A compiled step, and its backward pass's FLOPs as a multiple of its forward pass's."""
-    split, passes = partitioners._extract_fwd_bwd_modules, list[int]()
-
-    def noting(*arguments: Any, **options: Any) -> Any:
-        modules = split(*arguments, **options)
-        passes[:] = [sum(map(_operators.flops, it.graph.nodes)) for it in modules]
-        return modules
-
-    train = training(torch.compile(with_own_code(model), fullgraph=True), model, batch)
-    with (
-        config.patch(activation_memory_budget=budget, enable_autograd_cache=False),
-        mock.patch.object(partitioners, "_extract_fwd_bwd_modules", noting),
-    ):
+    with config.patch(activation_memory_budget=setting if method == "budget" else 1.0):
         train()
-    return train, passes[1] / passes[0]
+    return train, time.perf_counter() - started, step.report if method == "fit" else None
 
 
-def unbeaten(points: list[Point]) -> list[Point]:
-    kept: list[Point] = []
-    for point in sorted(points, key=lambda it: (it.peak, it.recomputed)):
-        if not kept or point.recomputed < kept[-1].recomputed:
-            kept.append(point)
-    return kept
+def set_up(*arguments: Any) -> tuple[float, int, Any]:
+    train, seconds, report = prepare(*arguments)
+    return seconds, peak_of(train), report
 
 
-def compiled_steps(name: str) -> Iterator[tuple[Point, Callable[[], None]]]:
-    torch.manual_seed(0)
-    model, batch = NETWORKS[name]()
-    checkpointed = copy.deepcopy(model)
-    checkpointed.checkpoints = True
-    peers, unplanned = [], None
-    settings = [*(("budget", model, it) for it in BUDGETS), ("checkpoint", checkpointed, 1)]
-    for method, network, budget in settings:
-        train, backward = by_pytorch(network, batch, budget)
-        unplanned = unplanned or backward
-        peers.append(Point(name, method, budget, peak_of(train), backward - unplanned))
-        yield peers[-1], train
-    limits = {it.peak for it in (*unbeaten(peers[:-1]), peers[-1])}
-    try:
-        fit(model, batch, peak=1)
-    except PeakError as refusal:
-        lowest = refusal.lowest_peak or 0
-    for limit in sorted({lowest, *limits}):
-        try:
-            step = fit(model, batch, peak=limit)
-        except PeakError as refusal:
-            print(f"{name}: {refusal}")
-            continue
-        train, report = training(step, model, batch), step.report
-        yield Point(name, "fit", limit, peak_of(train), report.recomputed, report.compiles), train
+def probe_the_compiler() -> None:
+    """Inductor's first compile tests the C++ compiler and builds its headers, whatever the model."""
+    torch.compile(torch.sin)(torch.ones(64))
 
 
-def run(results: Path, names: list[str]) -> None:
-    for name in names or NETWORKS:
-        steps = []
-        for point, train in compiled_steps(name):
-            print(point, flush=True)
-            steps.append((point, train, list[float]()))
-        # In turns, so that a slow spell of the machine falls on all alike.
-        for _, train, times in steps * ROUNDS:
-            start = time.perf_counter()
+def in_new_process(cache: Path, function: Callable[..., Any], *arguments: Any) -> Any:
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(cache)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
+
+
+def step_ratios(name: str, budgets: list[float], dynamic: bool) -> list[float]:
+    """`fit`'s step time over the checkpoints', and over each budget's."""
+    ratios = []
+    for method, setting in [("checkpoints", None), *(("budget", it) for it in budgets)]:
+        theirs = prepare(name, method, setting, dynamic)[0]
+        limit = peak_of(theirs)
+        ours, _, report = prepare(name, "fit", limit, dynamic)
+        times = list[float]()
+        # In turns, so that a slow spell of the machine falls on both alike.
+        for train in [theirs, ours] * ROUNDS:
+            started = time.perf_counter()
             train()
-            times.append(time.perf_counter() - start)
-        with results.open("a") as lines:
-            for point, _, times in steps:
-                point.seconds = statistics.median(times)
-                print(json.dumps(asdict(point)), file=lines)
-        torch._dynamo.reset()
-
-
-def of(points: list[Point], method: str) -> list[Point]:
-    return [it for it in points if it.method == method]
-
-
-def cell(point: Point | None) -> str:
-    return f"{point.peak / MIB:.1f} ({point.recomputed:.0%})" if point else "refused"
-
-
-def summarise(networks: dict[str, list[Point]]) -> None:
-    print("| | budget 1 | lowest budget | checkpoints | `fit` at that peak | `fit`, lowest |")
-    lower, fewer = [], []
-    for name, points in networks.items():
-        budgets, (checkpoint,) = of(points, "budget"), of(points, "checkpoint")
-        fits = {it.setting: it for it in of(points, "fit")}
-        best, lowest = unbeaten(budgets)[0], min(fits.values(), key=lambda it: it.peak)
-        beside = fits.get(checkpoint.peak)
+            times.append(time.perf_counter() - started)
+        ratios.append(statistics.median(b / a for a, b in zip(times[::2], times[1::2], strict=True)))
         print(
-            "|", " | ".join([name, *map(cell, [budgets[0], best, checkpoint, beside, lowest])]), "|"
+            f"  {method} {setting or ''}: {limit / MIB:.1f} MiB and "
+            f"{1000 * statistics.median(times[::2]):.0f} ms; fit: {peak_of(ours) / MIB:.1f} MiB, "
+            f"{ratios[-1]:.2f} times as long, {report.recomputed:.0%} of FLOPs recomputed",
+            flush=True,
         )
-        lower.append(best.peak / lowest.peak)
-        fewer.append((beside or checkpoint).recomputed / checkpoint.recomputed)
-        for budget in unbeaten(budgets):
-            ours = fits.get(budget.peak)
-            if not ours or ours.recomputed > budget.recomputed + 1e-9:
-                print(f"  a loss at budget {budget.setting}: {cell(ours)} against {cell(budget)}")
-    compiles = Counter(it.compiles for points in networks.values() for it in of(points, "fit"))
-    print(f"lowest peak: {statistics.geometric_mean(lower):.2f} times below the lowest budget's")
-    print(f"FLOPs: {statistics.geometric_mean(fewer):.0%} of the checkpoints'")
-    print("fits, by their compiles:", sorted(compiles.items()))
+    return ratios
 
 
-def draw(networks: dict[str, list[Point]], chart: Path) -> None:
-    from matplotlib import pyplot
-
-    pyplot.rcParams |= {"svg.fonttype": "none", "font.size": 9}
-    styles = {
-        "budget": ("PyTorch's budgets", "x", "tab:gray"),
-        "checkpoint": ("a checkpoint on each layer", "s", "tab:orange"),
-        "fit": ("haversack.torch.fit", "o-", "tab:blue"),
-    }
-    figure, grid = pyplot.subplots(2, 3, figsize=(9, 5.4), layout="constrained")
-    for axes, (name, points) in zip(grid.flat, networks.items(), strict=False):
-        for method, (label, marks, colour) in styles.items():
-            places = [(it.peak / MIB, 1000 * it.seconds) for it in of(points, method)]
-            axes.plot(*zip(*sorted(places), strict=True), marks, color=colour, label=label, ms=4)
-        axes.set(title=name, xlabel="measured peak, MiB", ylabel="step, ms")
-        axes.set(xlim=(0, None), ylim=(0, 1100 * max(it.seconds for it in points)))
-    grid[-1, -1].axis("off")
-    grid[-1, -1].legend(*grid[0, 0].get_legend_handles_labels(), loc="center")
-    figure.savefig(chart)
+def compare(name: str, budgets: list[float], dynamic: bool, empty: Path) -> list[float]:
+    limit, seconds = None, []
+    for method in ("checkpoints", "fit"):
+        cache = shutil.copytree(empty, empty.with_name(f"{name}-{method}"))
+        cold, warm = (in_new_process(cache, set_up, name, method, limit, dynamic) for _ in "12")
+        limit = cold[1]
+        seconds += [cold[0], warm[0]]
+    print(
+        f"{name}: set-up {seconds[2]:.0f} s with {cold[2].compiles} plans against {seconds[0]:.0f} "
+        f"({seconds[2] / seconds[0]:.2f}); again, {seconds[3]:.1f} s with {warm[2].compiles} "
+        f"against {seconds[1]:.1f} ({seconds[3] / seconds[1]:.2f})",
+        flush=True,
+    )
+    shutil.copytree(empty.with_name(f"{name}-checkpoints"), cache, dirs_exist_ok=True)
+    return list(in_new_process(cache, step_ratios, name, budgets, dynamic))
 
 
-def show(results: Path, chart: Path) -> None:
-    networks: dict[str, list[Point]] = {}
-    for line in results.read_text().splitlines():
-        point = Point(**json.loads(line))
-        networks.setdefault(point.network, []).append(point)
-    summarise(networks)
-    draw(networks, chart)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("networks", nargs="*", default=list(NETWORKS))
+    parser.add_argument("--budgets", nargs="*", type=float, default=[0.7, 0.3])
+    parser.add_argument("--static", action="store_true", help="give fit dynamic=False")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        empty = Path(folder, "empty")
+        in_new_process(empty, probe_the_compiler)
+        ratios = [compare(name, given.budgets, not given.static, empty) for name in given.networks]
+    means = [f"{statistics.geometric_mean(each):.2f}" for each in zip(*ratios, strict=True)]
+    print("step times over theirs, by geometric mean:", ", ".join(means))
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["run", results, *names]:
-            run(Path(results), names)
-        case ["show", results, chart]:
-            show(Path(results), Path(chart))
-        case _:
-            sys.exit(__doc__)
+    main()

@@ -19,6 +19,7 @@ from torch._functorch._activation_checkpointing import knapsack
 
 import haversack
 import haversack.torch
+from haversack.torch._private.nodes import estimate_runtimes
 
 BUDGETS = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9]
 Solve = Callable[[list[float], list[float], float], tuple[float, list[int], list[int]]]
@@ -64,7 +65,7 @@ def capture(model: Any, batch: Any) -> Instance:
             started = time.perf_counter()
             plan = super().__call__(*arguments, **keywords)
             seconds = time.perf_counter() - started
-            runtimes = haversack.torch._private.estimate_runtimes(arguments[4])
+            runtimes = estimate_runtimes(arguments[4])
             seen.append(Instance(list(arguments[0]), runtimes, seconds))
             return plan
 

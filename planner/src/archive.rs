@@ -12,10 +12,6 @@ pub struct Entry {
 #[derive(Default)]
 pub struct Archive(pub Vec<Entry>);
 
-fn cost(score: &Score) -> (u64, u64) {
-    (score.flops, score.traffic)
-}
-
 impl Entry {
     pub fn plan(&self) -> Plan {
         let saved = (0..)
@@ -25,27 +21,28 @@ impl Entry {
         Plan {
             peak: self.score.peak,
             flops: self.score.flops,
-            traffic: self.score.traffic,
+            cost: self.score.cost,
             saved: saved.collect(),
         }
     }
 }
 
 impl Archive {
-    /// The scores of the lowest peak and of the fewest FLOPs, unless they are one plan.
+    /// The scores at the ends of the frontier's steep part, unless they are one plan. Past it lies
+    /// only a fiftieth of the fall in cost.
     pub fn trade_off(&self) -> Option<(Score, Score)> {
-        let least = self.0.last()?.score.flops;
-        let flat = self.0.partition_point(|entry| entry.score.flops > least);
+        let (most, least) = (self.0.first()?.score.cost, self.0.last()?.score.cost);
+        let flat = self.0.partition_point(|entry| entry.score.cost > least + (most - least) / 50);
         (flat > 0).then(|| (self.0[0].score, self.0[flat].score))
     }
 
     pub fn offer(&mut self, score: Score, fates: &[Fate]) {
         let no_higher = self.0.partition_point(|entry| entry.score.peak <= score.peak);
-        if self.0[..no_higher].last().is_some_and(|entry| cost(&entry.score) <= cost(&score)) {
+        if self.0[..no_higher].last().is_some_and(|entry| entry.score.cost <= score.cost) {
             return;
         }
         let start = self.0.partition_point(|entry| entry.score.peak < score.peak);
-        let beaten = self.0[start..].partition_point(|entry| cost(&entry.score) >= cost(&score));
+        let beaten = self.0[start..].partition_point(|entry| entry.score.cost >= score.cost);
         self.0.splice(start..start + beaten, [Entry { score, fates: fates.to_vec() }]);
     }
 }

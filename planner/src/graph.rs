@@ -42,8 +42,10 @@ pub struct Op {
     pub outputs: Vec<u32>,
     /// Bytes that it takes only while it runs.
     pub scratch: u64,
-    /// The FLOPs that recomputing it costs.
+    /// Its FLOPs, which are only reported.
     pub flops: u64,
+    /// The time of its arithmetic, as the bytes that memory could move meanwhile.
+    pub cost: u64,
     /// How it merges with its neighbours.
     pub fusion: Fusion,
 }
@@ -67,8 +69,8 @@ pub struct Plan {
     pub peak: u64,
     /// The FLOPs spent on recomputation.
     pub flops: u64,
-    /// The bytes moved to save and to recompute. It breaks ties between plans of equal FLOPs.
-    pub traffic: u64,
+    /// The time spent on saving and recomputing: the bytes moved, plus each [`Op::cost`].
+    pub cost: u64,
     /// The tensors that the backward pass gets from the forward one, ascending.
     pub saved: Vec<u32>,
 }

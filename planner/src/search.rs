@@ -10,8 +10,8 @@ use crate::simulation::{Fate, Score, Simulator};
 const MOST_WORK: u64 = 360_000_000;
 /// Simulations for each entry of `choices`, at most, so that a small graph's search ends early.
 const MOST_RUNS_PER_CHOICE: u64 = 400;
-/// The lowest price of memory, in FLOPs a byte, and the ratio of each price to the one before.
-const LEAST_PRICE: f64 = 0.5;
+/// The lowest price of memory, as a cost for each byte, and the ratio of each price to the one before.
+const LEAST_PRICE: f64 = 0.25;
 const PRICE_STEP: f64 = 1.5;
 /// The highest price, as a multiple of the cost of recomputing everything over the all-saved peak.
 const MOST_PRICE: f64 = 300.0;
@@ -114,7 +114,7 @@ impl Search<'_> {
             .graph
             .forward
             .iter()
-            .map(|op| op.flops as f64 + self.graph.bytes(&op.outputs) as f64)
+            .map(|op| op.cost as f64 + self.graph.bytes(&op.outputs) as f64)
             .sum();
         let dearest = MOST_PRICE * all_costs / highest_peak.max(1) as f64;
         let prices = Vec::from_iter(std::iter::successors(Some(LEAST_PRICE), |price| {
@@ -133,15 +133,14 @@ impl Search<'_> {
             let (span, share) =
                 ((cheapest.peak - lowest.peak) as f64, level as f64 / LIMITS as f64);
             let limit = lowest.peak as f64 + span * share * share;
-            let price = PENALTY * (lowest.flops - cheapest.flops) as f64 / span;
+            let price = PENALTY * (lowest.cost - cheapest.cost) as f64 / span;
             self.anneal(price, runs / 2 / LIMITS, |score| limit.max(score.peak as f64));
         }
     }
 
     /// Anneals from the best plan so far at this price, cooling linearly to zero.
     fn anneal(&mut self, price: f64, runs: u64, memory: impl Fn(&Score) -> f64) {
-        let energy =
-            |score: &Score| score.flops as f64 + score.traffic as f64 + price * memory(score);
+        let energy = |score: &Score| score.cost as f64 + price * memory(score);
         let Some(start) =
             self.archive.0.iter().min_by(|a, b| energy(&a.score).total_cmp(&energy(&b.score)))
         else {

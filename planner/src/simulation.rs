@@ -17,7 +17,7 @@ pub struct Score {
     /// A smooth upper bound on the peak. It falls when a near-peak does, which guides the search.
     pub soft_peak: f64,
     pub flops: u64,
-    pub traffic: u64,
+    pub cost: u64,
 }
 
 /// A time in the backward pass. High half: a backward operation. Low half: a forward operation that
@@ -53,6 +53,7 @@ struct Packed {
     is_narrow: bool,
     scratch: i64,
     flops: u64,
+    cost: u64,
 }
 
 pub struct Simulator<'g> {
@@ -90,6 +91,7 @@ impl<'g> Simulator<'g> {
                 is_narrow: is_narrow(graph, op),
                 scratch: op.scratch as i64,
                 flops: op.flops,
+                cost: op.cost,
             }
         }));
         let made = graph
@@ -128,7 +130,7 @@ impl<'g> Simulator<'g> {
 
     /// Scores the plan that saves each needed `Policy::Free` tensor for which `keeps` is true.
     pub fn run(&mut self, keeps: &[bool]) -> Score {
-        let (flops, traffic) = self.trace_needs(keeps);
+        let (flops, cost) = self.trace_needs(keeps);
         for &(op, slot, made) in self.recomputed.iter().rev() {
             let Packed { fusion, scratch, .. } = self.ops[op as usize];
             let step = Step::new(
@@ -159,14 +161,14 @@ impl<'g> Simulator<'g> {
         }
         // Square roots are exact in every library, so every machine makes the same choices.
         let soft_peak = (0..SQUARINGS).fold(powers, |power, _| power.sqrt()) / scale;
-        Score { peak: peak as u64, soft_peak, flops, traffic }
+        Score { peak: peak as u64, soft_peak, flops, cost }
     }
 
-    /// Sets each forward tensor's fate and lifetime, last first. Returns the FLOPs and the traffic.
+    /// Sets each forward tensor's fate and lifetime, last first. Returns the FLOPs and the cost.
     fn trace_needs(&mut self, keeps: &[bool]) -> (u64, u64) {
         self.needs.copy_from_slice(&self.direct_needs);
         self.recomputed.clear();
-        let (mut flops, mut traffic) = (0, 0);
+        let (mut flops, mut cost) = (0, 0);
         for (index, op) in self.ops.iter().enumerate().rev() {
             let (inputs, outputs) =
                 (&self.edges[op.edges[0]..op.edges[1]], &self.edges[op.edges[1]..op.edges[2]]);
@@ -187,7 +189,7 @@ impl<'g> Simulator<'g> {
                     Fate::Saved if tensor.is_result => false,
                     Fate::Saved => {
                         self.kept_from[self.forward.ends[at] as usize] += bytes;
-                        traffic += tensor.bytes;
+                        cost += tensor.bytes;
                         true
                     }
                     Fate::Recomputed => {
@@ -216,8 +218,11 @@ impl<'g> Simulator<'g> {
                 self.recomputed.push((index as u32, slot, made));
                 self.freed_after[index] += unread;
             }
-            // A fused operation costs only arithmetic, counted as a sixteenth of a write and read.
-            traffic += if fused_until.is_none() { 2 * made as u64 } else { made as u64 / 8 };
+            cost += match fused_until {
+                None => op.cost + 2 * made as u64,
+                // A fused operation moves no bytes, but runs in each kernel that reads it.
+                Some(last) => op.cost << u32::from((last >> 32) as u32 != slot),
+            };
             let last = fused_until.unwrap_or(moment(slot, index as u32));
             for &input in inputs {
                 let need = &mut self.needs[input as usize];
@@ -228,6 +233,6 @@ impl<'g> Simulator<'g> {
                 };
             }
         }
-        (flops, traffic)
+        (flops, cost)
     }
 }

@@ -26,6 +26,7 @@ fn add_op(
         outputs: (first..graph.tensors.len() as u32).collect(),
         scratch: 0,
         flops,
+        cost: flops,
         fusion,
     };
     if is_forward { &mut graph.forward } else { &mut graph.backward }.push(op);
@@ -179,14 +180,12 @@ fn the_frontier_is_that_of_all_plans() {
         );
         let found = frontier(&graph);
         assert!(
-            found
-                .windows(2)
-                .all(|pair| pair[0].peak < pair[1].peak && pair[0].flops >= pair[1].flops)
+            found.windows(2).all(|pair| pair[0].peak < pair[1].peak && pair[0].cost > pair[1].cost)
         );
         assert!(found.iter().all(|plan| evaluate(&graph, &plan.saved) == *plan));
         for other in every_plan(&graph) {
             assert!(
-                found.iter().any(|plan| plan.peak <= other.peak && plan.flops <= other.flops),
+                found.iter().any(|plan| plan.peak <= other.peak && plan.cost <= other.cost),
                 "{graph:?} {other:?}"
             );
         }
@@ -214,8 +213,7 @@ fn many_layers_are_planned_as_well_as_by_giving_all_the_same_pattern() {
     for pattern in 0..1 << PARTS.len() {
         let saved = (0..count).filter(|tensor| pattern >> (tensor % PARTS.len() as u32) & 1 == 1);
         let other = evaluate(&graph, &Vec::from_iter(saved));
-        let is_near =
-            |plan: &Plan| 100 * plan.peak <= 102 * other.peak && plan.flops <= other.flops;
+        let is_near = |plan: &Plan| 100 * plan.peak <= 102 * other.peak && plan.cost <= other.cost;
         assert!(found.iter().any(is_near), "{pattern:06b}");
     }
 }

@@ -34,7 +34,7 @@ impl Twins {
             let ops = graph
                 .forward
                 .iter()
-                .map(|op| (op.flops, op.fusion as u8, of(&op.inputs), of(&op.outputs)));
+                .map(|op| (op.cost, op.fusion as u8, of(&op.inputs), of(&op.outputs)));
             for (op, kind) in graph.forward.iter().zip(number(ops)) {
                 for (place, &tensor) in op.inputs.iter().chain(&op.outputs).enumerate() {
                     surroundings[tensor as usize].extend([kind, place]);

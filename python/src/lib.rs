@@ -416,6 +416,11 @@ fn read_bytes(name: &str, setting: &Bound<'_, PyAny>) -> PyResult<Option<u64>> {
 }
 
 #[pyfunction]
+fn free_memory() -> u64 {
+    haversack::cli::free_memory()
+}
+
+#[pyfunction]
 fn run_command(py: Python<'_>, arguments: Vec<OsString>, relaunch: Vec<OsString>) -> u8 {
     py.detach(|| haversack::cli::run(arguments, relaunch))
 }
@@ -427,6 +432,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Model>()?;
     module.add_class::<step_graph::StepGraph>()?;
     module.add_function(wrap_pyfunction!(read_bytes, module)?)?;
+    module.add_function(wrap_pyfunction!(free_memory, module)?)?;
     module.add_class::<Problem>()?;
     module.add_class::<Solver>()?;
     module.add_function(wrap_pyfunction!(run_command, module)?)

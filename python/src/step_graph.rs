@@ -4,7 +4,7 @@ use haversack_planner::{Fusion, Graph, Op, Plan, Policy, Tensor};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-type OpFields = (Vec<u32>, Vec<u32>, u64, u64, String);
+type OpFields = (Vec<u32>, Vec<u32>, u64, u64, u64, String);
 type PlanFields = (u64, u64, u64, Vec<u32>);
 
 #[pyclass(frozen, module = "haversack._native")]
@@ -19,17 +19,17 @@ fn tensor((bytes, policy, is_result): (u64, String, bool)) -> Tensor {
     Tensor { bytes, policy, is_result }
 }
 
-fn op((inputs, outputs, scratch, flops, fusion): OpFields) -> Op {
+fn op((inputs, outputs, scratch, flops, cost, fusion): OpFields) -> Op {
     let fusion = match &*fusion {
         "pointwise" => Fusion::Pointwise,
         "reduction" => Fusion::Reduction,
         _ => Fusion::Opaque,
     };
-    Op { inputs, outputs, scratch, flops, fusion }
+    Op { inputs, outputs, scratch, flops, cost, fusion }
 }
 
 fn fields(plan: Plan) -> PlanFields {
-    (plan.peak, plan.flops, plan.traffic, plan.saved)
+    (plan.peak, plan.flops, plan.cost, plan.saved)
 }
 
 #[pymethods]

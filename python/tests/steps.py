@@ -1,13 +1,48 @@
 """Small training steps, and a measure of their memory that shares no code with the package."""
 
 import json
+import os
 import tempfile
 from pathlib import Path
 
 import torch
 from torch import nn
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch._inductor import compile_fx
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
+
+
+def skip_code_generation(assign=setattr):
+    """Partitions as usual and runs the graphs as they are, unless HAVERSACK_INDUCTOR is set."""
+
+    def boxed(graph):
+        def run(arguments):
+            return torch.fx.Interpreter(graph).boxed_run(arguments)
+
+        run._boxed_call = True
+        return run
+
+    def compile_quickly(graph, inputs, **_):
+        def partition(*arguments, **options):
+            chosen = torch._inductor.config.custom_partitioner_fn
+            return (chosen or min_cut_rematerialization_partition)(*arguments, **options)
+
+        compiler = aot_autograd(
+            fw_compiler=lambda it, _: boxed(it),
+            partition_fn=partition,
+            keep_inference_input_mutations=True,
+        )
+        with torch._functorch.config.patch(enable_autograd_cache=False):
+            return compiler(graph, inputs)
+
+    if not os.environ.get("HAVERSACK_INDUCTOR"):
+        assign(compile_fx, "compile_fx", compile_quickly)
+
+
+def traced_frames():
+    return torch._dynamo.utils.counters["frames"]["ok"]
 
 
 class Layer(nn.Module):
@@ -54,10 +89,11 @@ def batch(rows=2048):
     return torch.randn(rows, 16)
 
 
-def peak_of(step, model, *arguments):
+def peak_of(step, model, *arguments, before=lambda: None):
     model.zero_grad()
     step(*arguments).backward()
     model.zero_grad()
+    before()
     with torch.profiler.profile(profile_memory=True, acc_events=True) as profile:
         step(*arguments).backward()
     with tempfile.TemporaryDirectory() as folder:

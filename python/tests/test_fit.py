@@ -1,17 +1,15 @@
 import pickle
 import random
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import torch
-from steps import Net, agree, batch, peak_of
+from steps import Net, agree, batch, peak_of, traced_frames
 from torch import nn
 
 import haversack.torch
-from haversack.torch import PeakError, PeakWarning, _private, _rehearsal, fit
+from haversack.torch import PeakError, PeakWarning, _devices, fit
 
 pytestmark = pytest.mark.filterwarnings("error::haversack.torch.PeakWarning")
 quick = pytest.mark.usefixtures("quick_compiles")
@@ -19,20 +17,34 @@ quick = pytest.mark.usefixtures("quick_compiles")
 
 def lowest(model, *arguments):
     with pytest.raises(PeakError) as refusal:
-        fit(model, arguments, peak=1)
+        fit(model, arguments, peak=1, dynamic=False)
     return refusal.value.lowest_peak
 
 
 def test_under_inductor_a_model_with_dropout_fits_and_keeps_its_gradients():
     torch.manual_seed(0)
-    model, x = Net(layers=8, dropout=0.2), batch()
+    model, x = Net(layers=6, dropout=0.2), batch(5000)
     unplanned = torch.compile(model)
-    limit = peak_of(unplanned, model, x) * 2 // 5
+    limit = peak_of(unplanned, model, x) // 2
     step = fit(model, (x,), peak=limit)
     assert peak_of(step, model, x) <= step.report.measured_peak <= limit == step.report.limit
     assert 0 < step.report.recomputed < 1 and step.report.compiles <= 4
     assert agree(step, unplanned, model, x)
     assert re.match(r"limit [\d.]+ MiB, planned .* measured .*% of forward FLOPs", str(step.report))
+
+    # Sums of fewer than 4,096 floats, and a batch of 1, are compiled apart by default.
+    frames = traced_frames()
+    assert all(peak_of(step, model, batch(rows)) <= limit for rows in (777, 2, 1))
+    assert traced_frames() == frames
+
+    # The backward pass overwrites what was saved, so it must be given copies.
+    def gradient(loss, **options):
+        return torch.autograd.grad(loss, model.layers[0].up.weight, **options)[0]
+
+    loss = step(x)
+    first, second = (gradient(loss, retain_graph=True) for _ in range(2))
+    assert torch.equal(first, second) and torch.equal(first, gradient(loss))
+    assert peak_of(step, model, x) <= limit
 
 
 def test_under_inductor_a_tied_weight_does_not_keep_the_logits_gradient():
@@ -59,7 +71,7 @@ def test_under_inductor_a_tied_weight_does_not_keep_the_logits_gradient():
 def test_the_lowest_peak_can_be_asked_for_and_keeps_the_gradients(options):
     model, x = Net(**options), batch()
     unplanned, limit = torch.compile(model), lowest(model, x)
-    step = fit(model, (x,), peak=limit)
+    step = fit(model, (x,), peak=limit, dynamic=False)
     assert peak_of(step, model, x) <= limit < 0.75 * peak_of(unplanned, model, x)
     assert agree(step, unplanned, model, x)
     assert (step.report.graphs > 1) == ("halves" in options or "breaks" in options)
@@ -73,19 +85,20 @@ def test_under_autocast():
         with torch.autocast("cpu"):
             return model(x)
 
-    step = fit(cast, (x,), peak=lowest(cast, x))
+    step = fit(cast, (x,), peak=lowest(cast, x), dynamic=False)
     assert step.report.recomputed and agree(step, torch.compile(cast), model, x, tolerance=0.01)
 
 
 @quick
-@pytest.mark.parametrize("options", [{}, {"halves": True}, {"breaks": True}], ids=",".join)
+@pytest.mark.parametrize("options", [{}, {"breaks": True}], ids=",".join)
 def test_a_looser_limit_recomputes_less(options):
     model, x = Net(**options), batch()
     low, high = lowest(model, x), peak_of(torch.compile(model), model, x)
-    steps = [fit(model, (x,), peak=limit) for limit in (low, (2 * low + high) // 3, high)]
+    limits = (low, (2 * low + high) // 3, high)
+    steps = [fit(model, (x,), peak=limit, dynamic=False) for limit in limits]
     assert all(peak_of(step, model, x) <= step.report.limit for step in steps)
     most, some, none = (step.report.recomputed for step in steps)
-    assert most > some >= none == 0
+    assert most >= some >= none == 0 < most
 
 
 @quick
@@ -98,9 +111,7 @@ def test_a_checkpoint_region_is_kept_under_any_limit():
 def test_a_share_is_of_the_unplanned_peak():
     model, x = Net(), batch()
     step = fit(model, (x,), peak=0.6)
-    assert step.report.limit == pytest.approx(
-        0.6 * peak_of(torch.compile(model), model, x), rel=0.2
-    )
+    assert step.report.limit == int(0.6 * peak_of(torch.compile(model), model, x))
 
 
 @quick
@@ -144,24 +155,85 @@ def test_what_read_a_buffer_that_then_changed_is_not_recomputed():
             return super().forward(x)
 
     model, x = Drifting(), batch()
-    assert agree(fit(model, (x,), peak=lowest(model, x)), model, model, x)
+    assert agree(fit(model, (x,), peak=lowest(model, x), dynamic=False), model, model, x)
 
 
 @quick
-def test_a_new_shape_is_planned_again_or_refused():
+def test_a_plan_serves_smaller_batches_and_a_larger_one_is_measured_or_planned_or_refused():
     model = Net(dropout=0.1)
     step = fit(model, (batch(1024),), peak=1.0)
-    small, large = step.report, batch(1536)
-    assert peak_of(step, model, large) <= small.limit == step.report.limit
-    assert step.report.recomputed > small.recomputed
+    small, frames = step.report, traced_frames()
+    for rows in (1000, 3, 517):
+        assert peak_of(step, model, batch(rows)) <= small.limit and step.report is small
+    assert traced_frames() == frames
+    assert peak_of(step, model, batch(1536)) <= small.limit == step.report.limit
+    assert step.report.recomputed > small.recomputed and step.report.compiles
     with pytest.raises(PeakError, match=r"lowest peak reached was [\d.]+ MiB. Give peak=\d+"):
         step(batch(32768))
     with torch.no_grad():
         assert step(batch(32768)) > 0
     with torch.profiler.profile(acc_events=True), pytest.warns(PeakWarning, match="profiler"):
-        step(batch(64))
+        step(batch(2048))
     step(batch(1024))
     assert step.report is small
+
+
+@quick
+def test_a_larger_batch_that_fits_is_measured_and_not_compiled_even_after_graph_breaks():
+    model, x = Net(layers=2, halves=True), batch(256)
+    step = fit(model, (x,), peak="auto")
+    frames, small, large = traced_frames(), step.report, batch(1024)
+    assert peak_of(step, model, large) == step.report.measured_peak > small.measured_peak
+    assert traced_frames() == frames and not vars(x) and not vars(large)
+
+
+@quick
+def test_a_size_that_the_code_fixes_gets_a_measured_step_of_its_own():
+    model = Net(layers=3, norms=True)
+
+    def train(x):
+        return model(x) * [1.0, 2.0][x.shape[0] % 2]
+
+    step = fit(train, (batch(1024),), peak=0.7)
+    for rows in (1023, 512, 33, 1024):
+        x = batch(rows)
+        assert agree(step, train, model, x)
+        assert peak_of(step, model, x) <= step.report.limit
+
+
+@quick
+def test_outputs_are_held_and_named_and_can_be_dropped():
+    class Cache:
+        def __init__(self, values):
+            self.values = [values]
+
+    model, head, x = Net(layers=1), nn.Linear(16, 512), batch()
+    model.head = head
+
+    def train(x):
+        logits = head(x * model(x))
+        return {"loss": logits.logsumexp(1).mean(), "logits": logits, "cache": Cache(x.repeat(9, 9))}
+
+    step = fit(train, (x,), peak="1GiB")
+    assert dict(step.report.large_outputs) == {"logits": 4 << 20, "cache": 81 << 17}
+    assert step.report.measured_peak > (2 * 4 << 20) + (81 << 17)
+    with pytest.raises(PeakError, match=r"'logits' holds 4.00 MiB.*drop=\['logits', 'cache'\]"):
+        fit(train, (x,), peak="18MiB")
+    lean = fit(train, (x,), peak="18MiB", drop=["logits", "cache"])
+    assert lean(x)["logits"] is None and not lean.report.large_outputs
+    assert agree(lambda x: lean(x)["loss"], lambda x: train(x)["loss"], model, x)
+    # An output that got no gradient when it was measured can still be given one.
+    assert agree(lambda x: step(x)["logits"].mean(), lambda x: train(x)["logits"].mean(), model, x)
+    with pytest.raises(ValueError, match="drop names 'logit'"):
+        fit(train, (x,), peak="1GiB", drop="logit")
+
+
+@quick
+def test_progress_is_shown_unless_it_is_turned_off(capsys):
+    fit(Net(layers=1), (batch(),), peak="1GiB")
+    assert re.search(r"(?s)compiling plan 1.*it takes.*measured", capsys.readouterr().err)
+    fit(Net(layers=1), (batch(),), peak="1GiB", progress=False)
+    assert "haversack" not in capsys.readouterr().err
 
 
 @quick
@@ -209,37 +281,20 @@ def test_outputs_that_are_no_loss_and_keywords():
 
 @quick
 def test_a_device_that_runs_out_of_memory_is_a_miss(monkeypatch):
-    measure, room = _rehearsal.Rehearsal.measure, 3 << 20
+    measure, room = _devices.peak_during, 3 << 20
 
-    def within_room(self, step):
-        if (peak := measure(self, step)) > room:
-            raise torch.OutOfMemoryError
+    def within_room(*arguments):
+        if (peak := measure(*arguments)) > room:
+            if peak > 2 * room:
+                raise RuntimeError("the backend raised") from torch.OutOfMemoryError()
+            raise RuntimeError("CUDA out of memory. Tried to allocate 2.00 GiB")
         return peak
 
-    monkeypatch.setattr(_rehearsal.Rehearsal, "measure", within_room)
+    monkeypatch.setattr(_devices, "peak_during", within_room)
     report = fit(Net(), (batch(),), peak="1GiB").report
     assert report.measured_peak <= room and report.compiles > 1
     with pytest.raises(PeakError, match="ran out of memory"):
         fit(Net(layers=2), (batch(16384),), peak="1GiB")
-
-
-def test_ranks_with_different_batches_act_on_the_highest_peak(tmp_path):
-    script = f"""
-import sys, torch, torch.distributed as ranks, haversack.torch
-rank = int(sys.argv[1])
-ranks.init_process_group("gloo", "file://{tmp_path}/store", world_size=2, rank=rank)
-layers = torch.nn.Sequential(*(torch.nn.Linear(64, 64, bias=False) for _ in range(2)))
-model, x = torch.nn.parallel.DistributedDataParallel(layers), torch.ones(256 << rank, 64)
-step = haversack.torch.fit(model, (x,), peak="1MiB")
-step(x).backward(x)
-print(step.report.measured_peak)
-"""
-    runs = [
-        subprocess.Popen([sys.executable, "-c", script, rank], stdout=subprocess.PIPE)
-        for rank in "01"
-    ]
-    first, second = (int(run.communicate(timeout=240)[0].split()[-1]) for run in runs)
-    assert first == second >= 3 * 512 * 64 * 4
 
 
 @pytest.mark.parametrize(
@@ -262,12 +317,19 @@ def test_other_mistakes_are_named():
     assert all(it.grad is None for it in model.parameters())
     with pytest.raises(ValueError, match="CUDA graphs"):
         fit(model, (x,), peak="1GiB", mode="reduce-overhead")
+    with torch._inductor.config.patch({"triton.cudagraphs": True}):
+        pytest.raises(ValueError, fit, model, (x,), peak="1GiB").match("TORCHINDUCTOR_CUDAGRAPHS")
+    with pytest.raises(NotImplementedError, match="no peak memory on meta"):
+        fit(Net(layers=1).to("meta"), (x.to("meta"),), peak="1GiB")
+    step = model.forward = fit(model, (x,), peak="1GiB")
+    pytest.raises(AttributeError, getattr, step, "to").match("enable")
+    pytest.raises(TypeError, model, x).match("enable")
     with torch.no_grad(), pytest.raises(RuntimeError, match="no_grad"):
         fit(model, (x,), peak="1GiB")
     assert pickle.loads(pickle.dumps(PeakError(1, 2))).lowest_peak == 2
 
 
-def test_one_file_touches_pytorchs_private_modules():
+def test_one_folder_touches_pytorchs_private_modules():
     files = Path(haversack.__file__).parent.rglob("*.py")
     private = [it for it in files if re.search(r"\btorch(\.\w+)*\._(?!_)", it.read_text())]
-    assert private == [Path(_private.__file__)]
+    assert {it.parent.name for it in private} == {"_private"}

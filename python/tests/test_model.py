@@ -156,8 +156,8 @@ def test_links_slots_and_bins_take_lists_and_give_places():
     del table["after"]
     packed = haversack.Model(table, bins={"size": [5, 5]}, excludes={"a": ["c"]})
     listed = haversack.solve_model(pickle.loads(pickle.dumps(packed)), top=2, differ=2).selections
-    assert [it.names for it in listed] == [["b", "c", "d"]]
-    assert sorted(it.load for it in listed[0].bins) == [5, 5]
+    assert [it.names for it in listed] == [["a", "b", "d"]]
+    assert sorted(it.load for it in listed[0].bins) == [4, 5]
     ranged = haversack.Model(table, exactly={"size": (6, 7)}, needs=[("c", "b")])
     assert haversack.solve_model(ranged).best.value == 13
 

@@ -6,9 +6,8 @@ import pytest
 import torch
 from steps import Net, agree, batch, peak_of
 
-from haversack.torch import PeakWarning, Planner
+from haversack.torch import PeakError, Planner
 
-pytestmark = pytest.mark.filterwarnings("error::haversack.torch.PeakWarning")
 quick = pytest.mark.usefixtures("quick_compiles")
 
 
@@ -31,20 +30,27 @@ def test_a_plan_lowers_the_peak_and_says_that_it_is_simulated():
 
 
 @quick
-@pytest.mark.parametrize(
-    ("peak", "options", "dynamic", "cause"),
-    [
-        ("1kB", {}, False, "over the limit of 1000 B"),
-        ("1GiB", {"halves": True}, False, "graph breaks"),
-        ("1GiB", {"breaks": True}, False, "graph breaks"),
-        ("1GiB", {}, True, "dynamic shapes"),
-    ],
-)
-def test_a_limit_that_may_be_broken_is_warned_of(peak, options, dynamic, cause):
-    model, x = Net(layers=2, **options), batch()
-    with pytest.warns(PeakWarning, match=cause):
-        step = planned(model, Planner(peak), x, dynamic=dynamic)
-    assert agree(step, model, model, batch(96) if dynamic else x)
+@pytest.mark.parametrize("options", [{}, {"halves": True}, {"breaks": True}], ids=",".join)
+def test_graphs_keep_to_the_limit_together_or_raise(options):
+    model, x = Net(**options), batch()
+    step = planned(model, Planner("1GiB"), x)
+    assert agree(step, model, model, x)
+    # Each piece would keep to this limit alone. The layer with a break is compiled only once.
+    limit = peak_of(step, model, x) * 2 // 3 if options else 1000
+    torch._dynamo.reset()
+    with pytest.raises(PeakError, match="in simulation"):
+        planned(model, Planner(limit), x)
+
+
+@quick
+def test_a_larger_dynamic_size_is_planned_again():
+    model, planner = Net(), Planner("3MiB")
+    step, recomputed = torch.compile(lambda x: model(x), dynamic=True), []
+    with torch._inductor.config.patch(custom_partitioner_fn=planner):
+        for rows in (512, 300, 2048):
+            step(batch(rows)).backward()
+            recomputed.append(planner.report.recomputed)
+    assert recomputed[0] == recomputed[1] < recomputed[2]
 
 
 def test_the_cache_key_follows_the_limit():
@@ -52,22 +58,44 @@ def test_the_cache_key_follows_the_limit():
     assert keys[0] == keys[1] and len(set(keys)) == 4
 
 
-def test_caches_work_and_keep_no_plan_that_was_warned_of(tmp_path):
+def test_a_second_process_compiles_nothing_and_refuses_what_the_first_did(tmp_path):
     script = """
-import warnings, torch, haversack.torch
+import gc, torch
 from torch._dynamo.utils import counters
+from torch._dynamo.variables import builder
+from torch._functorch import partitioners
+from torch._inductor import choices, compile_fx
+from torch._inductor.codegen import cpp
+from torch._inductor.fx_passes import post_grad
+
+owners = partitioners, choices.InductorChoices, compile_fx, cpp.CppKernel, post_grad, builder
+def functions():
+    return [{name: it for name, it in vars(owner).items() if callable(it)} for owner in owners]
+before = functions()
+import haversack.torch
+assert functions() == before
+
 weight, x = torch.eye(64).requires_grad_(), torch.ones(256, 64)
+step = haversack.torch.fit(lambda x: x @ weight @ weight @ weight, (x,), peak="1GiB")
+print(step.report.compiles, counters["inductor"]["fxgraph_cache_miss"], step.report.planned_peak > 0)
+assert functions() == before
+
 for peak in ("1GiB", 1):
     torch._dynamo.reset()
     counters.clear()
     torch._inductor.config.custom_partitioner_fn = haversack.torch.Planner(peak)
-    with warnings.catch_warnings(record=True) as told:
+    try:
         torch.compile(lambda x: x @ weight @ weight)(x).backward(x)
-    hits = counters["aot_autograd"]["autograd_cache_hit"]
-    print(hits, sum("limit" in str(it.message) for it in told))
-counters.clear()
-haversack.torch.fit(lambda x: x @ weight @ weight @ weight, (x,), peak="1GiB")
-print(counters["inductor"]["fxgraph_cache_miss"])
+        print(counters["aot_autograd"]["autograd_cache_hit"])
+    except haversack.torch.PeakError:
+        print("refused")
+torch._functorch.config.activation_memory_budget_solver = haversack.torch.dp_knapsack
+assert functions() != before
+torch._functorch.config.activation_memory_budget_solver = "dp"
+torch._inductor.config.custom_partitioner_fn = None
+torch._dynamo.reset()
+gc.collect()
+assert functions()[0] == before[0]
 """
     settings = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path), "TORCH_TRACE": str(tmp_path / "trace")}
 
@@ -76,4 +104,4 @@ print(counters["inductor"]["fxgraph_cache_miss"])
             [sys.executable, "-c", script], env=os.environ | settings, text=True
         ).splitlines()
 
-    assert [run(), run()] == [["0 0", "0 1", "2"], ["1 0", "0 1", "0"]]
+    assert [run(), run()] == [["1 2 True", "0", "refused"], ["0 0 True", "1", "refused"]]

@@ -1,26 +1,35 @@
-"""`fit`: plans, compiles and measures a step, and tries other plans until it meets the limit."""
+"""`fit`, and the step that it returns, which finds a measured plan for each batch."""
 
-import contextlib
-import gc
-import math
 import warnings
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
-from torch.nn.parallel import DistributedDataParallel
 
-from . import _private, _tightening
+from . import _outputs, _ranks
+from ._batch import Batch, Sizes
 from ._compiled import Compiled
-from ._plans import StepPlan
-from ._rehearsal import Rehearsal, modules_of, tensors_in
-from ._report import Peak, PeakError, PeakWarning, Report, of_uncompiled, read_peak
-from ._tightening import Trial
+from ._fitting import Fitted, Fitting, Settings
+from ._private import compiler, runtime
+from ._ranks import Ranks
+from ._rehearsal import Rehearsal, modules_of
+from ._report import Peak, PeakWarning, Report, read_peak
 
-# Warm-up runs, at most. A module that fills a cache on its first call recompiles on its second.
-_MOST_WARM_UPS = 3
-# Uncompiled code is reported to the user once it holds this share of the peak.
-_NOTABLE_SHARE = 0.1
+# The measured peak over the simulated one that a first plan allows for.
+_USUAL_OVERSHOOT = 1.0
+# A step is not tried on another batch where, in proportion, it would take this many limits.
+_HOPELESS = 1.25
+_IN_PLACE = "To change a model in place, call haversack.torch.enable(model)"
+
+
+def read_settings(mode: str | None, dynamic: bool, drop: Any, progress: bool) -> Settings:
+    if compiler.uses_cuda_graphs(mode):
+        raise ValueError(
+            "the allocator cannot measure CUDA graphs. Use the mode "
+            '"max-autotune-no-cudagraphs" or "default", and unset TORCHINDUCTOR_CUDAGRAPHS'
+        )
+    names = (drop,) if isinstance(drop, _outputs.Name) else tuple(drop)
+    return Settings(mode=mode, dynamic=dynamic, drop=names, progress=progress)
 
 
 class Step:
@@ -29,116 +38,112 @@ class Step:
     report: Report
 
     def __init__(
-        self, function: Callable[..., Any], peak: Peak, mode: str | None, group: Any
+        self, function: Callable[..., Any], peak: Peak, settings: Settings, group: Any = None
     ) -> None:
-        self._function, self._limit = _private.uncompiled(function), read_peak(peak)
-        self._mode, self._modules = mode, modules_of(self._function)
-        # Ranks that rehearsed a different number of times would wait for each other for ever.
-        parallel = (it for it in self._modules if isinstance(it, DistributedDataParallel))
-        self._group = group or next((it.process_group for it in parallel), None)
-        self._fitted: dict[Hashable, tuple[Compiled, Report]] = {}
-        self._unmeasured = Compiled(self._function, 0, {}, mode)
+        self._function, self._peak = compiler.uncompiled(function), read_peak(peak)
+        self._settings, self._group = settings, group
+        self._modules = modules_of(self._function)
+        self._sharding = _ranks.sharding(self._modules)
+        self._replicas = [it.process_group for it in _ranks.replicas(self._modules)]
+        self._is_tied = bool(group) and not (self._replicas or self._sharding.groups)
+        self._fitted: dict[str, list[Fitted]] = {}
+        self._served: dict[tuple[str, Sizes], Fitted] = {}
+        self._inference = Compiled(self._function, settings.mode)
+        self._unmeasured = Compiled(_outputs.without(self._function, settings.drop), settings.mode)
+        self._is_running = False
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"a Step is not a module, and has no {name!r}. {_IN_PLACE}")
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        if not torch.is_grad_enabled():
-            return self._unmeasured(*arguments, **options)
-        key = self._key(arguments, options)
-        if key not in self._fitted and (self._group or _private.is_profiling()):
-            reason = (
-                "the other ranks may not be measuring" if self._group else "a profiler is running"
-            )
+        if self._is_running:
+            raise TypeError(f"the step calls itself, as after model.forward = step. {_IN_PLACE}")
+        self._is_running = True
+        try:
+            batch = Batch(arguments, options)
+            return self._train(batch) if torch.is_grad_enabled() else self._inference(batch)
+        finally:
+            self._is_running = False
+
+    def _train(self, batch: Batch) -> Any:
+        kind = batch.kind(self._modules)
+        fitted = self._served.get((kind, batch.sizes)) or self._covering(kind, batch)
+        if not self._sharding.any(fitted is None) and fitted:
+            self._served[kind, batch.sizes], self.report = fitted, fitted.report
+            return fitted.step(batch)
+        is_tied = self._is_tied
+        if is_tied or self._sharding.any(runtime.is_profiling()):
+            reason = "the other ranks may not be measuring" if is_tied else "a profiler is running"
             message = (
                 f"a new shape cannot be measured, since {reason}. It saves as little as it can, "
                 "and may go over the limit"
             )
-            warnings.warn(message, PeakWarning, stacklevel=2)
-            return self._unmeasured(*arguments, **options)
-        if key not in self._fitted:
-            self._fit(arguments, options)
-        compiled, self.report = self._fitted[key]
-        return compiled(*arguments, **options)
-
-    def _key(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> Hashable:
-        """The cache key: shapes, dtypes, autocast and train mode. `Compiled` warns of the rest."""
-        tensors = tuple(
-            (it.shape, it.dtype, it.device, it.requires_grad)
-            for it in tensors_in((arguments, options))
-        )
-        devices = {"cpu", *(device.type for _, _, device, _ in tensors)}
-        casts = frozenset(
-            (it, torch.get_autocast_dtype(it)) for it in devices if torch.is_autocast_enabled(it)
-        )
-        return tensors, casts, tuple(module.training for module in self._modules)
-
-    def _fit(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
-        tried: list[tuple[Trial, Compiled]] = []
-        plan: StepPlan | None = StepPlan((), {})
-        with Rehearsal(
-            modules_of(self._function, (arguments, options)), arguments, options
-        ) as rehearsal:
-            while plan:
-                compiled = Compiled(self._function, self._limit, plan.plans, self._mode)
-                peak = self._agree(_measure(compiled, rehearsal))
-                tried.append((Trial(compiled.plan, peak), compiled))
-                if isinstance(self._limit, float):
-                    self._limit = int(self._limit * _unplanned_peak(compiled, rehearsal, peak))
-                trials = [trial for trial, _ in tried]
-                plan = _tightening.next_plan(trials, self._limit)
-        limit = int(self._limit)
-        best = _tightening.best(trials, limit)
-        lowest = min(trial.peak for trial in trials)
-        uncompiled = rehearsal.uncompiled if rehearsal.uncompiled > _NOTABLE_SHARE * lowest else 0
-        if best is None:
-            raise PeakError(limit, int(lowest) if math.isfinite(lowest) else None, uncompiled)
-        if uncompiled:
-            message = (
-                f"{of_uncompiled(uncompiled)}. If the sizes there depend on the data, another "
-                "batch may go over the limit"
-            )
             warnings.warn(message, PeakWarning, stacklevel=3)
-        self.report = Report(
-            limit=limit,
-            planned_peak=best.plan.peak,
-            measured_peak=int(best.peak),
-            recomputed=best.plan.recomputed,
-            compiles=len(trials),
-            graphs=len(best.plan.calls),
-        )
-        compiled = next(compiled for trial, compiled in tried if trial is best)
-        self._fitted[self._key(arguments, options)] = compiled, self.report
+            return self._unmeasured(batch)
+        return self._fit(batch, self._sharding).step(batch)
 
-    def _agree(self, peak: float) -> float:
-        """The highest peak on any rank, so that all ranks go on to try the same plans."""
-        if self._group is None:
-            return peak
-        peaks = [peak] * torch.distributed.get_world_size(self._group)
-        torch.distributed.all_gather_object(peaks, peak, group=self._group)
-        return max(peaks)
+    def _covering(self, kind: str, batch: Batch) -> Fitted | None:
+        """A step that was measured on a batch at least as large. Earlier ones recompute less."""
+        larger = (it for it in self._fitted.get(kind, ()) if batch.is_within(it.sizes))
+        return next((it for it in larger if self._takes(it, batch)), None)
+
+    def _takes(self, fitted: Fitted, batch: Batch) -> bool:
+        if not isinstance(fitted.step, Compiled):
+            return True
+        if self._sharding.groups or self._is_tied:
+            # A step that communicates cannot be tried on one rank. It warns if it has to compile.
+            return self._settings.dynamic
+        with self._rehearsal(batch) as rehearsal:
+            return fitted.step.takes(rehearsal.batch, rehearsal)
+
+    def _rehearsal(self, batch: Batch) -> Rehearsal:
+        return Rehearsal(modules_of(self._function, (batch.arguments, batch.options)), batch)
+
+    def _fit_on_every_rank(self, batch: Batch) -> None:
+        given = [self._group] if self._group else self._sharding.groups
+        self._fit(batch, Ranks(given or self._replicas[:1]))
+
+    def _fit(self, batch: Batch, ranks: Ranks) -> Fitted:
+        kind = batch.kind(self._modules)
+        earlier = self._fitted.setdefault(kind, [])
+        last = next((it for it in reversed(earlier) if isinstance(it.step, Compiled)), None)
+        is_taken = bool(last and self._takes(last, batch))
+        with self._rehearsal(batch) as rehearsal:
+            identity = _name_of(self._function), kind, [it.shape for it in rehearsal.parameters]
+            fitting = Fitting(self._function, self._settings, rehearsal, ranks, identity)
+            # A share, or what is free, is turned into bytes only once.
+            self._peak = limit = fitting.limit(self._peak)
+            fitted = last and self._without_compiling(fitting, last, batch, is_taken, ranks)
+            if fitted is None:
+                varying = batch.varying_dimensions(it.sizes for it in earlier)
+                overshoot = last.overshoot if last else _USUAL_OVERSHOOT
+                dimensions = varying if self._settings.dynamic else ()
+                fitted = fitting.fit(batch, dimensions, limit, overshoot)
+        earlier.append(fitted)
+        self._served[kind, batch.sizes], self.report = fitted, fitted.report
+        return fitted
+
+    def _without_compiling(
+        self, fitting: Fitting, last: Fitted, batch: Batch, is_taken: bool, ranks: Ranks
+    ) -> Fitted | None:
+        """The last plan on a larger batch, or the plain step on a smaller one that it cannot take,
+        such as a batch of 1. Neither is tried if it could take far more than the limit.
+        """
+        compiled = last.step
+        assert isinstance(compiled, Compiled)
+        limit, growth = last.report.limit, batch.growth(last.sizes)
+        room = _HOPELESS * limit / max(growth, 1e-9)
+        if not ranks.any(not is_taken or (last.report.measured_peak or 0) > room):
+            return fitting.extend(compiled, last, batch)
+        is_small = growth < 1 and compiled.plan.peak_if_all_is_saved < room
+        is_allowed = self._settings.dynamic and not ranks.groups
+        return fitting.uncompiled(batch, limit) if is_small and is_allowed else None
 
 
-def _unplanned_peak(compiled: Compiled, rehearsal: Rehearsal, measured: float) -> float:
-    """The simulated peak of PyTorch's own plan, plus the measured memory outside any graph."""
-    plan = compiled.plan
-    is_whole = len(plan.calls) == 1 and not rehearsal.uncompiled
-    unseen = 0 if is_whole or math.isinf(measured) else max(measured - plan.peak, 0)
-    return StepPlan(plan.calls, compiled.unplanned).peak + unseen
-
-
-def _measure(compiled: Compiled, rehearsal: Rehearsal) -> float:
-    compiled.rehearsal = rehearsal
-    try:
-        with contextlib.suppress(torch.OutOfMemoryError):
-            for _ in range(_MOST_WARM_UPS):
-                compiles = compiled.compiles
-                rehearsal.warm_up(compiled)
-                if compiled.compiles == compiles:
-                    break
-            # Older garbage that was collected during the step would hide some of the peak.
-            gc.collect()
-            return rehearsal.measure(compiled)
-        return math.inf
-    finally:
-        compiled.rehearsal = None
+def _name_of(function: Any) -> str:
+    named = function if hasattr(function, "__qualname__") else type(function)
+    line = getattr(getattr(function, "__code__", None), "co_firstlineno", "")
+    return f"{named.__module__}.{named.__qualname__}:{line}"
 
 
 def fit(
@@ -146,18 +151,24 @@ def fit(
     args: tuple[Any, ...] = (),
     kwargs: Mapping[str, Any] | None = None,
     *,
-    peak: Peak,
+    peak: Peak = "auto",
+    drop: _outputs.Name | Iterable[_outputs.Name] = (),
+    dynamic: bool = True,
     mode: str | None = None,
     group: Any = None,
+    progress: bool = True,
 ) -> Step:
     """Compiles `model`, a module or a function, so that a training step keeps within `peak`.
 
     `peak` is the most bytes that forward and backward allocate above what was live before them:
-    a size such as "6GiB", a number of bytes, or a float up to 1 for a share of the unplanned peak.
-    The step is run on `args` and `kwargs` to measure it. Parameters, buffers, gradients and random
-    state are left as they were. `mode` is `torch.compile`'s. With a process `group`, whose ranks
-    must all call this, each acts on the highest peak that any measured. A
-    `DistributedDataParallel` model brings its own.
+    a size such as "6GiB", a number of bytes, a float up to 1 for a share of a plain compile's peak,
+    or "auto" for what the device can spare. The step is run on `args` and `kwargs` to measure it.
+    Parameters, buffers, gradients and random state are left as they were.
+
+    `drop` names outputs that training does not use, which then come back as None. With `dynamic`,
+    one compile serves all smaller batches and lengths. `mode` is `torch.compile`'s. `group` is the
+    process group of a step that communicates, whose ranks must all call this; a DDP or FSDP2 model
+    brings its own. `progress` prints each stage to standard error.
 
     Raises `PeakError`, with the lowest peak that was reached, if the limit cannot be met.
     """
@@ -167,15 +178,10 @@ def fit(
         raise TypeError(
             "fit takes the example's arguments as a tuple, as in fit(model, (batch,), peak=...)"
         )
-    if _private.uses_cuda_graphs(mode):
-        raise ValueError(
-            f"the allocator cannot measure the CUDA graphs of mode {mode!r}; "
-            'use "max-autotune-no-cudagraphs" or "default"'
-        )
-    if not torch.is_grad_enabled() or _private.is_profiling():
+    if not torch.is_grad_enabled() or runtime.is_profiling():
         raise RuntimeError(
             "fit runs and measures a backward pass; call it outside no_grad and any profiler"
         )
-    step = Step(model, peak, mode, group)
-    step._fit(args, dict(kwargs or {}))
+    step = Step(model, peak, read_settings(mode, dynamic, drop, progress), group)
+    step._fit_on_every_rank(Batch(args, dict(kwargs or {})))
     return step

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 import torch
 from torch.fx import Node
 
-from . import _operators, _private
+from . import _operators
 from ._plans import Graph, Op, Tensor
+from ._private import nodes
 from ._random_ops import outputs, trace_backward
 
 
@@ -18,7 +19,7 @@ def _is_tensor(node: Node) -> bool:
 class Translation:
     """A joint graph as a planner `Graph`. Views merge with their bases, and inputs cost nothing."""
 
-    def __init__(self, joint: _private.Joint) -> None:
+    def __init__(self, joint: nodes.Joint) -> None:
         self._joint = joint
         self._roots: dict[Node, Node] = {}
         for node in joint.nodes:
@@ -34,8 +35,8 @@ class Translation:
         forward_ops, backward_ops = tuple(map(self._op, forward)), tuple(map(self._op, backward))
         self.graph = Graph(tuple(self._tensors), forward_ops, backward_ops)
 
-    def _roots_of(self, nodes: Iterable[Node]) -> dict[Node, None]:
-        return dict.fromkeys(self._roots[node] for node in nodes)
+    def _roots_of(self, some: Iterable[Node]) -> dict[Node, None]:
+        return dict.fromkeys(self._roots[node] for node in some)
 
     def _passes(self) -> tuple[list[Node], list[Node]]:
         """The operations of each pass, in order.
@@ -69,7 +70,7 @@ class Translation:
         if node.target is torch.ops.aten.copy_.default:
             made = []
         is_repeatable = _operators.is_repeatable(node) and self._changed.isdisjoint(read)
-        if _private.must_recompute(node):
+        if nodes.must_recompute(node):
             policy = "recompute"
         elif node in self._joint.forward and (node in self._marked or not is_repeatable):
             policy = "save"
@@ -85,11 +86,13 @@ class Translation:
         unused = _operators.size(node.meta.get("val")) - sum(
             self._tensors[self._numbers[it]].bytes for it in made
         )
+        is_forward = node in self._joint.forward
         return Op(
             tuple(self._numbers[it] for it in read if it in self._numbers),
             tuple(self._numbers[it] for it in made),
             _operators.scratch(node) + (max(unused, 0) if made else 0),
-            _operators.flops(node) if node in self._joint.forward else 0,
+            _operators.flops(node) if is_forward else 0,
+            _operators.cost(node),
             _operators.fusion(node),
         )
 
@@ -113,7 +116,7 @@ class Translation:
             if node in stops:
                 return True
             is_size = isinstance(node.meta.get("val"), torch.SymInt)
-            return node in joint.forward and (is_size or _private.is_opaque(node))
+            return node in joint.forward and (is_size or nodes.is_opaque(node))
 
         reached = trace_backward(joint.backward, is_saved)
         return [node for node in joint.nodes if node in reached and is_saved(node)]

@@ -6,20 +6,22 @@ none goes over the budget.
 
 import math
 import warnings
-from collections.abc import Sequence
-from functools import partial
+import weakref
+from collections.abc import Callable, Sequence
+from functools import partial, update_wrapper
 from typing import Any, TypeAlias
 
 import torch
 
 from .. import __version__
 from .._activations import DEFAULT_WORK_LIMIT, choose, others
-from . import _private, _random_ops
+from . import _random_ops
+from ._private import compiler, nodes, patches
 
 Result: TypeAlias = tuple[float, list[int], list[int]]
 
 
-class Solver(str, _private.SolverBase):  # type: ignore[misc]
+class Solver(str, compiler.SolverBase):  # type: ignore[misc]
     """Chooses the activations to save, for `activation_memory_budget_solver`.
 
     By default the plan is the exact optimum, and within the budget. `scale` instead rounds sizes to
@@ -35,12 +37,12 @@ class Solver(str, _private.SolverBase):  # type: ignore[misc]
     _scale: int | None
     _work_limit: int
 
-    def __new__(cls, *, scale: int | None = None, work_limit: int = DEFAULT_WORK_LIMIT) -> "Solver":
+    def __new__(cls, *, scale: int | None = None, work_limit: int = DEFAULT_WORK_LIMIT) -> Any:
         if scale is not None and not (isinstance(scale, int) and scale > 0):
             raise ValueError(f"scale is {scale!r}; give a whole number such as 10_000")
         if not (isinstance(work_limit, int) and work_limit >= 0):
             raise ValueError(f"work_limit is {work_limit!r}; give a whole number from 0")
-        if not _IS_GUARDED:
+        if not patches.SAVED_VALUES.is_possible:
             warnings.warn(
                 f"haversack cannot guard PyTorch {torch.__version__}'s partitioner: with dropout, "
                 "an activation memory budget below 1 may give wrong gradients",
@@ -50,6 +52,7 @@ class Solver(str, _private.SolverBase):  # type: ignore[misc]
         version = f"{__version__} guard={_random_ops.REVISION}"
         self = str.__new__(cls, f"haversack {version} scale={scale} work_limit={work_limit}")
         self._scale, self._work_limit = scale, work_limit
+        patches.SAVED_VALUES.hold_for(self)
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -71,7 +74,7 @@ class Solver(str, _private.SolverBase):  # type: ignore[misc]
         node_info: Any,
         all_recomputable_banned_nodes: Sequence[Any],
     ) -> tuple[list[int], list[int]]:
-        runtimes = _private.estimate_runtimes(all_recomputable_banned_nodes)
+        runtimes = nodes.estimate_runtimes(all_recomputable_banned_nodes)
         return self.solve(memory, runtimes, max_memory)
 
     def solve(
@@ -87,14 +90,35 @@ class Solver(str, _private.SolverBase):  # type: ignore[misc]
         """The key for PyTorch's compile caches: all that can change a plan."""
         return str(self)
 
+    def _choose_saved_values(self, joint: nodes.Joint) -> list[Any]:
+        if joint.budget < 1:
+            return _random_ops.choose_safely(joint)
+        return joint.pytorchs_choice(joint.budget)
 
-def _choose_saved_values(joint: _private.Joint) -> list[Any]:
-    if joint.budget < 1 and isinstance(_private.current_solver(), Solver):
-        return _random_ops.choose_safely(joint)
-    return joint.pytorchs_choice(joint.budget)
 
+class StandIn(Solver):
+    """One of PyTorch's four knapsack functions, which also serves as the configured solver."""
 
-_IS_GUARDED = _private.intercept(_choose_saved_values)
+    _function: Callable[..., Result]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return stand_in, (self._function.__name__,), {"_pickled_by": self.uuid()}
+
+    def __repr__(self) -> str:
+        return f"haversack.torch.{self._function.__name__}"
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        """The function takes three arguments, and PyTorch gives a solver five."""
+        is_solver = len(arguments) + len(options) > 3
+        return (super().__call__ if is_solver else self._function)(*arguments, **options)
+
+    def solve(
+        self, memory: Sequence[float], runtimes: Sequence[float], max_memory: float
+    ) -> tuple[list[int], list[int]]:
+        return self._function(memory, runtimes, max_memory)[1:]
+
+    def uuid(self) -> str:
+        return f"{super().uuid()} {self._function.__name__}"
 
 
 def _result(
@@ -130,3 +154,20 @@ def greedy_knapsack(memory: list[float], runtimes: list[float], max_memory: floa
 
     total, saved, recomputable = _result(memory, runtimes, max_memory, "greedy")
     return total, sorted(saved, key=sparseness), sorted(recomputable, key=sparseness)
+
+
+FUNCTIONS: dict[str, Callable[..., Result]] = {
+    "dp_knapsack": dp_knapsack,
+    "dp_knapsack_sliding_hirschberg": dp_knapsack_sliding_hirschberg,
+    "greedy_knapsack": greedy_knapsack,
+    "ilp_knapsack": ilp_knapsack,
+}
+_in_use: weakref.WeakValueDictionary[str, StandIn] = weakref.WeakValueDictionary()
+
+
+def stand_in(name: str) -> StandIn:
+    if (solver := _in_use.get(name)) is None:
+        solver = _in_use[name] = StandIn()
+        solver._function = FUNCTIONS[name]
+        update_wrapper(solver, FUNCTIONS[name])
+    return solver

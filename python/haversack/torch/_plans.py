@@ -21,16 +21,19 @@ class Op(NamedTuple):
     outputs: tuple[int, ...]
     scratch: int
     flops: int
+    cost: int
     fusion: str
 
 
 class Plan(NamedTuple):
     peak: int
     flops: int
-    traffic: int
+    cost: int
     saved: list[int]
 
 
+# A plan may take this share of the step's time longer if that lowers its peak.
+_UNNOTICED = 0.005
 # With graph breaks, each of a graph's frontiers is sampled at this many even steps of peak.
 _OFFERS = 24
 # The work limit, in search states, for choosing among the graphs' plans.
@@ -48,9 +51,18 @@ class Graph:
     def __hash__(self) -> int:
         return hash((len(self.tensors), len(self.forward), self.tensors[:8]))
 
+    def fields(self) -> tuple[Any, ...]:
+        return self.tensors, self.forward, self.backward
+
+    @staticmethod
+    def from_fields(tensors: Any, *passes: Any) -> "Graph":
+        """Undoes `fields`, after JSON has turned the tuples into lists."""
+        ops = (tuple(Op(tuple(a), tuple(b), *rest) for a, b, *rest in each) for each in passes)
+        return Graph(tuple(Tensor(*it) for it in tensors), *ops)
+
     @functools.cached_property
     def _simulated(self) -> _native.StepGraph:
-        return _native.StepGraph(self.tensors, self.forward, self.backward)
+        return _native.StepGraph(*self.fields())
 
     def evaluate(self, saved: Sequence[int]) -> Plan:
         return Plan(*self._simulated.evaluate(saved))
@@ -58,6 +70,13 @@ class Graph:
     @property
     def flops(self) -> int:
         return sum(op.flops for op in self.forward)
+
+    @functools.cached_property
+    def cost(self) -> int:
+        """The time of both passes with nothing recomputed, in the units of a plan's cost."""
+        ops = self.forward + self.backward
+        written = (it for op in ops if op.fusion == "opaque" for it in op.outputs)
+        return sum(op.cost for op in ops) + 4 * sum(self.tensors[it].bytes for it in written)
 
     def _results(self, ops: Sequence[Op]) -> set[int]:
         return {tensor for op in ops for tensor in op.outputs if self.tensors[tensor].is_result}
@@ -81,7 +100,7 @@ class Graph:
 @functools.lru_cache(maxsize=8)
 def frontier(graph: Graph, ballast: int = 0) -> list[Plan]:
     """The Pareto frontier by rising peak, if `ballast` more bytes are used between the passes."""
-    backward = (Op((), (), ballast, 0, "opaque"), *graph.backward)
+    backward = (Op((), (), ballast, 0, 0, "opaque"), *graph.backward)
     return [
         Plan(*it) for it in _native.StepGraph(graph.tensors, graph.forward, backward).frontier()
     ]
@@ -101,7 +120,7 @@ def offers(graph: Graph) -> list[Plan]:
 
 def leanest(graph: Graph) -> Plan:
     """The plan that uses and holds the least memory, for when the other graphs are unknown."""
-    return min(offers(graph), key=lambda plan: (plan.peak + 2 * graph.held(plan), plan.flops))
+    return min(offers(graph), key=lambda plan: (plan.peak + 2 * graph.held(plan), plan.cost))
 
 
 def _within(plans: list[Plan], peak: int) -> Plan:
@@ -125,13 +144,19 @@ class StepPlan:
         return max(peaks, default=0)
 
     @property
-    def cost(self) -> tuple[int, int]:
-        plans = [self.plans[graph] for graph in self.calls]
-        return sum(plan.flops for plan in plans), sum(plan.traffic for plan in plans)
+    def cost(self) -> int:
+        """The estimated time of the whole step."""
+        return sum(graph.cost + self.plans[graph].cost for graph in self.calls)
+
+    @property
+    def peak_if_all_is_saved(self) -> int:
+        saving = {graph: graph.evaluate(range(len(graph.tensors))) for graph in self.plans}
+        return StepPlan(self.calls, saving).peak
 
     @property
     def recomputed(self) -> float:
-        return self.cost[0] / max(sum(graph.flops for graph in self.calls), 1)
+        again = sum(self.plans[graph].flops for graph in self.calls)
+        return again / max(sum(graph.flops for graph in self.calls), 1)
 
 
 def _turns(calls: Sequence[Graph]) -> Iterator[tuple[Graph, Counter[Graph], int]]:
@@ -144,20 +169,20 @@ def _turns(calls: Sequence[Graph]) -> Iterator[tuple[Graph, Counter[Graph], int]
 
 
 def cheapest_within(calls: tuple[Graph, ...], peak: int) -> StepPlan:
-    """The plan that recomputes least within `peak`, or else the lowest."""
+    """The fastest plan within `peak`, or else the lowest."""
     if len(calls) <= 1:
         return StepPlan(calls, {graph: _within(frontier(graph), peak) for graph in calls})
     lowest = _share(calls, None) or StepPlan(calls, {graph: leanest(graph) for graph in calls})
     return _share(calls, max(peak, lowest.peak)) or lowest
 
 
-def lowest_at_its_flops(step: StepPlan) -> StepPlan:
-    """For a step of one graph, the plan with the lowest peak that recomputes no more FLOPs."""
+def lowest_at_its_cost(step: StepPlan) -> StepPlan:
+    """For a step of one graph, the plan with the lowest peak that takes about as long."""
     if len(step.calls) != 1:
         return step
     (graph,) = step.calls
-    lowest = next(it for it in frontier(graph) if it.flops <= step.plans[graph].flops)
-    return StepPlan(step.calls, {graph: lowest})
+    most = step.plans[graph].cost + _UNNOTICED * step.cost
+    return StepPlan(step.calls, {graph: next(it for it in frontier(graph) if it.cost <= most)})
 
 
 def _share(calls: tuple[Graph, ...], peak: int | None) -> StepPlan | None:
@@ -171,8 +196,7 @@ def _share(calls: tuple[Graph, ...], peak: int | None) -> StepPlan | None:
     table: dict[str, list[Any]] = {
         "graph": [groups[graph] for graph, _, _ in rows],
         "quantity": [1] * len(rows),
-        # Traffic only settles ties.
-        "cost": [counts[graph] * (plan.flops + plan.traffic // 1024) for graph, plan, _ in rows],
+        "cost": [counts[graph] * plan.cost for graph, plan, _ in rows],
     }
     limits = {}
     for turn, (running, earlier, gradients) in enumerate(_turns(calls)):

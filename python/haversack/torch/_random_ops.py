@@ -13,25 +13,28 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.utils.checkpoint import CheckpointPolicy
 
-from . import _private
+from ._private import nodes
 
 # Part of the compile caches' keys. Change it with whatever changes the graphs.
-REVISION = 1
+REVISION = 2
 
 # Namespaces whose random operators are all tagged as such.
 _DECLARING = {"aten", "prims", "_c10d_functional", "inductor", "mkldnn", "quantized"}
 
 
 def is_random(node: Node) -> bool:
+    """Whether the node may draw random numbers."""
     if node.op == "get_attr":
         body = operator.attrgetter(str(node.target))(node.graph.owning_module)
         return isinstance(body, GraphModule) and any(map(is_random, body.graph.nodes))
-    if _private.has_subgraphs(node):
+    if nodes.is_users_kernel(node):
+        return True
+    if nodes.has_subgraphs(node):
         return any(it.op == "get_attr" and is_random(it) for it in node.all_input_nodes)
     if torch.Tag.nondeterministic_seeded not in getattr(node.target, "tags", ()):
         return False
     # Attention carries the tag even when it drops nothing.
-    for place, argument in enumerate(_private.schema(node).arguments):
+    for place, argument in enumerate(nodes.schema(node).arguments):
         if argument.name == "dropout_p":
             given = node.args[place] if place < len(node.args) else argument.default_value
             return bool(node.kwargs.get(argument.name, given) != 0)
@@ -39,8 +42,8 @@ def is_random(node: Node) -> bool:
 
 
 def outputs(node: Node) -> list[Node]:
-    """The node itself or, since a tuple cannot be saved, the nodes that take its elements."""
-    if not isinstance(node.meta.get("val"), tuple | list):
+    """The node itself or, since a container cannot be saved, the nodes that take its elements."""
+    if not isinstance(node.meta.get("val"), tuple | list | dict):
         return [node]
     return [it for user in node.users if user.target is operator.getitem for it in outputs(user)]
 
@@ -56,7 +59,7 @@ def trace_backward(start: Iterable[Node], is_saved: Callable[[Node], bool]) -> s
 
 
 def _warn_of_undeclared(recomputed: Iterable[Node]) -> None:
-    operators = (node.target for node in recomputed if _private.schema(node))
+    operators = (node.target for node in recomputed if nodes.schema(node))
     foreign = {str(target) for target in operators if target.namespace not in _DECLARING}
     if foreign:
         warnings.warn(
@@ -67,7 +70,7 @@ def _warn_of_undeclared(recomputed: Iterable[Node]) -> None:
         )
 
 
-def choose_safely(joint: _private.Joint) -> list[Node]:
+def choose_safely(joint: nodes.Joint) -> list[Node]:
     """What PyTorch would save at its budget, plus every random output that backward reads."""
     # In a checkpoint region of the user's, PyTorch does replay the generator.
     forward = [
@@ -75,7 +78,7 @@ def choose_safely(joint: _private.Joint) -> list[Node]:
         for node in joint.nodes
         if node.op == "call_function"
         and node in joint.forward
-        and not _private.must_recompute(node)
+        and not nodes.must_recompute(node)
     ]
     drawn = list(filter(is_random, forward))
     for node in drawn:

@@ -1,32 +1,21 @@
 """Runs a training step to measure its memory, and undoes its side effects."""
 
 import contextlib
-import dataclasses
+import gc
 import inspect
-import itertools
+import math
 import random
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from . import _private
-
-
-def tensors_in(tree: Any) -> Iterator[Tensor]:
-    for leaf in _private.leaves(tree):
-        if isinstance(leaf, Tensor):
-            yield leaf
-        elif dataclasses.is_dataclass(leaf) or hasattr(leaf, "items"):
-            fields = (
-                dict(leaf.items())
-                if hasattr(leaf, "items")
-                else {it.name: getattr(leaf, it.name) for it in dataclasses.fields(leaf)}
-            )
-            yield from tensors_in(fields)
+from . import _devices, _outputs, _ranks
+from ._batch import Batch
+from ._private import runtime
 
 
 def modules_of(function: Any, arguments: Any = ()) -> list[nn.Module]:
@@ -37,7 +26,8 @@ def modules_of(function: Any, arguments: Any = ()) -> list[nn.Module]:
         with contextlib.suppress(ValueError):
             named = inspect.getclosurevars(function)
             near += [*named.nonlocals.values(), *named.globals.values()]
-    found = (it for it in _private.leaves(near) if isinstance(it, nn.Module))
+    near += [getattr(it, "__self__", None) for it in near if inspect.ismethod(it)]
+    found = (it for it in runtime.leaves(near) if isinstance(it, nn.Module))
     return list({id(module): module for top in found for module in top.modules()}.values())
 
 
@@ -51,60 +41,71 @@ def _nodes_behind(outputs: Iterable[Tensor]) -> list[Any]:
     return list(seen)
 
 
-def _storages(tensors: Iterable[Tensor]) -> dict[int, int]:
-    """The bytes of the tensors' storages, by address."""
-    plain = (it for it in tensors if type(it) in (Tensor, nn.Parameter) and not it.is_mkldnn)
-    storages = (it.untyped_storage() for it in plain if it.layout == torch.strided)
-    return {it.data_ptr(): it.nbytes() for it in storages}
-
-
 class Rehearsal:
     """A context in which steps may be run. On leaving it, all that they changed is put back."""
 
-    def __init__(
-        self, modules: list[nn.Module], arguments: tuple[Any, ...], options: dict[str, Any]
-    ) -> None:
+    def __init__(self, modules: list[nn.Module], batch: Batch) -> None:
         self._modules = modules
         # The backward pass must not run on into the graph that made an argument.
-        self._arguments, self._options = _private.map_tensors(
-            lambda it: it if it.is_leaf else it.detach().requires_grad_(), (arguments, options)
+        self.batch = Batch(
+            *runtime.map_tensors(
+                lambda it: it if it.is_leaf else it.detach().requires_grad_(),
+                (batch.arguments, batch.options),
+            )
         )
+        found = (it for module in modules for it in module.parameters(recurse=False))
+        self.parameters = list({id(it): it for it in found}.values())
+        self.devices = _devices.accelerators([*self.parameters, *batch.tensors])
         self._undo = contextlib.ExitStack()
         self._kept: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
-        self.is_measuring = False
+        self._is_measuring = False
         self.uncompiled = 0
         """The bytes that are saved for the backward pass by code outside any graph."""
-        self._device = torch.device("cpu")
+        self.outputs: dict[_outputs.Name, int] = {}
+        """The bytes of the outputs beside the loss."""
 
     def __enter__(self) -> "Rehearsal":
-        accelerator = torch.accelerator.current_accelerator(check_available=True)
-        devices = [torch.accelerator.current_device_index()] if accelerator else []
-        self._undo.enter_context(
-            torch.random.fork_rng(devices, device_type=accelerator.type if accelerator else "cpu")
-        )
-        self._undo.callback(random.setstate, random.getstate())
+        undo = self._undo
+        self._keep_random_state([torch.device("cpu"), *self.devices])
+        undo.callback(random.setstate, random.getstate())
         if numpy := sys.modules.get("numpy"):
-            self._undo.callback(numpy.random.set_state, numpy.random.get_state())
+            undo.callback(numpy.random.set_state, numpy.random.get_state())
         for module in self._modules:
             for name, buffer in module.named_buffers(recurse=False):
-                self._undo.callback(setattr, module, name, buffer)
+                undo.callback(setattr, module, name, buffer)
                 self.keep(buffer)
-        for parameter in self._parameters():
-            self._undo.callback(setattr, parameter, "grad", parameter.grad)
-            parameter.grad = None
-        for tensor in tensors_in((self._arguments, self._options)):
+        for replica in _ranks.replicas(self._modules):
+            # With no collectives, a rank can rehearse alone, and can fail without a deadlock.
+            undo.enter_context(replica.no_sync())
+            syncs_buffers = replica.require_forward_param_sync
+            undo.callback(setattr, replica, "require_forward_param_sync", syncs_buffers)
+            replica.require_forward_param_sync = False
+        for owner, name in self._gradients():
+            undo.callback(setattr, owner, name, getattr(owner, name))
+        self._clear_gradients()
+        for tensor in self.batch.tensors:
             self.keep(tensor)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._undo.close()
 
-    def _parameters(self) -> Iterator[Tensor]:
-        return (it for module in self._modules for it in module.parameters(recurse=False))
+    def _keep_random_state(self, devices: list[torch.device]) -> None:
+        for device in devices:
+            indices = [] if device.type == "cpu" else [device.index]
+            self._undo.enter_context(torch.random.fork_rng(indices, device_type=device.type))
+
+    def _gradients(self) -> list[tuple[Any, str]]:
+        plain = [(it, "grad") for it in self.parameters]
+        return [*plain, *runtime.sharded_gradients(self._modules)]
+
+    def _clear_gradients(self) -> None:
+        for owner, name in self._gradients():
+            setattr(owner, name, None)
 
     def keep(self, tensor: Tensor) -> None:
         """Copies a tensor to the CPU, to be restored on exit if it is still alive and changed."""
-        if self.is_measuring or self._kept.get(id(tensor)) is tensor or tensor.grad_fn:
+        if self._is_measuring or self._kept.get(id(tensor)) is tensor or tensor.grad_fn:
             return
         self._kept[id(tensor)] = tensor
         values, reference = tensor.detach().to("cpu", copy=True), weakref.ref(tensor)
@@ -118,53 +119,58 @@ class Rehearsal:
 
         self._undo.callback(restore)
 
-    def warm_up(self, step: Callable[..., Any]) -> None:
-        """Runs the step unmeasured, since compiling allocates memory of its own."""
-        self._run(step)
+    def note_inputs(self, inputs: Iterable[Any], are_changed: Iterable[bool]) -> None:
+        """Learns of a graph's inputs, which may belong to a model that `modules_of` missed."""
+        pairs = zip(inputs, are_changed, strict=False)
+        tensors = [(it, is_changed) for it, is_changed in pairs if isinstance(it, Tensor)]
+        found = _devices.accelerators(it for it, _ in tensors)
+        self._keep_random_state(new := [it for it in found if it not in self.devices])
+        self.devices += new
+        for tensor, is_changed in tensors:
+            # Batch norm changes its statistics without Dynamo's seeing it.
+            if is_changed or not isinstance(tensor, nn.Parameter):
+                self.keep(tensor)
 
-    def measure(self, step: Callable[..., Any]) -> int:
-        """The most bytes that a step allocates."""
-        self.is_measuring = True
+    def run(self, step: Callable[[Batch], Any], *, measures: bool) -> float:
+        """The most bytes that a step allocates, 0 if not measured, or infinity if they ran out."""
+        self._is_measuring = measures
         try:
-            if self._device.type == "cpu":
-                with torch.autograd.profiler.profile(profile_memory=True) as profile:
-                    self._run(step)
-                return max(itertools.accumulate(_private.allocations(profile), initial=0))
-            allocator = torch.get_device_module(self._device)
-            allocator.reset_peak_memory_stats(self._device)
-            before = allocator.memory_allocated(self._device)
-            self._run(step)
-            return int(allocator.max_memory_allocated(self._device) - before)
+            if not measures:
+                self._run(step)
+                return 0
+            # Older garbage that was collected during the step would hide some of the peak.
+            gc.collect()
+            return _devices.peak_during(lambda: self._run(step), self.devices)
+        except (RuntimeError, MemoryError) as error:
+            if not _devices.is_out_of_memory(error):
+                raise
+            return math.inf
         finally:
-            self.is_measuring = False
+            self._is_measuring = False
+            self._clear_gradients()
 
-    def _run(self, step: Callable[..., Any]) -> None:
-        results = list(tensors_in(step(*self._arguments, **self._options)))
-        outputs = list({id(it): it for it in results if it.requires_grad}.values())
-        if not outputs:
-            raise ValueError(
-                "the step returns nothing that requires a gradient; have it return the loss"
-            )
-        self._device = next((it.device for it in outputs if it.device.type != "cpu"), self._device)
-        nodes = _nodes_behind(outputs)
-        leaves = [node.variable for node in nodes if hasattr(node, "variable")]
-        if any(it.grad is not None for it in self._parameters()):
+    def _run(self, step: Callable[[Batch], Any]) -> None:
+        # The whole result is held until the backward pass ends, as a training loop holds it.
+        result = step(self.batch)
+        losses = _outputs.losses(result)
+        if any(it.grad is not None for it in self.parameters):
             raise ValueError("the step runs its own backward pass; have it return the loss")
-        self.uncompiled = self._saved_outside_graphs(nodes, leaves)
-        with contextlib.ExitStack() as undo, torch.autocast(self._device.type, enabled=False):
+        nodes = _nodes_behind(losses)
+        leaves = [node.variable for node in nodes if hasattr(node, "variable")]
+        older = _outputs.storages([*leaves, *self.parameters, *self.batch.tensors])
+        saved = _outputs.storages(it for node in nodes for it in runtime.saved_by(node))
+        self.uncompiled = sum(size for address, size in saved.items() if address not in older)
+        self.outputs = _outputs.held_beside(losses, result, older)
+        with contextlib.ExitStack() as undo:
+            for kind in {"cpu", *(it.type for it in self.devices)}:
+                undo.enter_context(torch.autocast(kind, enabled=False))
             undo.callback(torch.clear_autocast_cache)
             # A reentrant checkpoint hides its parameters from the graph.
-            for leaf in [*leaves, *self._parameters()]:
+            for leaf in [*leaves, *self.parameters]:
                 # Suspend these hooks, or an optimizer fused into backward would take a step.
-                hooks = _private.optimizer_hooks(leaf)
+                hooks = runtime.optimizer_hooks(leaf)
                 undo.callback(hooks.update, dict(hooks))
                 undo.callback(setattr, leaf, "grad", leaf.grad)
                 hooks.clear()
                 leaf.grad = None
-            torch.autograd.backward(outputs, [torch.ones_like(it) for it in outputs])
-
-    def _saved_outside_graphs(self, nodes: list[Any], leaves: list[Tensor]) -> int:
-        arguments = tensors_in((self._arguments, self._options))
-        before = _storages([*leaves, *self._parameters(), *arguments])
-        saved = _storages(it for node in nodes for it in _private.saved_by(node))
-        return sum(size for address, size in saved.items() if address not in before)
+            torch.autograd.backward(losses, [torch.ones_like(it) for it in losses])

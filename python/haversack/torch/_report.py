@@ -1,6 +1,7 @@
 """Parses peak limits, and defines the reports, errors and warnings that users see."""
 
 import numbers
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -9,8 +10,10 @@ from .. import _native
 Peak: TypeAlias = int | float | str
 
 
-def read_peak(peak: Peak) -> int | float:
-    """Bytes as an int, or a share as a float."""
+def read_peak(peak: Peak) -> Peak:
+    """Bytes as an int, a share as a float, or "auto"."""
+    if isinstance(peak, str) and peak == "auto":
+        return peak
     if isinstance(peak, str) and not peak.strip().replace(".", "", 1).isdigit():
         try:
             limit = _native.read_bytes("peak", peak)
@@ -27,7 +30,7 @@ def read_peak(peak: Peak) -> int | float:
     if limit < 1:
         raise ValueError(
             f'peak is {peak!r}; give a size such as "6GiB", a whole number of bytes, '
-            "or a float up to 1 for a share of the unplanned peak"
+            'a float up to 1 for a share of the unplanned peak, or "auto"'
         )
     return limit
 
@@ -47,6 +50,13 @@ def of_uncompiled(size: int) -> str:
     )
 
 
+def _of_outputs(outputs: Iterable[tuple[str | int, int]]) -> str:
+    sizes = dict(outputs)
+    held = " and ".join(f"{name!r} holds {in_words(size)}" for name, size in sizes.items())
+    advice = f"If training does not use {'them' if len(sizes) > 1 else 'it'}, give drop={[*sizes]}"
+    return f". Beside the loss, the output {held}. {advice}" if sizes else ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     """How a step was planned. Peaks are in bytes, above what was live before the step."""
@@ -59,8 +69,11 @@ class Report:
     recomputed: float
     """The share of the forward pass's FLOPs that the backward pass does again."""
     compiles: int
+    """The plans that were compiled; 0 if the one chosen was already compiled."""
     graphs: int
     """More than 1 where there are graph breaks."""
+    large_outputs: tuple[tuple[str | int, int], ...] = ()
+    """The names and bytes of outputs beside the loss that hold much of the peak."""
 
     def __str__(self) -> str:
         measured = (
@@ -72,15 +85,24 @@ class Report:
         return (
             f"limit {in_words(self.limit)}, planned {in_words(self.planned_peak)} by simulation, "
             f"{measured}; {self.recomputed:.1%} of forward FLOPs recomputed{graphs}"
+            f"{_of_outputs(self.large_outputs)}"
         )
 
 
 class PeakError(MemoryError):
     """No plan that was tried kept within the limit."""
 
-    def __init__(self, limit: int, lowest_peak: int | None, uncompiled: int = 0) -> None:
-        super().__init__(limit, lowest_peak, uncompiled)
-        self._uncompiled = uncompiled
+    def __init__(
+        self,
+        limit: int,
+        lowest_peak: int | None,
+        uncompiled: int = 0,
+        outputs: Mapping[str | int, int] | None = None,
+        is_simulated: bool = False,
+    ) -> None:
+        super().__init__(limit, lowest_peak, uncompiled, outputs, is_simulated)
+        self._uncompiled, self._outputs = uncompiled, outputs or {}
+        self._is_simulated = is_simulated
         self.limit = limit
         self.lowest_peak = lowest_peak
         """In bytes, or None if the device ran out of memory under every plan."""
@@ -89,10 +111,16 @@ class PeakError(MemoryError):
         start = f"the step does not fit in {in_words(self.limit)}"
         if self.lowest_peak is None:
             return f"{start}: the device ran out of memory under every plan. Use a smaller batch"
+        if self._is_simulated:
+            return (
+                f"{start}: its graphs take at least {in_words(self.lowest_peak)} in simulation. "
+                "Give a higher peak, or use a smaller batch"
+            )
         cause = f". {of_uncompiled(self._uncompiled)}" if self._uncompiled else ""
         return (
             f"{start}: the lowest peak reached was {in_words(self.lowest_peak)}. "
             f"Give peak={self.lowest_peak} or more, or use a smaller batch{cause}"
+            f"{_of_outputs(self._outputs.items())}"
         )
 
 

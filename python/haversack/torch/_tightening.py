@@ -3,14 +3,14 @@
 import math
 from typing import NamedTuple
 
-from ._plans import Graph, StepPlan, cheapest_within, lowest_at_its_flops
+from ._plans import Graph, StepPlan, cheapest_within, lowest_at_its_cost
 
 # The most plans that one fit tries, since each costs a compile.
 MOST_TRIALS = 4
 # After n trials over the limit, the next aims n * n times this share below it.
 _MARGIN = 0.01
-# Once a plan fits, another must save this share of the forward FLOPs to be worth a compile.
-_WORTH_A_COMPILE = 0.02
+# Once a plan fits, another must save this share of the step's time to be worth a compile.
+_WORTH_A_COMPILE = 0.03
 # The second-lowest fallback plan may have this multiple of the lowest simulated peak.
 _NEAR_LOWEST = 1.1
 
@@ -34,19 +34,15 @@ def next_plan(trials: list[Trial], limit: int) -> StepPlan | None:
     aim = limit * (1 - _MARGIN * len(misses) ** 2)
     if fitting:
         plan = cheapest_within(calls, int(_looser(fitting, misses, aim)))
-        saving = fitting.plan.recomputed - plan.recomputed
         is_new = all(plan != it.plan for it in trials)
-        return (
-            plan
-            if is_new and saving > 0 and (saving >= _WORTH_A_COMPILE or not plan.recomputed)
-            else None
-        )
+        is_faster = plan.cost < (1 - _WORTH_A_COMPILE) * fitting.plan.cost
+        return plan if is_new and is_faster else None
     assert over
     resorts = [it for it in _last_resorts(calls) if all(it != trial.plan for trial in trials)]
     if math.isinf(over.peak):
         return next(reversed(resorts), None)
     if resorts and len(trials) + len(resorts) < MOST_TRIALS:
-        plan = lowest_at_its_flops(cheapest_within(calls, int(over.plan.peak + aim - over.peak)))
+        plan = lowest_at_its_cost(cheapest_within(calls, int(over.plan.peak + aim - over.peak)))
         if plan.peak > resorts[0].peak and all(plan != it.plan for it in trials):
             return plan
     return next(iter(resorts), None)
@@ -58,7 +54,7 @@ def _last_resorts(calls: tuple[Graph, ...]) -> list[StepPlan]:
     The lowest plan recomputes so much that one a little above it often measures lower.
     """
     lowest = cheapest_within(calls, 0)
-    near = lowest_at_its_flops(cheapest_within(calls, int(lowest.peak * _NEAR_LOWEST)))
+    near = lowest_at_its_cost(cheapest_within(calls, int(lowest.peak * _NEAR_LOWEST)))
     return [lowest] if near == lowest else [near, lowest]
 
 

@@ -1,0 +1,1 @@
+"""All that touches PyTorch's private modules."""

@@ -1,0 +1,119 @@
+"""Autograd, modules and the profiler, while a step runs."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def leaves(tree: Any) -> list[Any]:
+    return list(torch.utils._pytree.tree_leaves(tree))
+
+
+def map_tensors(function: Callable[[Tensor], Any], tree: Any) -> Any:
+    return torch.utils._pytree.tree_map_only(Tensor, function, tree)
+
+
+def times_changed(tensor: Tensor) -> int:
+    return int(tensor._version)
+
+
+def call_instead(module: nn.Module, function: Callable[..., Any] | None) -> None:
+    """Replaces a call of `module`, hooks and all, as `Module.compile` does. Copies revert."""
+    module._compiled_call_impl = function
+
+
+def plain_call(module: nn.Module) -> Any:
+    return module._call_impl
+
+
+def optimizer_hooks(leaf: Tensor) -> dict[int, Any]:
+    """The live table of hooks that run once a gradient is accumulated."""
+    return leaf._post_accumulate_grad_hooks or {}
+
+
+def _is_compiled(node: Any) -> bool:
+    return type(node).__name__ == "CompiledFunctionBackward"
+
+
+def compiled_node(outputs: Iterable[Any]) -> Any:
+    """Autograd's node for the compiled graph that returned `outputs`, if it has one."""
+    tensors = [it for it in outputs if isinstance(it, Tensor)]
+    bases = [it._base for it in tensors if it._base is not None]
+    nodes = filter(_is_compiled, (it.grad_fn for it in (*tensors, *bases)))
+    # An output may be an input that an earlier graph made.
+    return max(nodes, key=lambda it: it._sequence_nr(), default=None)
+
+
+def allow_retain_graph(node: Any) -> None:
+    """Makes `retain_graph=True` work on a compiled backward pass that overwrites what was saved.
+
+    PyTorch refuses that once the pass is compiled. Here, such a pass is given copies instead.
+    """
+    metadata, find = node._forward_cls.metadata, torch._C._current_autograd_node
+    donated: list[int] = []
+
+    def copy(saved: Tensor) -> Tensor:
+        twin = torch.empty(0, dtype=saved.dtype, device=saved.device)
+        storage = saved.untyped_storage().clone()
+        return twin.set_(storage, saved.storage_offset(), saved.shape, saved.stride())
+
+    def before(_: Any) -> None:
+        if torch._C._autograd._get_current_graph_task_keep_graph() and metadata.bw_donated_idxs:
+            for slot in () if donated else find()._raw_saved_tensors:
+                # A tensor under hooks of the user's already comes back as a copy, or is theirs.
+                with contextlib.suppress(RuntimeError):
+                    slot.register_hooks(lambda it: it.detach(), copy)
+            donated[:], metadata.bw_donated_idxs = metadata.bw_donated_idxs, []
+
+    def after(*_: Any) -> None:
+        metadata.bw_donated_idxs = list(donated) or metadata.bw_donated_idxs
+
+    node.register_prehook(before)
+    node.register_hook(after)
+
+
+def saved_by(node: Any) -> list[Tensor]:
+    """What a node of autograd holds for its backward pass, if it was not compiled."""
+    if _is_compiled(node):
+        return []
+    slots = leaves([getattr(node, name) for name in dir(node) if name.startswith("_raw_saved_")])
+    held = (slot.data for slot in slots if slot is not None)
+    return [it for it in held if isinstance(it, Tensor)]
+
+
+def _sharded_groups(modules: Iterable[nn.Module]) -> Iterator[Any]:
+    """FSDP2's groups of parameters."""
+    sharded = getattr(sys.modules.get("torch.distributed.fsdp"), "FSDPModule", ())
+    for state in (it._get_fsdp_state() for it in modules if isinstance(it, sharded)):
+        groups = getattr(state, "_fsdp_param_groups", None)
+        yield from filter(None, [state._fsdp_param_group] if groups is None else groups)
+
+
+def sharding_ranks(modules: Iterable[nn.Module]) -> list[Any]:
+    """A process group for each dimension of an FSDP2 model's mesh."""
+    meshes = (group.mesh_info.mesh.get_all_groups() for group in _sharded_groups(modules))
+    return list(max(meshes, key=lambda groups: sum(it.size() for it in groups), default=[]))
+
+
+def sharded_gradients(modules: Iterable[nn.Module]) -> Iterator[tuple[Any, str]]:
+    """The objects and attributes in which FSDP2 accumulates gradients."""
+    for group in _sharded_groups(modules):
+        yield group, "_partial_reduce_output"
+        for each in group.fsdp_params:
+            yield from [(each.sharded_param, "grad"), (each, "unsharded_accumulated_grad")]
+            yield from [(each._unsharded_param, "grad")] if hasattr(each, "_unsharded_param") else []
+
+
+def is_profiling() -> bool:
+    return bool(torch.autograd._profiler_enabled())
+
+
+def allocations(profile: Any) -> list[int]:
+    """The bytes of each CPU allocation (positive) and release (negative), in order."""
+    events = [it for it in profile.kineto_results.events() if it.name() == "[memory]"]
+    events = [it for it in events if it.device_type() == torch.autograd.DeviceType.CPU]
+    return [it.nbytes() for it in sorted(events, key=lambda it: it.start_ns())]
