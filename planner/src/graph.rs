@@ -44,7 +44,7 @@ pub struct Op {
     pub scratch: u64,
     /// Its FLOPs, which are only reported.
     pub flops: u64,
-    /// The time of its arithmetic, as the bytes that memory could move meanwhile.
+    /// The time of its arithmetic and its reads, as the bytes that memory could move meanwhile.
     pub cost: u64,
     /// How it merges with its neighbours.
     pub fusion: Fusion,

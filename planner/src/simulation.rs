@@ -140,8 +140,8 @@ impl<'g> Simulator<'g> {
                 scratch,
             );
             let so_far = &mut self.slots[slot as usize].recomputed;
-            *so_far =
-                Step { rise: so_far.rise.max(so_far.net + step.rise), net: so_far.net + step.net };
+            so_far.rise = so_far.rise.max(so_far.net + step.rise);
+            so_far.net += step.net;
         }
         let (mut held, mut peak, mut powers, scale) = (0, 0, 0.0, self.scale);
         let mut reach = |bytes: i64| {
@@ -156,7 +156,8 @@ impl<'g> Simulator<'g> {
         held += std::mem::take(&mut self.kept_from[self.ops.len()]);
         for (step, slot) in self.backward.iter().zip(&mut self.slots) {
             let Slot { recomputed, freed } = std::mem::take(slot);
-            reach(held + recomputed.rise.max(recomputed.net + step.rise));
+            let rise = step.rise - if freed >= step.in_place { step.in_place } else { 0 };
+            reach(held + recomputed.rise.max(recomputed.net + rise));
             held += recomputed.net + step.net - freed;
         }
         // Square roots are exact in every library, so every machine makes the same choices.

@@ -27,13 +27,16 @@ pub struct Step {
     pub rise: i64,
     /// The change once it has run.
     pub net: i64,
+    /// The part of `rise` that could go in place of a saved tensor.
+    pub in_place: i64,
 }
 
 impl Step {
     /// A fused kernel writes over the inputs that it is the last to read.
     pub fn new(fusion: Fusion, made: i64, freed: i64, scratch: i64) -> Self {
-        let reused = if fusion == Fusion::Pointwise { made.min(freed) } else { 0 };
-        Self { rise: made - reused + scratch, net: made - freed }
+        let reusable = if fusion == Fusion::Pointwise { made } else { 0 };
+        let reused = reusable.min(freed);
+        Self { rise: made - reused + scratch, net: made - freed, in_place: reusable - reused }
     }
 }
 

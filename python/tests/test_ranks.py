@@ -88,15 +88,31 @@ def shards_bring_their_group(rank):
     assert_mean_gradients(accumulating, model, plain, batch(256), batch(2048 if rank else 100))
 
 
-def a_planner_adds_up_the_buckets(_):
-    layers = [it for _ in range(5) for it in (torch.nn.Linear(512, 512), torch.nn.Tanh())]
-    model = DistributedDataParallel(torch.nn.Sequential(*layers), bucket_cap_mb=1)
-    x = torch.ones(512, 512)
+class Wide(torch.nn.Module):
+    """Each layer's gradient fills a bucket."""
+
+    def __init__(self):
+        super().__init__()
+        self.layers = torch.nn.ModuleList(torch.nn.Linear(512, 512) for _ in range(4))
+
+    def forward(self, x):
+        for layer in self.layers:
+            x = layer(x).tanh()
+        return x.square().mean()
+
+
+def buckets_share_the_limit(rank):
+    plain = Wide()
+    model = DistributedDataParallel(enable(copy.deepcopy(plain), peak="16MiB"), bucket_cap_mb=1)
+    assert_mean_gradients(model, model, plain, *(torch.rand(it << rank, 512) for it in (512, 99)))
+    assert report_of(model).graphs > 1
+
+    model, x = DistributedDataParallel(plain, bucket_cap_mb=1), torch.ones(512, 512)
     with torch._inductor.config.patch(custom_partitioner_fn=Planner("1GiB")):
         step = torch.compile(model)
         # The second step allocates the buckets again.
-        step(x).sum().backward()
-        together = peak_of(lambda x: step(x).sum(), model, x)
+        step(x).backward()
+        together = peak_of(step, model, x)
     torch._dynamo.reset()
     planner = Planner(together * 2 // 3)
     with torch._inductor.config.patch(custom_partitioner_fn=planner), pytest.raises(PeakError):
@@ -116,7 +132,7 @@ if __name__ == "__main__":
         replicas_try_different_numbers_of_plans,
         one_replica_meets_a_larger_batch_and_runs_out_of_memory,
         shards_bring_their_group,
-        a_planner_adds_up_the_buckets,
+        buckets_share_the_limit,
     ):
         torch._dynamo.reset()
         torch.manual_seed(0)

@@ -181,6 +181,8 @@ class Compiled:
         self._entries[name] = _Entry(entry.key, graphs)
 
         def run(*arguments: Any) -> Any:
+            if runtime.are_fake(arguments):
+                return compiled(*arguments)
             self._calls += graphs
             if self._is_probing and graphs and len(self._calls) >= len(self._rehearsed or ()):
                 raise _LastGraphReached

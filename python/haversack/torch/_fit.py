@@ -16,7 +16,7 @@ from ._rehearsal import Rehearsal, modules_of
 from ._report import Peak, PeakWarning, Report, read_peak
 
 # The measured peak over the simulated one that a first plan allows for.
-_USUAL_OVERSHOOT = 1.0
+_USUAL_OVERSHOOT = 1.07
 # A step is not tried on another batch where, in proportion, it would take this many limits.
 _HOPELESS = 1.25
 _IN_PLACE = "To change a model in place, call haversack.torch.enable(model)"

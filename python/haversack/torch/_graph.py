@@ -32,6 +32,8 @@ class Translation:
         self._tensors: list[Tensor] = []
         self._unrepeatable: set[Node] = set()
         forward, backward = self._passes()
+        # These run once whether they are saved or not, so neither choice costs their time.
+        self._movable = set(forward) - joint.forward
         forward_ops, backward_ops = tuple(map(self._op, forward)), tuple(map(self._op, backward))
         self.graph = Graph(tuple(self._tensors), forward_ops, backward_ops)
 
@@ -92,7 +94,7 @@ class Translation:
             tuple(self._numbers[it] for it in made),
             _operators.scratch(node) + (max(unused, 0) if made else 0),
             _operators.flops(node) if is_forward else 0,
-            _operators.cost(node),
+            0 if node in self._movable else _operators.cost(node),
             _operators.fusion(node),
         )
 

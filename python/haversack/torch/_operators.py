@@ -84,7 +84,7 @@ def flops(node: Node) -> int:
 
 
 def cost(node: Node) -> int:
-    """The time of the node's arithmetic, as the bytes that its device could move meanwhile."""
+    """The time of the node's arithmetic and reads, as the bytes that could be moved meanwhile."""
     values = [it.meta.get("val") for it in (node, *node.all_input_nodes)]
     tensors = [it for it in values if isinstance(it, torch.Tensor)]
     if not tensors:
@@ -92,8 +92,10 @@ def cost(node: Node) -> int:
     is_cpu, is_narrow = tensors[0].device.type == "cpu", tensors[0].dtype.itemsize < 4
     elements = max(math.prod(_shape(it)) for it in tensors)
     steps = flops(node) or elements * _STEPS.get(_name(node), 1)
-    on_tensor_cores = is_narrow and flops(node)
-    return int(steps / (_CPU_RATE if is_cpu else _TENSOR_CORE_RATE if on_tensor_cores else _GPU_RATE))
+    rate = _CPU_RATE if is_cpu else _TENSOR_CORE_RATE if is_narrow and flops(node) else _GPU_RATE
+    # A fused node's reader would have read its output instead.
+    spared = size(values[0]) if fusion(node) == "pointwise" else 0
+    return int(steps // rate) + max(size(values[1:]) - spared, 0)
 
 
 def fusion(node: Node) -> str:
@@ -112,8 +114,10 @@ def scratch(node: Node) -> int:
         return 0
     weight = node.args[1 if name == "convolution" else 2].meta["val"]
     if weight.device.type == "cpu" and weight.dim() == 4:
-        # Inductor lays these images out with channels last, which needs no copy.
-        return 2 * size(weight)
+        # Inductor lays these images out with channels last, which needs no copy. But it keeps
+        # more of a normalisation's gradient in memory than the simulation expects.
+        gradient = size(node.args[0].meta["val"]) if name == "convolution_backward" else 0
+        return 2 * size(weight) + 3 * gradient // 2
     return size(node.meta["val"]) + sum(size(it.meta.get("val")) for it in node.all_input_nodes)
 
 

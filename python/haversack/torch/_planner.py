@@ -86,6 +86,8 @@ class Planner(compiler.Partitioner):
         own, limit = {graph: plan for graph, plan, _ in checked}, checked[0][2]
 
         def run(*arguments: Any) -> Any:
+            if runtime.are_fake(arguments):
+                return compiled(*arguments)
             calls = [*self._pending.values(), own]
             plans = {graph: plan for call in calls for graph, plan in call.items()}
             peak = StepPlan(tuple(graph for call in calls for graph in call), plans).peak

@@ -18,6 +18,7 @@ from torch._inductor.codegen import cpp
 from torch._inductor.fx_passes import post_grad
 from torch._inductor.virtualized import V
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import DimDynamic
 
 from .nodes import Joint, hint
 
@@ -106,25 +107,23 @@ Varies: TypeAlias = Callable[[int, int], bool]
 _varies: ContextVar[Varies | None] = ContextVar("varies", default=None)
 
 
-def _mark_dynamic(original: Any, tensor: Any, *arguments: Any, **options: Any) -> Any:
-    """Marks each tensor as Dynamo meets it. Marks on the arguments would be lost at a graph break,
-    and would stay on the user's tensors.
+def _make_dynamic(
+    original: Any, tensor: Any, tx: Any, source: Any, static_shapes: bool, **options: Any
+) -> Any:
+    """Decides for each tensor as Dynamo meets it. Marks on the arguments would be lost at a graph
+    break, and would stay on the user's tensors.
     """
-    varies, attributes = _varies.get(), dict(vars(tensor))
-    if varies is None or tensor.is_nested or isinstance(tensor, torch.nn.Parameter):
-        return original(tensor, *arguments, **options)
-    sizes = enumerate(tensor.shape)
-    places = {place for place, size in sizes if isinstance(size, int) and varies(place, size)}
-    name = "_dynamo_weak_dynamic_indices"
-    setattr(tensor, name, places | attributes.get(name, set()))
-    try:
-        return original(tensor, *arguments, **options)
-    finally:
-        vars(tensor).clear()
-        vars(tensor).update(attributes)
+    context, varies = original(tensor, tx, source, static_shapes, **options), _varies.get()
+    if varies and not static_shapes and type(tensor) is torch.Tensor and not tensor.is_nested:
+        for place, size in enumerate(tensor.shape):
+            if context.dynamic_sizes[place] == DimDynamic.STATIC and varies(place, size):
+                # Equal batch sizes share a symbol, so that Inductor can reuse one's buffers for
+                # another's. Equal lengths may be a coincidence.
+                context.dynamic_sizes[place] = DimDynamic.DYNAMIC if place else DimDynamic.DUCK
+    return context
 
 
-_DIMENSIONS = Patch(builder, "_automatic_dynamic", _mark_dynamic)
+_DIMENSIONS = Patch(builder, "_automatic_dynamic", _make_dynamic)
 
 
 @contextlib.contextmanager

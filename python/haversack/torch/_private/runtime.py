@@ -17,6 +17,11 @@ def map_tensors(function: Callable[[Tensor], Any], tree: Any) -> Any:
     return torch.utils._pytree.tree_map_only(Tensor, function, tree)
 
 
+def are_fake(arguments: Iterable[Any]) -> bool:
+    """Under DistributedDataParallel, the compiler calls each graph once to learn its layouts."""
+    return any(isinstance(it, torch._subclasses.FakeTensor) for it in arguments)
+
+
 def times_changed(tensor: Tensor) -> int:
     return int(tensor._version)
 
