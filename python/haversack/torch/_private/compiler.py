@@ -21,7 +21,7 @@ from . import patches
 SolverBase: Any = getattr(custom_graph_pass, "CustomKnapsackSolver", object)
 
 # Part of the compile caches' keys. Change the number with whatever changes plans or kernels.
-REVISION = f"haversack {__version__} revision=5"
+REVISION = f"haversack {__version__} revision=6"
 
 
 class Partitioner(custom_graph_pass.CustomPartitionerFn):  # type: ignore[misc]

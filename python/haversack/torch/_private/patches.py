@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import torch
 from torch._dynamo.variables import builder
 from torch._functorch import config, partitioners
-from torch._inductor import choices, compile_fx
+from torch._inductor import choices, compile_fx, ir
 from torch._inductor.codegen import cpp
 from torch._inductor.fx_passes import post_grad
 from torch._inductor.virtualized import V
@@ -178,11 +178,27 @@ _PRODUCTS = Patch(post_grad, "should_prefer_unfused_addmm", _prefers_unfused_if_
 _SUMS = Patch(cpp.CppKernel, "need_use_acc_helper", _without_guards)
 
 
+def _counting_large_reads(original: Any, box: Any, users: int, **options: Any) -> bool:
+    """Inductor stores an expression with several readers once it reads more than four tensors. The
+    gradient of a cross-entropy reads six tiny ones, and would take as much memory as the logits.
+    """
+    if users > 1 and isinstance(data := box.data, ir.Pointwise):
+        sizes = V.graph.sizevars
+        count = getattr(sizes, "optimization_hint", None) or sizes.size_hint
+        read = sum(count(V.graph.get_numel(it), fallback=1) for it in data.get_read_names())
+        if 8 * read < count(data.get_numel(), fallback=1):
+            with torch._inductor.config.patch(realize_reads_threshold=1 << 10):
+                return bool(original(box, users, **options))
+    return bool(original(box, users, **options))
+
+
+_FEW_READS = Patch(ir.StorageBox, "should_realize_on_reuse", _counting_large_reads)
+
 def generating_planned_code(generate: Any = None) -> Callable[..., Any]:
     """Wraps Inductor's code generator, which may meet a backward pass long after its compile."""
 
     def planned(*arguments: Any, **options: Any) -> Any:
-        with _FUSION, _PRODUCTS, _SUMS:
+        with _FUSION, _PRODUCTS, _SUMS, _FEW_READS:
             return (generate or compile_fx.compile_fx_inner)(*arguments, **options)
 
     return planned
