@@ -1,4 +1,4 @@
-"""Five networks in plain PyTorch and two of Hugging Face's, each with its loss and a small batch."""
+"""Five networks in plain PyTorch and two of Hugging Face's, each with a loss and a batch."""
 
 from collections.abc import Callable
 from typing import Any

@@ -106,6 +106,7 @@ def command_line(case: Case, path: str) -> list[str]:
     flags += ["--bins=weight=" + ";".join(map(str, case.bins))] if case.bins else []
     flags += ["--slots=position=" + ",".join(case.slots)] if case.slots else []
     flags += [f"--differ={case.differ}"] if case.differ else []
+    others: dict[str, list[int] | list[str]]
     others = {"group": case.groups, "quantity": case.quantities, "position": case.positions}
     columns |= {name: cells for name, cells in others.items() if cells}
     with open(path, "w", newline="") as file:

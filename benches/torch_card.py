@@ -68,7 +68,9 @@ def main() -> None:
     report("fit, given that peak", peak, seconds, peak <= limit and is_close(gradients), note)
 
     # The allocator's cache changes with the sizes, and with it how blocks are rounded.
-    peaks = [measure(model, step, [it[:rows, :length] for it in batch])[0] for rows, length in SIZES]
+    peaks = [
+        measure(model, step, [it[:rows, :length] for it in batch])[0] for rows, length in SIZES
+    ]
     peak, seconds, _ = measure(model, step, batch)
     report("fit, after smaller batches", max(peak, *peaks), seconds, max(peak, *peaks) <= limit)
 

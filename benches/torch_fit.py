@@ -67,7 +67,7 @@ def set_up(*arguments: Any) -> tuple[float, int, Any]:
 
 
 def probe_the_compiler() -> None:
-    """Inductor's first compile tests the C++ compiler and builds its headers, whatever the model."""
+    """Inductor's first compile tests the C++ compiler and builds headers, for any model."""
     torch.compile(torch.sin)(torch.ones(64))
 
 
@@ -90,7 +90,9 @@ def step_ratios(name: str, budgets: list[float], dynamic: bool) -> list[float]:
             started = time.perf_counter()
             train()
             times.append(time.perf_counter() - started)
-        ratios.append(statistics.median(b / a for a, b in zip(times[::2], times[1::2], strict=True)))
+        ratios.append(
+            statistics.median(b / a for a, b in zip(times[::2], times[1::2], strict=True))
+        )
         print(
             f"  {method} {setting or ''}: {limit / MIB:.1f} MiB and "
             f"{1000 * statistics.median(times[::2]):.0f} ms; fit: {peak_of(ours) / MIB:.1f} MiB, "

@@ -89,14 +89,16 @@ def faults(kernels: list[dict[str, Any]]) -> Iterator[str]:
     defaults = [kernel["kernel"] for kernel in kernels if kernel["default"]]
     if len(defaults) != 1:
         yield f"the default kernels are {defaults}"
-    # The default walk, its twin for 64-bit cells, and the light and group kernels do nearly all of the work.
+    # The default walk, its 64-bit twin, and the light and group kernels do nearly all the work.
     walks = {name.replace("32", bits, 1) for name in defaults for bits in ("32", "64")}
     for kernel in kernels:
         is_group = kernel["kernel"].startswith("group")
         name, most = kernel["kernel"], MOST_INSTRUCTIONS[kernel["cell_bits"]]
         if kernel["spills"]:
             yield f"{name} spills"
-        if (name in walks or is_group or name.startswith("light")) and kernel["instructions_per_update"] > most:
+        if (name in walks or is_group or name.startswith("light")) and kernel[
+            "instructions_per_update"
+        ] > most:
             yield f"{name} takes more than {most} instructions for each update"
         most = MOST_EDGE_INSTRUCTIONS[kernel["cell_bits"]]
         if name in walks and kernel["edge_instructions_per_update"] > most:

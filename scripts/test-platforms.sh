@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the tests for other targets on x86-64 Debian, and installs what that needs.
 # Usage: scripts/test-platforms.sh [--quick] [arm] [wasm] [windows]    Without names, all three.
-# --quick builds without optimisation, and runs only tests/platforms.rs.
+# --quick builds without optimisation, and runs tests/platforms.rs and one short property test.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/packages.sh
@@ -28,6 +28,7 @@ arm() {
     export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu"
     if [ -n "$quick" ]; then
         cargo test "${light[@]}" --target $target --test platforms
+        HAVERSACK_CASES=0.01 cargo test "${light[@]}" --target $target --lib every_instruction_set
     else
         cargo test "${light[@]}" --target $target --lib --test platforms --test hard_sums --no-fail-fast
     fi
@@ -51,6 +52,13 @@ windows() {
     local target=x86_64-pc-windows-gnu
     rustup target add $target
     export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine WINEPREFIX=$folder/wine WINEDEBUG=-all
+    # Rust's standard library draws random numbers from a library that Wine 8 lacks.
+    mkdir -p "$folder/dll"
+    x86_64-w64-mingw32-gcc -shared -x c -o "$folder/dll/bcryptprimitives.dll" - -ladvapi32 <<'C'
+unsigned char SystemFunction036(void *, unsigned long);
+int ProcessPrng(void *bytes, unsigned long long count) { return SystemFunction036(bytes, count); }
+C
+    export WINEPATH=$folder/dll
     cargo test --locked --target $target --test platforms --test portable_command --no-fail-fast
 }
 

@@ -22,8 +22,8 @@ pub fn for_seeds(count: u64, mut test: impl FnMut(&mut Random)) {
             }
         }
     }
-    let times = std::env::var("HAVERSACK_CASES").map_or(1, |times| times.parse().unwrap());
-    for seed in 0..count * times {
+    let times = std::env::var("HAVERSACK_CASES").map_or(1.0, |times| times.parse().unwrap());
+    for seed in 0..(count as f64 * times) as u64 {
         let _name = NameOnPanic(seed);
         test(&mut Random::seed_from_u64(seed));
     }

@@ -23,7 +23,9 @@ def fake(*shape, dtype=torch.bfloat16):
 
 def add(graph, target, value, *arguments, **options):
     is_input = isinstance(target, str)
-    node = graph.placeholder(target) if is_input else graph.call_function(target, arguments, options)
+    node = (
+        graph.placeholder(target) if is_input else graph.call_function(target, arguments, options)
+    )
     node.meta["val"] = value
     return node
 
@@ -75,7 +77,11 @@ def cards(monkeypatch):
     stats = [{}, {}]
 
     def allocate(index, size):
-        added = {"allocated_bytes.all": size, "requested_bytes.all": size, "allocation.large_pool": 1}
+        added = {
+            "allocated_bytes.all": size,
+            "requested_bytes.all": size,
+            "allocation.large_pool": 1,
+        }
         for name, more in added.items():
             now = stats[index].get(f"{name}.current", 0) + more
             stats[index] |= {f"{name}.current": now, f"{name}.peak": now}
@@ -108,7 +114,7 @@ def test_auto_leaves_room_for_the_optimizer_on_the_fullest_card(cards):
 
     room = _devices.room_for_a_step([parameter(20 * MIB, True), parameter(MIB, False)], cards[0])
     assert 0.93 <= room / ((0.9 * 520 - 200) * MIB) <= 1
-    with pytest.raises(MemoryError, match="cuda:1 has 520.00 MiB free"):
+    with pytest.raises(MemoryError, match=r"cuda:1 has 520\.00 MiB free"):
         _devices.room_for_a_step([parameter(50 * MIB, True)], cards[0])
 
 

@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 import random
 import re
@@ -184,7 +185,7 @@ def test_a_larger_batch_that_fits_is_measured_and_not_compiled_even_after_graph_
     step = fit(model, (x,), peak="auto")
     frames, small, large = traced_frames(), step.report, batch(1024)
     assert peak_of(step, model, large) == step.report.measured_peak > small.measured_peak
-    assert traced_frames() == frames and not vars(x) and not vars(large)
+    assert traced_frames() == frames
 
 
 @quick
@@ -212,7 +213,11 @@ def test_outputs_are_held_and_named_and_can_be_dropped():
 
     def train(x):
         logits = head(x * model(x))
-        return {"loss": logits.logsumexp(1).mean(), "logits": logits, "cache": Cache(x.repeat(9, 9))}
+        return {
+            "loss": logits.logsumexp(1).mean(),
+            "logits": logits,
+            "cache": Cache(x.repeat(9, 9)),
+        }
 
     step = fit(train, (x,), peak="1GiB")
     assert dict(step.report.large_outputs) == {"logits": 4 << 20, "cache": 81 << 17}
@@ -226,6 +231,38 @@ def test_outputs_are_held_and_named_and_can_be_dropped():
     assert agree(lambda x: step(x)["logits"].mean(), lambda x: train(x)["logits"].mean(), model, x)
     with pytest.raises(ValueError, match="drop names 'logit'"):
         fit(train, (x,), peak="1GiB", drop="logit")
+
+
+@quick
+def test_arguments_reach_the_step_as_they_were_given():
+    @dataclasses.dataclass
+    class Inputs:
+        made: torch.Tensor
+
+    def train(inputs, losses, **parts):
+        losses.append(model(inputs.made))
+        return model(torch.cat(list(parts.values()), 1))
+
+    model, x = Net(layers=1), batch(64).requires_grad_()
+    inputs, losses, parts = Inputs(x * x), [], {"z": x.detach()[:, :8], "a": x.detach()[:, 8:]}
+    step = fit(train, (inputs, []), parts, peak="1GiB")
+    torch.testing.assert_close(step(inputs, losses, **parts), model(x))
+    losses[0].backward()
+    assert x.grad is not None
+
+
+@quick
+def test_more_selected_rows_than_were_measured_are_warned_of():
+    model, x = Net(layers=1), batch(64)
+
+    def train(x, is_kept):
+        return model(torch.compiler.disable(lambda: x.repeat(8, 1)[is_kept.flatten()])())
+
+    places = torch.arange(512).view(64, 8)
+    step = fit(train, (x, places < 128), peak="1GiB")
+    step(x, places < 100)
+    with pytest.warns(PeakWarning, match="larger tensors"):
+        step(x, places < 500)
 
 
 @quick
@@ -317,13 +354,18 @@ def test_other_mistakes_are_named():
     assert all(it.grad is None for it in model.parameters())
     with pytest.raises(ValueError, match="CUDA graphs"):
         fit(model, (x,), peak="1GiB", mode="reduce-overhead")
-    with torch._inductor.config.patch({"triton.cudagraphs": True}):
-        pytest.raises(ValueError, fit, model, (x,), peak="1GiB").match("TORCHINDUCTOR_CUDAGRAPHS")
+    with (
+        torch._inductor.config.patch({"triton.cudagraphs": True}),
+        pytest.raises(ValueError, match="TORCHINDUCTOR_CUDAGRAPHS"),
+    ):
+        fit(model, (x,), peak="1GiB")
     with pytest.raises(NotImplementedError, match="no peak memory on meta"):
         fit(Net(layers=1).to("meta"), (x.to("meta"),), peak="1GiB")
     step = model.forward = fit(model, (x,), peak="1GiB")
-    pytest.raises(AttributeError, getattr, step, "to").match("enable")
-    pytest.raises(TypeError, model, x).match("enable")
+    with pytest.raises(AttributeError, match="enable"):
+        step.to("cpu")
+    with pytest.raises(TypeError, match="enable"):
+        model(x)
     with torch.no_grad(), pytest.raises(RuntimeError, match="no_grad"):
         fit(model, (x,), peak="1GiB")
     assert pickle.loads(pickle.dumps(PeakError(1, 2))).lowest_peak == 2

@@ -78,6 +78,7 @@ def test_trainer_trains_saves_and_evaluates_as_it_would_without(adapt, tmp_path)
     assert enable(model, peak="900KiB", drop="logits") is model and report_of(model) is None
     frames, trainer = traced_frames(), train(model, tmp_path / "fitted")
     assert 0 < traced_frames() - frames <= 4 and report_of(model).limit == 900 << 10
+    assert report_of(model).graphs == 0, "the last batch, of one row, needs no compile"
 
     torch.testing.assert_close(model.state_dict(), plain.state_dict())
     assert any(not torch.equal(start[name], it) for name, it in model.state_dict().items())

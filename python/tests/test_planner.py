@@ -77,7 +77,8 @@ assert functions() == before
 
 weight, x = torch.eye(64).requires_grad_(), torch.ones(256, 64)
 step = haversack.torch.fit(lambda x: x @ weight @ weight @ weight, (x,), peak="1GiB")
-print(step.report.compiles, counters["inductor"]["fxgraph_cache_miss"], step.report.planned_peak > 0)
+misses = counters["inductor"]["fxgraph_cache_miss"]
+print(step.report.compiles, misses, step.report.planned_peak > 0)
 assert functions() == before
 
 for peak in ("1GiB", 1):

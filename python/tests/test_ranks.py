@@ -71,6 +71,25 @@ def one_replica_meets_a_larger_batch_and_runs_out_of_memory(rank):
     assert report_of(model).graphs
 
 
+def replicas_with_a_static_graph(rank):
+    plain = Net(layers=1)
+    model = DistributedDataParallel(enable(copy.deepcopy(plain), peak="1GiB"), static_graph=True)
+    for rows in (64, 128 << rank, 32):
+        assert_mean_gradients(model, model, plain, batch(rows))
+
+
+def a_step_that_communicates_is_measured_on_every_rank(rank):
+    model, one = Net(layers=1), torch.ones(())
+
+    def train(x, mask=None):
+        torch.compiler.disable(ranks.all_reduce)(total := one.clone())
+        return model(x if mask is None else x * mask) * total
+
+    step = fit(train, (batch(64),), peak="1GiB")
+    step(batch(512 if rank else 64)).backward()
+    step(batch(64), **({"mask": batch(64)} if rank else {})).backward()
+
+
 def shards_bring_their_group(rank):
     plain = Net(layers=2)
     model = copy.deepcopy(plain)
@@ -131,6 +150,8 @@ if __name__ == "__main__":
     for case in (
         replicas_try_different_numbers_of_plans,
         one_replica_meets_a_larger_batch_and_runs_out_of_memory,
+        replicas_with_a_static_graph,
+        a_step_that_communicates_is_measured_on_every_rank,
         shards_bring_their_group,
         buckets_share_the_limit,
     ):

@@ -195,6 +195,7 @@ def test_the_gil_is_released():
 @pytest.mark.parametrize(
     "call", ["solve(*p, algorithm='hirschberg')", "solve_many([p] * 3, algorithm='hirschberg')"]
 )
+@pytest.mark.skipif(sys.platform == "win32", reason="a child cannot be sent Ctrl-C alone")
 def test_ctrl_c_stops_a_solve(call):
     # A background job starts with SIGINT ignored, and Python then installs no handler.
     code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
@@ -277,6 +278,7 @@ def threaded_value(problem):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no fork")
 def test_a_forked_child_solves_after_its_parent():
     problems = batch(4)
     haversack.solve(*SMALL, backend="gpu")
@@ -295,6 +297,7 @@ def test_the_dask_example_runs_on_a_local_cluster():
     assert run.stdout.splitlines() == [f"{s.value} True" for s in solutions], run.stderr
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_importing_loads_neither_torch_nor_a_driver():
     code = """
 import sys, haversack

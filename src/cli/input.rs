@@ -47,7 +47,7 @@ pub struct InputArgs {
     /// What to do with a workbook's hidden rows
     #[arg(long, value_parser = one_of::<Hidden>())]
     hidden: Option<Hidden>,
-    /// What to do with a row whose objective is blank
+    /// What to do with a row whose objective is blank; `zero` also leaves a row with no group in none
     #[arg(long, value_parser = one_of::<Blanks>())]
     blanks: Option<Blanks>,
     /// Which sections hold items, in a table that has several

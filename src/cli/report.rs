@@ -176,6 +176,7 @@ pub struct Solved<'a> {
     pub reversals: Vec<Reversal>,
     /// Whether `--top` was given, even as 1.
     pub is_ranked: bool,
+    pub must_differ: bool,
     /// Whether the summary gives the method, device and cost.
     pub is_detailed: bool,
     pub peak_bytes: u64,

@@ -1,6 +1,6 @@
 //! `haversack solve`.
 
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -51,8 +51,8 @@ pub struct SolveArgs {
     #[arg(long, value_name = "K")]
     top: Option<NonZeroUsize>,
     /// With --top, list only selections that have at least N items which each earlier one lacks
-    #[arg(long, value_name = "N", requires = "top")]
-    differ: Option<NonZeroU64>,
+    #[arg(long, value_name = "N", requires = "top", value_parser = clap::value_parser!(u64).range(1..1 << 32))]
+    differ: Option<u64>,
     /// Say what reversing this item's choice would lose, or which rules forbid it; `all` for every item
     #[arg(long, value_name = "NAME")]
     why: Vec<String>,
@@ -91,8 +91,15 @@ pub fn run(args: &SolveArgs) -> Fallible {
             let (outcome, reversals) = solve(args, &solver, instance)?;
             let peak_bytes = system::peak_resident().unwrap_or(outcome.stats().peak_bytes);
             let (is_ranked, is_detailed) = (args.top.is_some(), args.solver.is_curious());
-            let solved =
-                Solved { instance, outcome, reversals, is_ranked, is_detailed, peak_bytes };
+            let solved = Solved {
+                instance,
+                outcome,
+                reversals,
+                must_differ: args.differ.is_some(),
+                is_ranked,
+                is_detailed,
+                peak_bytes,
+            };
             is_written = solved.outcome.best().is_some();
             let files =
                 (output.as_ref().filter(|_| is_written), annotated.as_ref().filter(|_| is_written));
@@ -135,7 +142,7 @@ fn solve(
 ) -> Result<(Outcome, Vec<Reversal>)> {
     let asked = reversal::asked(instance, &args.why)?;
     let model = instance.model().with_top(args.top.unwrap_or(NonZeroUsize::MIN));
-    let model = model.with_differ(args.differ.map_or(0, NonZeroU64::get));
+    let model = model.with_differ(args.differ.unwrap_or(0));
     let deadline = args.solver.time_limit.and_then(|limit| Instant::now().checked_add(limit));
     let outcome =
         terminal::watched(args.solver.verbose, |control| solver.solve_model_with(&model, control));
@@ -169,7 +176,7 @@ fn deliver(
         _ => output::print(format_args!("{gap}{}", solved.summary(&args.input.name())))?,
     }
     if args.json && solved.outcome.best().is_some() && solved.outcome.is_exhausted() {
-        terminal::note("note: there are no more selections that keep the rules");
+        terminal::note(&format!("note: {}", solved.no_more()));
     }
     written
 }

@@ -91,6 +91,12 @@ pub fn aim(instance: &Instance) -> String {
 }
 
 impl Solved<'_> {
+    /// Why a list of selections has ended.
+    pub fn no_more(&self) -> String {
+        let and_differ = if self.must_differ { " and differ enough" } else { "" };
+        format!("there are no more selections that keep the rules{and_differ}")
+    }
+
     fn nearest(&self) -> Option<String> {
         let Nearest { column, below, above, is_proved } = self.outcome.nearest()?;
         let is_exact = |&rule: &usize| {
@@ -184,7 +190,7 @@ impl Solved<'_> {
             }
             _ if !self.is_ranked => Vec::new(),
             _ if outcome.is_exhausted() => {
-                vec![("More", "there are no more selections that keep the rules".into())]
+                vec![("More", self.no_more())]
             }
             (_, Some(limit)) => {
                 vec![("More", format!("the list may lack some ({})", phrases::shortfall(limit)))]

@@ -24,6 +24,10 @@ const RULE_WORDS: &[&str] = &[
     "need",
 ];
 
+const LINK_WORDS: &[&str] = &["depend", "dependencie", "prerequisite", "exclude", "conflict"];
+/// Settings of a solve, which a file does not state.
+const LISTINGS: [&str; 3] = ["top", "differ", "why"];
+
 /// The headings and keys of all that is not `used`, and a warning for each that looks like a rule.
 pub(super) fn account(
     table: &Table,
@@ -49,14 +53,17 @@ pub(super) fn account(
         if is_known || cells.is_empty() || table.is_aside(index) {
             continue;
         }
+        // Links are often written as numbers.
+        let is_link = own.is_some_and(|it| it.has_word(LINK_WORDS));
         let (kind, remedy) = if cells.iter().all(|cell| says_yes(cell).is_some()) {
             let remedy = settings.spell_text("require_column", &word);
             ("yes-or-no marks", format!("use {remedy} to take the marked items, or "))
-        } else if 2 * cells.iter().filter(|cell| is_number(cell)).count() > cells.len() {
+        } else if !is_link && 2 * cells.iter().filter(|cell| is_number(cell)).count() > cells.len()
+        {
             let limit = settings.advisor().spell(&[Setting::bound("at_most", &word, "N")]);
             let copies = settings.spell_text("quantity_column", &word);
             ("amounts", format!("use {limit} to limit them, {copies} if they count copies, or "))
-        } else if names_items(cells, names) {
+        } else if is_link || names_items(cells, names) {
             let [needs, excludes] =
                 ["needs_column", "excludes_column"].map(|it| settings.spell_text(it, &word));
             ("the names of other items", format!("use {needs}, {excludes}, or "))
@@ -80,6 +87,13 @@ pub(super) fn account(
             ignore(first)
         ));
     }
+    let is_listing = |key: &&String| LISTINGS.contains(&key.as_str()) && !settings.ignores(key);
+    warnings.extend(table.other_keys.iter().filter(is_listing).map(|key| {
+        format!(
+            "not used: {}; a file states only the rules, so ask for it when you solve",
+            quoted(key)
+        )
+    }));
     (ignored, warnings)
 }
 

@@ -19,6 +19,8 @@ use serde_json::{Value, json};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_haversack");
 const NO_DRIVER: &str = "VK_ICD_FILENAMES=/none VK_DRIVER_FILES=/none WGPU_BACKEND=vulkan";
+const NO_DRIVER_CAUSE: &str =
+    if cfg!(target_os = "linux") { "VK_DRIVER_FILES limits" } else { "your card's driver" };
 
 /// A folder to run shell lines in, with `haversack` on the path and `small.txt` at hand.
 struct Shell(tempfile::TempDir);
@@ -143,11 +145,7 @@ fn exit_codes_say_what_kind_of_trouble() {
             "warning: the cpu back end does not use",
         ),
         (2, "haversack bench --suite paper --items 5".into(), "scaling suite"),
-        (
-            3,
-            format!("{NO_DRIVER} haversack solve small.txt --backend gpu"),
-            "VK_DRIVER_FILES limits",
-        ),
+        (3, format!("{NO_DRIVER} haversack solve small.txt --backend gpu"), NO_DRIVER_CAUSE),
         (
             0,
             format!(
@@ -301,7 +299,7 @@ fn auto_says_why_long_rows_run_on_the_cpu() {
     BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut warning).unwrap();
     child.kill().and_then(|()| child.wait()).unwrap();
     assert!(
-        warning.contains("no GPU could be opened") && warning.contains("VK_DRIVER_FILES"),
+        warning.contains("no GPU could be opened") && warning.contains(NO_DRIVER_CAUSE),
         "{warning}"
     );
     assert_eq!(shell.exits(0, &format!("{solve} small.txt")).1, "");

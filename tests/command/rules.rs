@@ -380,3 +380,14 @@ fn a_sweep_moves_the_side_that_the_rules_bound() {
         (&json!("dense rows under rules"), &json!(false))
     );
 }
+
+#[test]
+fn what_is_not_used_draws_the_advice_that_fits_it() {
+    let shell = Shell::new();
+    shell.write("ids.csv", "ID,Name,Value,Weight,Depends on\n1,a,5,2,\n2,b,6,3,1\n3,c,4,1,2\n");
+    assert!(shell.exits(0, "haversack solve ids.csv -c 4").1.contains("--needs-column"));
+    shell.write("top.json", r#"{"items": [{"value": 1, "weight": 1}], "capacity": 1, "top": 2}"#);
+    assert!(shell.exits(2, "haversack solve top.json --strict").1.contains("\"top\""));
+    let listed = shell.out("haversack solve small.txt --top 9 --differ 2");
+    assert!(listed.contains("keep the rules and differ enough"), "{listed}");
+}

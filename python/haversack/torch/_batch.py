@@ -1,6 +1,7 @@
 """A call's arguments, as far as they decide which plan can serve it."""
 
 import contextlib
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
@@ -18,7 +19,7 @@ _SEQUENCE_RANK = 3
 
 class Batch:
     def __init__(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> None:
-        self.arguments, self.options = arguments, dict(sorted(options.items()))
+        self.arguments, self.options = arguments, options
         self.tensors = list(tensors_in((self.arguments, self.options)))
         self.sizes: Sizes = tuple(tuple(it.shape) for it in self.tensors)
 
@@ -37,9 +38,9 @@ class Batch:
         return all(own <= most for own, most in _pairs(self.sizes, sizes))
 
     def growth(self, sizes: Sizes) -> float:
-        """The most times that any tensor is larger than in `sizes`."""
-        pairs = zip(self.tensors, sizes, strict=True)
-        return max((it.numel() / max(torch.Size(was).numel(), 1) for it, was in pairs), default=1)
+        """The most times that a tensor is larger than in `sizes`, of those that differ."""
+        pairs = (it for it in zip(self.sizes, sizes, strict=True) if it[0] != it[1])
+        return max((math.prod(now) / max(math.prod(was), 1) for now, was in pairs), default=1)
 
     def varying_dimensions(self, seen: Iterable[Sizes]) -> Dimensions:
         """Batch sizes, lengths, what matches a length, and whatever differs from those `seen`."""
@@ -64,8 +65,11 @@ class Batch:
         """
         copies: list[tuple[Tensor, Tensor]] = []
 
-        def plain(tensor: Tensor) -> Tensor:
-            if tensor.is_floating_point() or tensor.is_complex() or not any(dimensions):
+        def plain(tensor: Any) -> Any:
+            """Containers are passed as they are, since the step may add to them."""
+            if not isinstance(tensor, Tensor) or not any(dimensions):
+                return tensor
+            if tensor.is_floating_point() or tensor.is_complex():
                 return tensor
             if not tensor.is_contiguous():
                 copies.append((tensor, tensor := tensor.contiguous()))
@@ -80,7 +84,8 @@ class Batch:
             return is_rows or (True, size) in dynamic
 
         with patches.varying(varies):
-            yield Batch(*runtime.map_tensors(plain, (self.arguments, self.options)))
+            options = {name: plain(value) for name, value in self.options.items()}
+            yield Batch(tuple(map(plain, self.arguments)), options)
         for original, copy in copies:
             if runtime.times_changed(copy):
                 original.copy_(copy)

@@ -3,7 +3,7 @@
 import types
 import uuid
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -43,6 +43,16 @@ class _Entry(NamedTuple):
     graphs: list[Graph]
 
 
+class _Call(NamedTuple):
+    graph: Graph
+    sizes: tuple[int, ...]
+    """The elements of each input whose shape is dynamic."""
+
+    def is_within(self, other: "_Call") -> bool:
+        pairs = zip(self.sizes, other.sizes, strict=False)
+        return self.graph is other.graph and all(own <= most for own, most in pairs)
+
+
 class Compiled:
     """A compiled step. Dynamo passes it one graph at a time, and each gets its plan from `plans`.
 
@@ -66,19 +76,23 @@ class Compiled:
         self.is_cached = True
         """Whether all of those came from PyTorch's caches."""
         self._entries: dict[str, _Entry] = {}
-        self._calls: list[Graph] = []
-        self._rehearsed: tuple[Graph, ...] | None = None
+        self._calls: list[_Call] = []
+        self._accepted: list[list[_Call]] = []
+        """The calls of each rehearsal that kept to the limit."""
         self._is_probing = False
         self._recompiles = 0
-        self._loose: set[Graph] = set()
         self._source = with_own_code(function)
         self._function = torch.compile(self._source, backend=self._compile, dynamic=False)
 
     @property
     def plan(self) -> StepPlan:
-        """The graphs that the last rehearsal called, with their plans."""
-        calls = self._rehearsed or ()
+        """The graphs that the step calls, with their plans."""
+        calls = tuple(it.graph for it in (self._accepted[-1] if self._accepted else self._calls))
         return StepPlan(calls, {graph: self._plans[graph] for graph in calls})
+
+    def accept(self) -> None:
+        """Notes that the last run was measured, and kept to the limit."""
+        self._accepted.append(self._calls)
 
     def store(self, key: str) -> None:
         entries = {
@@ -96,12 +110,12 @@ class Compiled:
                 self._plans[graph] = Plan(*plan)
         return StepPlan((), dict(self._plans))
 
-    def takes(self, batch: Batch, rehearsal: Rehearsal) -> bool:
-        """Whether `batch` needs no compile. The step is run up to its last graph to find out."""
+    def takes(self, rehearsal: Rehearsal) -> bool:
+        """Whether its batch needs no compile. The step is run up to its last graph to find out."""
         self._calls, self._is_probing, self.rehearsal = [], True, rehearsal
         try:
             with torch.compiler.set_stance("fail_on_recompile"), compiler.never_falling_back():
-                self._call(batch)
+                self._call(rehearsal.arguments())
         except _LastGraphReached:
             pass
         except RuntimeError as error:
@@ -118,12 +132,8 @@ class Compiled:
 
     def __call__(self, batch: Batch) -> Any:
         self._calls, compiles = [], self.compiles
-        try:
-            with compiler.never_falling_back():
-                result = self._call(batch)
-        finally:
-            if self.rehearsal:
-                self._rehearsed = tuple(self._calls)
+        with compiler.never_falling_back():
+            result = self._call(batch)
         if not self.rehearsal:
             self._warn_of_changes()
             if self.compiles > compiles:
@@ -142,12 +152,13 @@ class Compiled:
             warnings.warn(message, RuntimeWarning, stacklevel=4)
 
     def _warn_of_changes(self) -> None:
-        rehearsed = iter(self._calls if self._rehearsed is None else self._rehearsed)
-        is_loose = self._rehearsed is not None and not self._loose.isdisjoint(self._calls)
-        if is_loose or not all(graph in rehearsed for graph in self._calls):
+        def covers(measured: Iterator[_Call]) -> bool:
+            return all(any(map(call.is_within, measured)) for call in self._calls)
+
+        if self._accepted and not any(covers(iter(calls)) for calls in self._accepted):
             message = (
-                "this call ran other graphs than those that were measured, and may go over the "
-                "limit. Call fit again to measure it"
+                "this call ran other graphs than those that were measured, or larger tensors, and "
+                "may go over the limit. Call fit again to measure it"
             )
             warnings.warn(message, PeakWarning, stacklevel=4)
 
@@ -159,7 +170,9 @@ class Compiled:
         self.compiles += 1
         placeholders = list(module.graph.find_nodes(op="placeholder"))
         are_changed = list(map(nodes.writes_to, placeholders))
-        name = _store.digest(module.code, [it.meta.get("example_value") for it in placeholders])
+        examples = [it.meta.get("example_value") for it in placeholders]
+        dynamic = [place for place, it in enumerate(examples) if _has_dynamic_shape(it)]
+        name = _store.digest(module.code, examples)
         # The caches cannot tell plans apart, so each gets a key that was never used.
         entry = self._entries.get(name) or _Entry(uuid.uuid4().hex, [])
         planned: list[Graph] = []
@@ -172,8 +185,6 @@ class Compiled:
                 is_whole = self.rehearsal and compiler.is_whole_step()
                 whole = is_whole and lowest_at_its_cost(cheapest_within((graph,), self._aim))
                 self._plans[graph] = whole.plans[graph] if whole else leanest(graph)
-                if translation.has_dynamic_sizes() and not self.rehearsal:
-                    self._loose.add(graph)
             return translation.nodes_to_save(self._plans[graph].saved)
 
         compiled = compiler.compile_graph(choose, entry.key, module, inputs, self._mode)
@@ -183,8 +194,9 @@ class Compiled:
         def run(*arguments: Any) -> Any:
             if runtime.are_fake(arguments):
                 return compiled(*arguments)
-            self._calls += graphs
-            if self._is_probing and graphs and len(self._calls) >= len(self._rehearsed or ()):
+            sizes = tuple(arguments[place].numel() for place in dynamic)
+            self._calls += [_Call(graph, sizes) for graph in graphs]
+            if self._is_probing and graphs and len(self._calls) >= len(self._accepted[-1]):
                 raise _LastGraphReached
             if self.rehearsal:
                 self.rehearsal.note_inputs(arguments, are_changed)
@@ -194,3 +206,7 @@ class Compiled:
             return outputs
 
         return run
+
+
+def _has_dynamic_shape(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and not all(isinstance(it, int) for it in value.shape)

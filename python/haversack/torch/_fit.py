@@ -28,7 +28,9 @@ def read_settings(mode: str | None, dynamic: bool, drop: Any, progress: bool) ->
             "the allocator cannot measure CUDA graphs. Use the mode "
             '"max-autotune-no-cudagraphs" or "default", and unset TORCHINDUCTOR_CUDAGRAPHS'
         )
-    names = (drop,) if isinstance(drop, _outputs.Name) else tuple(drop)
+    names = (drop,) if isinstance(drop, str) or not isinstance(drop, Iterable) else tuple(drop)
+    if not all(isinstance(name, _outputs.Name) for name in names):
+        raise TypeError(f"drop is {drop!r}; give the names of outputs, or their places in a tuple")
     return Settings(mode=mode, dynamic=dynamic, drop=names, progress=progress)
 
 
@@ -43,9 +45,8 @@ class Step:
         self._function, self._peak = compiler.uncompiled(function), read_peak(peak)
         self._settings, self._group = settings, group
         self._modules = modules_of(self._function)
-        self._sharding = _ranks.sharding(self._modules)
-        self._replicas = [it.process_group for it in _ranks.replicas(self._modules)]
-        self._is_tied = bool(group) and not (self._replicas or self._sharding.groups)
+        # The ranks that the step communicates with, which can only measure together.
+        self._communicating: Ranks | None = None
         self._fitted: dict[str, list[Fitted]] = {}
         self._served: dict[tuple[str, Sizes], Fitted] = {}
         self._inference = Compiled(self._function, settings.mode)
@@ -68,19 +69,18 @@ class Step:
     def _train(self, batch: Batch) -> Any:
         kind = batch.kind(self._modules)
         fitted = self._served.get((kind, batch.sizes)) or self._covering(kind, batch)
-        if not self._sharding.any(fitted is None) and fitted:
+        ranks = self._communicating or Ranks()
+        if not ranks.any(fitted is None) and fitted:
             self._served[kind, batch.sizes], self.report = fitted, fitted.report
             return fitted.step(batch)
-        is_tied = self._is_tied
-        if is_tied or self._sharding.any(runtime.is_profiling()):
-            reason = "the other ranks may not be measuring" if is_tied else "a profiler is running"
+        if ranks.any(runtime.is_profiling()):
             message = (
-                f"a new shape cannot be measured, since {reason}. It saves as little as it can, "
-                "and may go over the limit"
+                "a new shape cannot be measured, since a profiler is running. It saves as little "
+                "as it can, and may go over the limit"
             )
             warnings.warn(message, PeakWarning, stacklevel=3)
             return self._unmeasured(batch)
-        return self._fit(batch, self._sharding).step(batch)
+        return self._fit(batch, ranks).step(batch)
 
     def _covering(self, kind: str, batch: Batch) -> Fitted | None:
         """A step that was measured on a batch at least as large. Earlier ones recompute less."""
@@ -90,27 +90,30 @@ class Step:
     def _takes(self, fitted: Fitted, batch: Batch) -> bool:
         if not isinstance(fitted.step, Compiled):
             return True
-        if self._sharding.groups or self._is_tied:
+        if self._communicating and self._communicating.groups:
             # A step that communicates cannot be tried on one rank. It warns if it has to compile.
             return self._settings.dynamic
         with self._rehearsal(batch) as rehearsal:
-            return fitted.step.takes(rehearsal.batch, rehearsal)
+            return fitted.step.takes(rehearsal)
 
     def _rehearsal(self, batch: Batch) -> Rehearsal:
         return Rehearsal(modules_of(self._function, (batch.arguments, batch.options)), batch)
 
     def _fit_on_every_rank(self, batch: Batch) -> None:
-        given = [self._group] if self._group else self._sharding.groups
-        self._fit(batch, Ranks(given or self._replicas[:1]))
+        given = [self._group] if self._group else []
+        replicas = [it.process_group for it in _ranks.replicas(self._modules)]
+        self._fit(batch, Ranks(given or replicas[:1]))
 
     def _fit(self, batch: Batch, ranks: Ranks) -> Fitted:
         kind = batch.kind(self._modules)
         earlier = self._fitted.setdefault(kind, [])
         last = next((it for it in reversed(earlier) if isinstance(it.step, Compiled)), None)
+        last = None if ranks.any(last is None) else last
         is_taken = bool(last and self._takes(last, batch))
         with self._rehearsal(batch) as rehearsal:
             identity = _name_of(self._function), kind, [it.shape for it in rehearsal.parameters]
-            fitting = Fitting(self._function, self._settings, rehearsal, ranks, identity)
+            is_first = self._communicating is None
+            fitting = Fitting(self._function, self._settings, rehearsal, ranks, identity, is_first)
             # A share, or what is free, is turned into bytes only once.
             self._peak = limit = fitting.limit(self._peak)
             fitted = last and self._without_compiling(fitting, last, batch, is_taken, ranks)
@@ -119,6 +122,7 @@ class Step:
                 overshoot = last.overshoot if last else _USUAL_OVERSHOOT
                 dimensions = varying if self._settings.dynamic else ()
                 fitted = fitting.fit(batch, dimensions, limit, overshoot)
+        self._communicating = fitting.communicating if is_first else self._communicating
         earlier.append(fitted)
         self._served[kind, batch.sizes], self.report = fitted, fitted.report
         return fitted
@@ -166,8 +170,8 @@ def fit(
     Parameters, buffers, gradients and random state are left as they were.
 
     `drop` names outputs that training does not use, which then come back as None. With `dynamic`,
-    one compile serves all smaller batches and lengths. `mode` is `torch.compile`'s. `group` is the
-    process group of a step that communicates, whose ranks must all call this; a DDP or FSDP2 model
+    one compile serves all smaller batches and lengths. `mode` is `torch.compile`'s. The ranks of a
+    process `group` must all call this, and then succeed or fail together; a DDP or FSDP2 model
     brings its own. `progress` prints each stage to standard error.
 
     Raises `PeakError`, with the lowest peak that was reached, if the limit cannot be met.

@@ -54,15 +54,26 @@ class Fitting:
         rehearsal: Rehearsal,
         ranks: Ranks,
         identity: object,
+        is_first: bool,
     ) -> None:
         self._function, self._settings = _outputs.without(function, settings.drop), settings
         self._rehearsal, self._ranks = rehearsal, ranks
         self._identity = identity, settings.mode, settings.drop
+        self._is_first = is_first
+        self.communicating = Ranks()
+        """The ranks that the step was seen to communicate with. All ranks run the first batch."""
         self._started = time.monotonic()
 
     def _say(self, news: str) -> None:
         if self._settings.progress and os.environ.get("LOCAL_RANK", "0") == "0":
             print(f"haversack [{time.monotonic() - self._started:3.0f} s] {news}", file=sys.stderr)
+
+    def _run(self, step: Callable[[Batch], Any], *, measures: bool) -> float:
+        peak = self._rehearsal.run(step, measures=measures)
+        if measures and self._is_first:
+            self._is_first, self.communicating = False, Ranks(self._rehearsal.groups)
+            self._ranks = Ranks(list(dict.fromkeys([*self._ranks.groups, *self._rehearsal.groups])))
+        return peak
 
     def limit(self, peak: int | float | str) -> int:
         """`peak` in bytes."""
@@ -75,9 +86,7 @@ class Fitting:
         plain = compiler.compile_plainly(with_own_code(self._function), self._settings.mode)
         for measures in (False, False, True):
             with compiler.never_falling_back():
-                peak = self._rehearsal.run(
-                    lambda it: plain(*it.arguments, **it.options), measures=measures
-                )
+                peak = self._run(lambda it: plain(*it.arguments, **it.options), measures=measures)
         if math.isinf(peak := self._ranks.highest(peak)):
             raise MemoryError(
                 "a plain compile runs out of memory, so there is no peak to take a share of. "
@@ -91,18 +100,20 @@ class Fitting:
             # Compiling allocates memory of its own, so only a run that compiles nothing counts.
             for run in range(_MOST_RUNS):
                 compiles = compiled.compiles
-                peak = self._rehearsal.run(compiled, measures=run > 0)
+                peak = self._run(compiled, measures=run > 0)
                 if run and not self._ranks.any(compiled.compiles > compiles):
                     break
+            self._say(f"it takes {in_words(int(peak)) if peak < math.inf else 'too much memory'}")
             return peak
         finally:
             compiled.rehearsal = None
 
     def extend(self, compiled: Compiled, fitted: Fitted, batch: Batch) -> Fitted | None:
         """`fitted` for a larger batch, if it keeps to its limit there on every rank."""
-        self._say("measuring the plan on a larger batch")
+        self._say(f"measuring the plan on a larger batch, of {max(batch.sizes, key=math.prod)}")
         if self._ranks.any((peak := self._measure(compiled)) > fitted.report.limit):
             return None
+        compiled.accept()
         report = replace(fitted.report, measured_peak=int(peak), compiles=0)
         return fitted._replace(sizes=batch.sizes, report=report)
 
@@ -115,8 +126,11 @@ class Fitting:
 
         if (peak := self._rehearsal.run(step, measures=True)) > limit:
             return None
-        figures = {"planned_peak": int(peak), "measured_peak": int(peak), "recomputed": 0}
-        return Fitted(step, batch.sizes, Report(limit=limit, compiles=0, graphs=0, **figures))
+        size = int(peak)
+        report = Report(
+            limit=limit, planned_peak=size, measured_peak=size, recomputed=0, compiles=0, graphs=0
+        )
+        return Fitted(step, batch.sizes, report)
 
     def fit(self, batch: Batch, dimensions: Dimensions, limit: int, overshoot: float) -> Fitted:
         """`overshoot` is a guess at the measured peak over the simulated one."""
@@ -134,7 +148,6 @@ class Fitting:
             verb = verb or f"compiling plan {len(tried) + 1} of at most {_tightening.MOST_TRIALS}"
             self._say(f"{verb}, for a limit of {in_words(limit)}")
             peak = self._measure(compiled)
-            self._say(f"it takes {in_words(int(peak)) if peak < math.inf else 'too much memory'}")
             tried.append((Trial(compiled.plan, peak), compiled))
             is_settled = peak <= limit and compiled.plan.plans == recalled
             plan = None if is_settled else _tightening.next_plan([it for it, _ in tried], limit)
@@ -143,6 +156,7 @@ class Fitting:
         report = self._report(tried, best, limit)
         assert best
         compiled = next(compiled for trial, compiled in tried if trial is best)
+        compiled.accept()
         if not compiled.is_cached:
             compiled.store(key)
         self._say(str(report))

@@ -103,11 +103,6 @@ class Translation:
         saved = self._roots_of(self._joint.pytorchs_choice(1))
         return [self._numbers[it] for it in saved if it in self._numbers]
 
-    def has_dynamic_sizes(self) -> bool:
-        return any(
-            isinstance(it, torch.SymInt) for n in self._numbers for it in n.meta["val"].shape
-        )
-
     def nodes_to_save(self, saved: Iterable[int]) -> list[Node]:
         """The nodes for the plan's `saved` tensors, plus needed ones that cannot be recomputed."""
         joint, wanted = self._joint, set(saved)

@@ -75,7 +75,7 @@ def without(function: Callable[..., Any], names: tuple[Name, ...]) -> Callable[.
         result = function(*arguments, **options)
         parts = _parts(result)
         for name in names:
-            if name not in parts and not hasattr(result, str(name)):
+            if name not in parts:
                 raise ValueError(f"drop names {name!r}, but the step's outputs are {list(parts)}")
         kept = {name: None if name in names else part for name, part in parts.items()}
         if type(result) in (tuple, list):

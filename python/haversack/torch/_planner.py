@@ -79,7 +79,7 @@ class Planner(compiler.Partitioner):
 
     def _wrap_compile(self, compile_graph: Callable[[], Any]) -> Any:
         """Adds up the graphs as they run, since a compile does not tell how often that will be."""
-        self._checked = checked = []
+        self._checked = checked = list[tuple[Graph, Plan, int]]()
         compiled = compile_graph()
         if not checked:
             return compiled

@@ -76,9 +76,7 @@ def choose_safely(joint: nodes.Joint) -> list[Node]:
     forward = [
         node
         for node in joint.nodes
-        if node.op == "call_function"
-        and node in joint.forward
-        and not nodes.must_recompute(node)
+        if node.op == "call_function" and node in joint.forward and not nodes.must_recompute(node)
     ]
     drawn = list(filter(is_random, forward))
     for node in drawn:

@@ -7,8 +7,6 @@ import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
-from ._private import runtime
-
 
 class Ranks(NamedTuple):
     """Ranks that must run a step equally often. With no groups, this process is alone."""
@@ -24,11 +22,6 @@ class Ranks(NamedTuple):
 
     def any(self, condition: bool) -> bool:
         return bool(self.highest(condition))
-
-
-def sharding(modules: list[nn.Module]) -> Ranks:
-    """The ranks of an FSDP2 model, which communicate in every pass."""
-    return Ranks(runtime.sharding_ranks(modules))
 
 
 def replicas(modules: list[nn.Module]) -> list[DistributedDataParallel]:

@@ -27,6 +27,8 @@ def modules_of(function: Any, arguments: Any = ()) -> list[nn.Module]:
             named = inspect.getclosurevars(function)
             near += [*named.nonlocals.values(), *named.globals.values()]
     near += [getattr(it, "__self__", None) for it in near if inspect.ismethod(it)]
+    # A method of a trainer, say, which holds the model.
+    near += getattr(getattr(function, "__self__", function), "__dict__", {}).values()
     found = (it for it in runtime.leaves(near) if isinstance(it, nn.Module))
     return list({id(module): module for top in found for module in top.modules()}.values())
 
@@ -47,7 +49,7 @@ class Rehearsal:
     def __init__(self, modules: list[nn.Module], batch: Batch) -> None:
         self._modules = modules
         # The backward pass must not run on into the graph that made an argument.
-        self.batch = Batch(
+        self._batch = Batch(
             *runtime.map_tensors(
                 lambda it: it if it.is_leaf else it.detach().requires_grad_(),
                 (batch.arguments, batch.options),
@@ -63,6 +65,8 @@ class Rehearsal:
         """The bytes that are saved for the backward pass by code outside any graph."""
         self.outputs: dict[_outputs.Name, int] = {}
         """The bytes of the outputs beside the loss."""
+        self.groups: list[Any] = []
+        """The process groups in which the last measured run communicated."""
 
     def __enter__(self) -> "Rehearsal":
         undo = self._undo
@@ -74,7 +78,7 @@ class Rehearsal:
             for name, buffer in module.named_buffers(recurse=False):
                 undo.callback(setattr, module, name, buffer)
                 self.keep(buffer)
-        for replica in _ranks.replicas(self._modules):
+        for replica in (it for it in _ranks.replicas(self._modules) if not it.static_graph):
             # With no collectives, a rank can rehearse alone, and can fail without a deadlock.
             undo.enter_context(replica.no_sync())
             syncs_buffers = replica.require_forward_param_sync
@@ -83,7 +87,7 @@ class Rehearsal:
         for owner, name in self._gradients():
             undo.callback(setattr, owner, name, getattr(owner, name))
         self._clear_gradients()
-        for tensor in self.batch.tensors:
+        for tensor in self._batch.tensors:
             self.keep(tensor)
         return self
 
@@ -102,6 +106,12 @@ class Rehearsal:
     def _clear_gradients(self) -> None:
         for owner, name in self._gradients():
             setattr(owner, name, None)
+
+    def arguments(self) -> Batch:
+        """The batch in new containers, since the step may add to those."""
+        return Batch(
+            *runtime.map_tensors(lambda it: it, (self._batch.arguments, self._batch.options))
+        )
 
     def keep(self, tensor: Tensor) -> None:
         """Copies a tensor to the CPU, to be restored on exit if it is still alive and changed."""
@@ -140,7 +150,10 @@ class Rehearsal:
                 return 0
             # Older garbage that was collected during the step would hide some of the peak.
             gc.collect()
-            return _devices.peak_during(lambda: self._run(step), self.devices)
+            before = runtime.collectives()
+            peak = _devices.peak_during(lambda: self._run(step), self.devices)
+            self.groups = [it for it, now in runtime.collectives().items() if now != before.get(it)]
+            return peak
         except (RuntimeError, MemoryError) as error:
             if not _devices.is_out_of_memory(error):
                 raise
@@ -151,13 +164,13 @@ class Rehearsal:
 
     def _run(self, step: Callable[[Batch], Any]) -> None:
         # The whole result is held until the backward pass ends, as a training loop holds it.
-        result = step(self.batch)
+        result = step(self.arguments())
         losses = _outputs.losses(result)
         if any(it.grad is not None for it in self.parameters):
             raise ValueError("the step runs its own backward pass; have it return the loss")
         nodes = _nodes_behind(losses)
         leaves = [node.variable for node in nodes if hasattr(node, "variable")]
-        older = _outputs.storages([*leaves, *self.parameters, *self.batch.tensors])
+        older = _outputs.storages([*leaves, *self.parameters, *self._batch.tensors])
         saved = _outputs.storages(it for node in nodes for it in runtime.saved_by(node))
         self.uncompiled = sum(size for address, size in saved.items() if address not in older)
         self.outputs = _outputs.held_beside(losses, result, older)
@@ -173,4 +186,9 @@ class Rehearsal:
                 undo.callback(setattr, leaf, "grad", leaf.grad)
                 hooks.clear()
                 leaf.grad = None
-            torch.autograd.backward(losses, [torch.ones_like(it) for it in losses])
+            gradients = [torch.ones_like(it) for it in losses]
+            if runtime.is_in_static_replica():
+                # It counts the accumulations of its first step, and expects as many ever after.
+                torch.autograd.grad(losses, leaves, gradients, allow_unused=True)
+            else:
+                torch.autograd.backward(losses, gradients)

@@ -30,7 +30,7 @@ def read_peak(peak: Peak) -> Peak:
     if limit < 1:
         raise ValueError(
             f'peak is {peak!r}; give a size such as "6GiB", a whole number of bytes, '
-            'a float up to 1 for a share of the unplanned peak, or "auto"'
+            'a float up to 1 for a share of a plain compile\'s peak, or "auto"'
         )
     return limit
 
@@ -63,7 +63,7 @@ class Report:
 
     limit: int
     planned_peak: int
-    """The simulated peak."""
+    """The simulated peak, on the batch that the plan was made for."""
     measured_peak: int | None
     """None from a `Planner`, which measures nothing."""
     recomputed: float

@@ -194,6 +194,7 @@ def _counting_large_reads(original: Any, box: Any, users: int, **options: Any) -
 
 _FEW_READS = Patch(ir.StorageBox, "should_realize_on_reuse", _counting_large_reads)
 
+
 def generating_planned_code(generate: Any = None) -> Callable[..., Any]:
     """Wraps Inductor's code generator, which may meet a backward pass long after its compile."""
 

@@ -1,6 +1,8 @@
 """Autograd, modules and the profiler, while a step runs."""
 
 import contextlib
+import copy
+import dataclasses
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -14,7 +16,16 @@ def leaves(tree: Any) -> list[Any]:
 
 
 def map_tensors(function: Callable[[Tensor], Any], tree: Any) -> Any:
-    return torch.utils._pytree.tree_map_only(Tensor, function, tree)
+    """A copy of the containers and dataclasses in `tree`, with `function` of each tensor."""
+
+    def mapped(leaf: Any) -> Any:
+        if dataclasses.is_dataclass(leaf) and not isinstance(leaf, type | nn.Module):
+            leaf = copy.copy(leaf)
+            for name in (it.name for it in dataclasses.fields(leaf) if hasattr(leaf, it.name)):
+                object.__setattr__(leaf, name, map_tensors(function, getattr(leaf, name)))
+        return function(leaf) if isinstance(leaf, Tensor) else leaf
+
+    return torch.utils._pytree.tree_map(mapped, tree)
 
 
 def are_fake(arguments: Iterable[Any]) -> bool:
@@ -61,7 +72,7 @@ def allow_retain_graph(node: Any) -> None:
     metadata, find = node._forward_cls.metadata, torch._C._current_autograd_node
     donated: list[int] = []
 
-    def copy(saved: Tensor) -> Tensor:
+    def duplicate(saved: Tensor) -> Tensor:
         twin = torch.empty(0, dtype=saved.dtype, device=saved.device)
         storage = saved.untyped_storage().clone()
         return twin.set_(storage, saved.storage_offset(), saved.shape, saved.stride())
@@ -71,7 +82,7 @@ def allow_retain_graph(node: Any) -> None:
             for slot in () if donated else find()._raw_saved_tensors:
                 # A tensor under hooks of the user's already comes back as a copy, or is theirs.
                 with contextlib.suppress(RuntimeError):
-                    slot.register_hooks(lambda it: it.detach(), copy)
+                    slot.register_hooks(lambda it: it.detach(), duplicate)
             donated[:], metadata.bw_donated_idxs = metadata.bw_donated_idxs, []
 
     def after(*_: Any) -> None:
@@ -98,10 +109,21 @@ def _sharded_groups(modules: Iterable[nn.Module]) -> Iterator[Any]:
         yield from filter(None, [state._fsdp_param_group] if groups is None else groups)
 
 
-def sharding_ranks(modules: Iterable[nn.Module]) -> list[Any]:
-    """A process group for each dimension of an FSDP2 model's mesh."""
-    meshes = (group.mesh_info.mesh.get_all_groups() for group in _sharded_groups(modules))
-    return list(max(meshes, key=lambda groups: sum(it.size() for it in groups), default=[]))
+def collectives() -> dict[Any, int]:
+    """The collectives that this rank has started in each process group, in order of creation."""
+    counts = {}
+    if torch.distributed.is_available():
+        for group in torch.distributed.distributed_c10d._world.pg_map:
+            # Some back ends do not count.
+            with contextlib.suppress(RuntimeError):
+                counts[group] = group._get_sequence_number_for_group()
+    return counts
+
+
+def is_in_static_replica() -> bool:
+    """Whether this runs inside a `DistributedDataParallel` with `static_graph=True`."""
+    active = nn.parallel.DistributedDataParallel._get_active_ddp_module()
+    return bool(active and active.static_graph)
 
 
 def sharded_gradients(modules: Iterable[nn.Module]) -> Iterator[tuple[Any, str]]:
@@ -110,7 +132,9 @@ def sharded_gradients(modules: Iterable[nn.Module]) -> Iterator[tuple[Any, str]]
         yield group, "_partial_reduce_output"
         for each in group.fsdp_params:
             yield from [(each.sharded_param, "grad"), (each, "unsharded_accumulated_grad")]
-            yield from [(each._unsharded_param, "grad")] if hasattr(each, "_unsharded_param") else []
+            yield from (
+                [(each._unsharded_param, "grad")] if hasattr(each, "_unsharded_param") else []
+            )
 
 
 def is_profiling() -> bool:
