@@ -122,7 +122,7 @@ def compare(name: str, budgets: list[float], dynamic: bool, empty: Path) -> list
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("networks", nargs="*", default=list(NETWORKS))
-    parser.add_argument("--budgets", nargs="*", type=float, default=[0.7, 0.3])
+    parser.add_argument("--budgets", nargs="*", type=float, default=[0.7])
     parser.add_argument("--static", action="store_true", help="give fit dynamic=False")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -92,12 +92,11 @@ impl Instance {
     /// A rule in words. A rule on many pairs of items is followed by the `pairs` that matter.
     pub(crate) fn rule_text(&self, rule: usize, pairs: &[(usize, usize)]) -> String {
         let rule = &self.model.rules()[rule];
+        let names_its_pair = |all: &[(usize, usize)]| {
+            all.len() == 1 && rule.to_string().ends_with(&self.item_label(all[0].1))
+        };
         match rule.demand() {
-            Demand::Links(kind, all)
-                if !pairs.is_empty()
-                    && !(all.len() == 1
-                        && rule.to_string().ends_with(&self.item_label(all[0].1))) =>
-            {
+            Demand::Links(kind, all) if !pairs.is_empty() && !names_its_pair(all) => {
                 let pair = |it: &(usize, usize)| {
                     format!("{} {kind} {}", self.item_label(it.0), self.item_label(it.1))
                 };

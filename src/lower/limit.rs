@@ -169,10 +169,10 @@ impl<'p> Limit<'p> {
     }
 
     /// The groups' choices, and the weight and the value that they add to. `None` if a group has none.
-    pub fn choices(&self) -> Option<(Vec<Vec<Choice>>, (i128, i128))> {
+    pub fn choices(&self) -> Option<(Vec<Vec<Choice>>, [i128; 2])> {
         let (value, room) =
             self.totals(&Vec::from_iter(self.program.ranges.iter().map(|range| range.least)));
-        Some((choices_of(*self)?.0, (self.capacity - room, value)))
+        Some((choices_of(*self)?.0, [self.capacity - room, value]))
     }
 
     /// Runs `solve` on the groups' choices and their capacity. An item in no group makes a group of two

@@ -125,7 +125,8 @@ impl Model {
         let taken = |items: &[usize]| items.iter().filter(|&&item| is_taken(item)).count() as i128;
         let picks = indices.iter().copied().zip(counts.iter().copied()).filter(|it| it.1 > 0);
         // The tally of the group with the least slack, given its items that are taken and their copies.
-        let tightest = |column: &str, tally: &dyn Fn(&str, &[usize], &[u64]) -> Option<Tally>| {
+        type OfGroup<'f> = &'f dyn Fn(&str, &[usize], &[u64]) -> Option<Tally>;
+        let tightest = |column: &str, tally: OfGroup<'_>| {
             let labels = self.labels(column);
             let mut members = vec![(Vec::new(), Vec::new()); labels.groups.len()];
             picks.clone().for_each(|pick| {

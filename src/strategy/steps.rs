@@ -53,7 +53,7 @@ pub(crate) fn steps(
     // One row costs half of what a solve does, and a state of a list what two units of work do.
     let row_work = rows.as_ref().and_then(|it| it.work(run)).map_or(u64::MAX, |work| work / 4);
     let listed = match Limit::of(&program).choices().filter(|_| !wants_row) {
-        Some((groups, (weight, value))) => {
+        Some((groups, [weight, value])) => {
             choices::steps(&groups, most - weight, row_work, run.host())?.map(|steps| {
                 Vec::from_iter(steps.into_iter().map(|it| (it.0 + weight, it.1 + value)))
             })

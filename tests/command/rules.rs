@@ -303,7 +303,7 @@ fn a_json_file_states_the_same_rules_as_the_flags() {
     let items = r#""items": [{"name": "a", "value": 9, "size": 4, "role": "x/y", "kit": "k", "after": ["b"]},
         {"name": "b", "value": 1, "size": 3, "role": "y", "kit": "-", "after": []}, {"name": "c", "value": 7, "size": 5, "role": "x", "kit": "-", "after": []},
         {"name": "d", "value": 4, "size": 2, "role": "y", "kit": "k", "after": ["b", "c"]}]"#;
-    shell.write("bare.json", &format!("{{{items}}}"));
+    shell.write("bare.json", format!("{{{items}}}"));
     for (keys, flags, value) in [
         (
             r#""slots": {"role": ["x", "y"]}, "needs_column": "after""#,
@@ -326,7 +326,7 @@ fn a_json_file_states_the_same_rules_as_the_flags() {
             13,
         ),
     ] {
-        shell.write("ruled.json", &format!("{{{keys}, {items}}}"));
+        shell.write("ruled.json", format!("{{{keys}, {items}}}"));
         let [own, flagged] = ["ruled.json".into(), format!("bare.json {flags}")]
             .map(|it: String| shell.json(&format!("haversack solve {it} --json")));
         assert_eq!((&own["value"], &own["names"]), (&json!(value), &flagged["names"]), "{keys}");
@@ -355,7 +355,7 @@ fn the_annotated_table_gives_places_and_losses_and_check_holds_an_edit_to_them()
     assert!(
         shell.out("haversack check t.csv plan.csv --bins size=6,7").contains("valid and optimal")
     );
-    shell.write("plan.csv", &plan.replace("c,4,3,1,2", "c,4,3,1,1"));
+    shell.write("plan.csv", plan.replace("c,4,3,1,2", "c,4,3,1,1"));
     assert!(
         shell
             .exits(1, "haversack check t.csv plan.csv --bins size=6,7")

@@ -180,7 +180,10 @@ impl Case {
                 kind @ 2..=4 => {
                     let pairs = (0..pick(random, &[1, count / 2, count, 3 * count]))
                         .map(|_| (random.random_range(0..count), random.random_range(0..count)));
-                    Demand::Links(kind == 2 || (kind == 3 && count % 2 == 0), pairs.collect())
+                    Demand::Links(
+                        kind == 2 || (kind == 3 && count.is_multiple_of(2)),
+                        pairs.collect(),
+                    )
                 }
                 5 => Demand::Together(random.random_range(0..2)),
                 6 => Demand::Slots(

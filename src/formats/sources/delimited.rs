@@ -46,11 +46,10 @@ impl Rows for Delimited {
                 .take_while(|&&byte| byte == b'\n')
                 .count();
             let line = start.line() + empty as u64;
-            if !records
-                .read_record(&mut record)
-                .or_else(|error| fault!(line, "{}", error.to_string()))?
-            {
-                return Ok(());
+            match records.read_record(&mut record) {
+                Ok(true) => {}
+                Ok(false) => return Ok(()),
+                Err(error) => return fault!(line, "{error}"),
             }
             if record.len() > MOST_CELLS {
                 return fault!(

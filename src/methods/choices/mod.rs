@@ -176,7 +176,7 @@ impl GroupCore<'_> {
         while !proof.is_closed() && (self.opened == 0 || self.host.watch.work() < until) {
             let Self { below, above, is_open, .. } = self;
             let (up, down) = (self.steps.get(*above), self.steps[..*below].last());
-            let next = if self.opened % 2 == 0 {
+            let next = if self.opened.is_multiple_of(2) {
                 up.or(down.filter(|_| self.opened > 0))
             } else {
                 down.or(up)

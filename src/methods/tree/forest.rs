@@ -12,12 +12,12 @@ use crate::program::{Pick, Program};
 use crate::proof::Proof;
 
 /// There is one tree for each so much work that has been done, so that a small solve wakes no thread.
-const WORK_PER_TREE: u64 = if cfg!(test) { 1 << 10 } else { 1 << 17 };
+const WORK_PER_TREE: u64 = if cfg!(test) { 1 << 10 } else { 1 << 16 };
 const MOST_TREES: u64 = 64;
 /// The memory for all the trees' relaxations.
 const MOST_BYTES: u64 = 128 << 20;
 /// A tree's work in a round: enough to repay waking a thread, and little enough that finds spread soon.
-const ROUND_WORK: u64 = if cfg!(test) { 1 << 9 } else { 1 << 15 };
+const ROUND_WORK: u64 = if cfg!(test) { 1 << 9 } else { 1 << 14 };
 
 /// Runs each tree for about `work`, on all the threads.
 pub(super) fn run_together(
@@ -81,6 +81,8 @@ impl<'a> Forest<'a> {
     ) -> Flow<()> {
         let wanted =
             (spent / WORK_PER_TREE).min(MOST_TREES).min(MOST_BYTES / self.tree_bytes.max(1));
+        // Two threads share an odd number of trees badly.
+        let wanted = wanted & !1;
         while (self.trees.len() as u64) < wanted && host.memory.fits(8 * self.tree_bytes) {
             let donor = self
                 .trees

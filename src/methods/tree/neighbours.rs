@@ -23,7 +23,7 @@ const SEARCHES_PER_TURN: u64 = 4;
 const LEAST_ROOTS: u64 = 16;
 const LEAST_WORK: u64 = 5000;
 /// Searches of this much work run at the same time, from the same selection.
-const LEAST_SHARED_WORK: u64 = 1 << 14;
+const LEAST_SHARED_WORK: u64 = 1 << 12;
 /// One search in this many starts from the relaxation, and so can leave the best selection's valley.
 const FRESH_EVERY: u64 = 3;
 /// This share of a typical loss is added to all, so that chance also sorts those of none.

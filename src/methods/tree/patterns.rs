@@ -40,10 +40,11 @@ pub(crate) fn method<'a>(
         // Each has its items in ascending order, a copy at a time, and the room that they leave.
         let mut open = vec![(Vec::<usize>::new(), size)];
         while let Some((items, room)) = open.pop() {
-            for item in items.last().copied().unwrap_or(0)..program.len() {
+            for (item, &weight) in weights.iter().enumerate().skip(items.last().map_or(0, |&it| it))
+            {
                 let copies = items.iter().filter(|&&it| it == item).count() as u64;
-                if weights[item] <= room && copies < program.ranges[item].most {
-                    open.push(([&items[..], &[item]].concat(), room - weights[item]));
+                if weight <= room && copies < program.ranges[item].most {
+                    open.push(([&items[..], &[item]].concat(), room - weight));
                 }
             }
             patterns.extend((!items.is_empty()).then_some((kind, items)));
