@@ -2,13 +2,16 @@
 
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
+# Scripts may run side by side, and apt fails rather than wait for another.
+apt_get() { as_root env DEBIAN_FRONTEND=noninteractive flock /var/lib/apt apt-get "$@"; }
+
 # Installs Debian or Ubuntu packages, unless they are there. It prints only to standard error.
 install_packages() {
     command -v apt-get >/dev/null || { echo "make sure that you have the equivalents of: $*"; return; }
     # Not a pipe, since dpkg-query fails for a package that it has never heard of.
     grep -qvx installed < <(dpkg-query -W -f='${db:Status-Status}\n' "$@" 2>&1) || return 0
-    as_root apt-get update -qq
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+    apt_get update -qq
+    apt_get install -y -qq --no-install-recommends "$@"
 } >&2
 
 # The ICD file of one of Mesa's drivers, such as lvp or radeon.

@@ -24,8 +24,8 @@ swiftshader=$PWD/target/swiftshader
 swiftshader_icd=$swiftshader/usr/lib/chromium/vk_swiftshader_icd.json
 if [ ! -e "$swiftshader_icd" ]; then
     mkdir -p "$swiftshader"
-    as_root apt-get update -qq
-    (cd "$swiftshader" && apt-get download -qq chromium-common)
+    apt_get update -qq
+    (cd "$swiftshader" && flock /var/lib/apt apt-get download -qq chromium-common)
     dpkg -x "$swiftshader"/chromium-common_*.deb "$swiftshader"
 fi
 

@@ -88,7 +88,8 @@ pub(super) fn account(
         ));
     }
     let is_listing = |key: &&String| LISTINGS.contains(&key.as_str()) && !settings.ignores(key);
-    warnings.extend(table.other_keys.iter().filter(is_listing).map(|key| {
+    let labels = body.labelled.iter().map(|(labelled, _)| &labelled.label.text);
+    warnings.extend(labels.chain(&table.other_keys).filter(is_listing).map(|key| {
         format!(
             "not used: {}; a file states only the rules, so ask for it when you solve",
             quoted(key)

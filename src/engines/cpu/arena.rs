@@ -1,19 +1,19 @@
 //! One mapping that every frame's row and decision bits reuse.
 
 use crate::Result;
-use crate::platform::memory::{Lease, Mapping, Memory, map_anonymous};
+use crate::platform::memory::{Lease, Memory, ZeroedPages, map_anonymous};
 
 /// The largest mapping that an idle solver holds on to, to spare its next solve the page faults.
 const MOST_KEPT: usize = 256 << 20;
 
 pub(super) struct Arena<'a> {
-    map: Option<Mapping>,
+    map: Option<ZeroedPages>,
     lease: Lease<'a>,
 }
 
 impl<'a> Arena<'a> {
     /// Reuses the mapping `kept` if it is at most `most_bytes` and can be leased.
-    pub fn new(kept: Option<Mapping>, most_bytes: u64, memory: &'a Memory) -> Self {
+    pub fn new(kept: Option<ZeroedPages>, most_bytes: u64, memory: &'a Memory) -> Self {
         let mut lease = memory.empty_lease();
         let map = kept
             .filter(|map| map.len() as u64 <= most_bytes && lease.grow(map.len() as u64).is_ok());
@@ -32,7 +32,7 @@ impl<'a> Arena<'a> {
     }
 
     /// The mapping for the next solve. None under a whole-process limit: no lease counts it.
-    pub fn keep(&mut self) -> Option<Mapping> {
+    pub fn keep(&mut self) -> Option<ZeroedPages> {
         self.map.take().filter(|map| map.len() <= MOST_KEPT && !self.lease.counts_process())
     }
 }

@@ -22,7 +22,7 @@ pub(crate) use engine::{CpuEngine, TableCost, split_bytes, whole_row_bytes};
 pub(crate) use groups::CpuGroups;
 use schedule::Caches;
 
-use crate::platform::memory::Mapping;
+use crate::platform::memory::ZeroedPages;
 use crate::platform::{Workers, lock, processor};
 
 /// What a solver keeps of the CPU between solves.
@@ -34,7 +34,7 @@ pub(crate) struct Cpu {
     name: OnceLock<(usize, String)>,
     /// A row with fewer updates runs on one thread, as it is done before a second would wake.
     least_parallel_cells: u64,
-    kept: Mutex<Option<Mapping>>,
+    kept: Mutex<Option<ZeroedPages>>,
 }
 
 impl Cpu {

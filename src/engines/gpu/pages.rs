@@ -11,15 +11,15 @@ use super::staging;
 use super::stream::{Download, MOST_IN_FLIGHT, Stream};
 use crate::Result;
 use crate::base::Flow;
-use crate::platform::memory::{Lease, Mapping, map_anonymous};
+use crate::platform::memory::{Lease, ZeroedPages, map_anonymous};
 
 pub(super) struct Pages<'a> {
     pub sharding: Sharding,
     buffers: Vec<wgpu::Buffer>,
     rises: Vec<wgpu::Buffer>,
-    parked: HashMap<Page, Mapping>,
+    parked: HashMap<Page, ZeroedPages>,
     /// Mappings kept for reuse, since faulting in fresh memory costs more than the transfer.
-    spare: Vec<Mapping>,
+    spare: Vec<ZeroedPages>,
     /// Pieces that are not yet in their mappings, oldest first.
     arriving: VecDeque<(Download, Transfer)>,
     lease: Lease<'a>,
@@ -85,7 +85,7 @@ impl<'a> Pages<'a> {
         Ok(())
     }
 
-    fn map_shard(&mut self) -> Result<Mapping> {
+    fn map_shard(&mut self) -> Result<ZeroedPages> {
         self.lease.grow(self.sharding.shard_bytes)?;
         map_anonymous(self.sharding.shard_bytes)
     }

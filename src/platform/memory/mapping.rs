@@ -1,10 +1,10 @@
 //! Large blocks of zeroed memory, aligned for any cell, for which the caller holds a lease.
 
-pub(crate) use target::{Mapping, map_anonymous};
+pub(crate) use target::{ZeroedPages, map_anonymous};
 
 #[cfg(not(target_family = "wasm"))]
 mod target {
-    pub(crate) use memmap2::MmapMut as Mapping;
+    pub(crate) use memmap2::MmapMut as ZeroedPages;
 
     use crate::Result;
     use crate::platform::memory::allocate::refused;
@@ -13,8 +13,8 @@ mod target {
     #[cfg(target_os = "linux")]
     const LEAST_HUGE: u64 = 4 << 20;
 
-    pub(crate) fn map_anonymous(bytes: u64) -> Result<Mapping> {
-        let map = usize::try_from(bytes).ok().and_then(|length| Mapping::map_anon(length).ok());
+    pub(crate) fn map_anonymous(bytes: u64) -> Result<ZeroedPages> {
+        let map = usize::try_from(bytes).ok().and_then(|length| ZeroedPages::map_anon(length).ok());
         let map = map.ok_or_else(|| refused(bytes))?;
         #[cfg(target_os = "linux")]
         if bytes >= LEAST_HUGE {
@@ -33,9 +33,9 @@ mod target {
     use crate::Result;
     use crate::platform::memory::allocate::{refused, reserve_exact};
 
-    pub(crate) struct Mapping(Vec<u64>, usize);
+    pub(crate) struct ZeroedPages(Vec<u64>, usize);
 
-    impl Deref for Mapping {
+    impl Deref for ZeroedPages {
         type Target = [u8];
 
         fn deref(&self) -> &[u8] {
@@ -43,16 +43,16 @@ mod target {
         }
     }
 
-    impl DerefMut for Mapping {
+    impl DerefMut for ZeroedPages {
         fn deref_mut(&mut self) -> &mut [u8] {
             &mut bytemuck::cast_slice_mut(&mut self.0)[..self.1]
         }
     }
 
-    pub(crate) fn map_anonymous(bytes: u64) -> Result<Mapping> {
+    pub(crate) fn map_anonymous(bytes: u64) -> Result<ZeroedPages> {
         let (length, mut words) = (usize::try_from(bytes).map_err(|_| refused(bytes))?, Vec::new());
         reserve_exact(&mut words, length.div_ceil(8))?;
         words.resize(length.div_ceil(8), 0);
-        Ok(Mapping(words, length))
+        Ok(ZeroedPages(words, length))
     }
 }

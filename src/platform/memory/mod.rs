@@ -11,4 +11,4 @@ pub(crate) use account::{Lease, Memory, most_threads};
 pub(crate) use allocate::reserve_exact;
 #[cfg(feature = "cli")]
 pub(crate) use allocate::{is_refusable, map_large_lists};
-pub(crate) use mapping::{Mapping, map_anonymous};
+pub(crate) use mapping::{ZeroedPages, map_anonymous};
