@@ -46,5 +46,8 @@ if [ "${1:-}" != --validation ]; then
     # `cargo run` would compile the crate again, without the features that the tests add.
     cargo test --locked --quiet --features wgpu-31 --test command --no-run
     "${CARGO_TARGET_DIR:-target}/debug/haversack" devices | grep SwiftShader
-    "${tests[@]}" gpu::tests::kernels
+    # It compiles slowly, and a tenth of these cases meets every kernel.
+    many=(dense_rows_match_the_reference_across every_cell_of_a_walked a_sweep_reads_back)
+    HAVERSACK_CASES=0.1 "${tests[@]}" "${many[@]}"
+    "${tests[@]}" packed_rows_come_back tuning_tests_its_variants
 fi

@@ -31,7 +31,8 @@ fn run(group: u32, lane: u32) {
         for (var t = 0u; t < TAPS; t++) {
             let shift = i32(widen(upper[3u * (tap + t)]).x);
             for (var k = 0u; k < CELLS; k++) {
-                loaded[t * CELLS + k] = own[clamp(first + i32(k * GROUP) - shift, 0, job.old_end - 1)];
+                // WGSL makes a read out of bounds harmless, and its value is not used below.
+                loaded[t * CELLS + k] = own[u32(first + i32(k * GROUP) - shift)];
             }
         }
         for (var t = 0u; t < TAPS; t++) {

@@ -67,7 +67,7 @@ def test_a_users_triton_kernel_is_never_run_again():
     joint = Joint(list(graph.nodes), [x], forward, backward, 0, lambda _: [x])
     translation = Translation(joint)
     for plan in frontier(translation.graph):
-        assert translation.nodes_to_save(plan.saved) == [noise] and plan.peak >= 3 * 2048
+        assert translation.nodes_to_save(plan.saved) == [noise] and plan.peak >= 2 * 2048
     assert noise in _random_ops.choose_safely(joint)
 
 

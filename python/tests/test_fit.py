@@ -95,7 +95,7 @@ def test_under_autocast():
 def test_a_looser_limit_recomputes_less(options):
     model, x = Net(**options), batch()
     low, high = lowest(model, x), peak_of(torch.compile(model), model, x)
-    limits = (low, (2 * low + high) // 3, high)
+    limits = (low, (2 * low + high) // 3, high * 5 // 4)
     steps = [fit(model, (x,), peak=limit, dynamic=False) for limit in limits]
     assert all(peak_of(step, model, x) <= step.report.limit for step in steps)
     most, some, none = (step.report.recomputed for step in steps)

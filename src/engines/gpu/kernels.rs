@@ -11,7 +11,7 @@ pub(super) const GROUP: u32 = 256;
 /// Cells for each invocation of `row.wgsl`: one word of decision bits.
 pub(super) const ROW_CELLS: u32 = 32;
 /// Cells for each invocation of `group.wgsl`, and the alternatives whose loads it issues together.
-pub(super) const GROUP_CELLS: u32 = 4;
+pub(super) const GROUP_CELLS: u32 = 8;
 pub(super) const GROUP_TAPS: u32 = 4;
 /// The most items in a single-column walk. Each extra item doubles the loads.
 pub(super) const MOST_PLAIN_FUSED: u32 = 4;
