@@ -46,8 +46,7 @@ if [ "${1:-}" != --validation ]; then
     # `cargo run` would compile the crate again, without the features that the tests add.
     cargo test --locked --quiet --features wgpu-31 --test command --no-run
     "${CARGO_TARGET_DIR:-target}/debug/haversack" devices | grep SwiftShader
-    # It compiles slowly, and a tenth of these cases meets every kernel.
-    many=(dense_rows_match_the_reference_across every_cell_of_a_walked a_sweep_reads_back)
-    HAVERSACK_CASES=0.1 "${tests[@]}" "${many[@]}"
-    "${tests[@]}" packed_rows_come_back tuning_tests_its_variants
+    # It is slow, and these cases meet every kernel for plain rows.
+    HAVERSACK_CASES=0.1 "${tests[@]}" every_cell_of_a_walked a_sweep_reads_back
+    "${tests[@]}" across_tiny_shards packed_rows_come_back tuning_tests_its_variants
 fi

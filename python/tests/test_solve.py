@@ -156,7 +156,10 @@ def test_quantities_and_sweeps():
 
 def test_limits_return_the_best_so_far_and_progress_is_reported():
     seen = []
-    s = haversack.solve(*eval(LONG), algorithm="hirschberg", time_limit=6, progress=seen.append)
+    values, weights, capacity = eval(LONG)
+    problem = values[:40_000], weights[:40_000], capacity
+    options = {"algorithm": "hirschberg", "backend": "cpu", "time_limit": 1.5}
+    s = haversack.solve(*problem, **options, progress=seen.append)
     assert s.status == "time_limit" and not s.optimal and 0 < s.value < s.upper_bound
     assert seen and seen[-1].cells >= seen[0].cells and 0 <= seen[-1].fraction < 1
 
