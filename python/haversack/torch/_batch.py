@@ -1,8 +1,7 @@
 """A call's arguments, as far as they decide which plan can serve it."""
 
-import contextlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import torch
@@ -57,9 +56,11 @@ class Batch:
             for tensor, shape in enumerate(self.sizes)
         )
 
-    @contextlib.contextmanager
-    def prepared(self, dimensions: Dimensions) -> Iterator["Batch"]:
-        """The same call with those dimensions dynamic, and with tokens and masks in one layout.
+    def pass_to(self, function: Callable[..., Any]) -> Any:
+        return function(*self.arguments, **self.options)
+
+    def pass_to_compiled(self, function: Callable[..., Any], dimensions: Dimensions) -> Any:
+        """Calls `function` with those dimensions dynamic, and tokens and masks in one layout.
 
         Dynamo would otherwise compile again for a slice, or for labels that are the inputs.
         """
@@ -85,10 +86,11 @@ class Batch:
 
         with patches.varying(varies):
             options = {name: plain(value) for name, value in self.options.items()}
-            yield Batch(tuple(map(plain, self.arguments)), options)
+            result = function(*map(plain, self.arguments), **options)
         for original, copy in copies:
             if runtime.times_changed(copy):
                 original.copy_(copy)
+        return result
 
 
 def _is_cast(device: str) -> bool:

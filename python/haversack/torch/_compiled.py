@@ -101,21 +101,21 @@ class Compiled:
         }
         _store.write(key, entries)
 
-    def recall(self, key: str) -> StepPlan:
+    def recall(self, key: str) -> dict[Graph, Plan]:
         """Adopts the plans that were stored under `key`, and their places in PyTorch's caches."""
         for name, (cache_key, planned) in (_store.read(key) or {}).items():
             self._entries[name] = entry = _Entry(cache_key, [])
             for fields, plan in planned:
                 entry.graphs.append(graph := self._known(Graph.from_fields(*fields)))
                 self._plans[graph] = Plan(*plan)
-        return StepPlan((), dict(self._plans))
+        return dict(self._plans)
 
     def takes(self, rehearsal: Rehearsal) -> bool:
         """Whether its batch needs no compile. The step is run up to its last graph to find out."""
         self._calls, self._is_probing, self.rehearsal = [], True, rehearsal
         try:
             with torch.compiler.set_stance("fail_on_recompile"), compiler.never_falling_back():
-                self._call(rehearsal.arguments())
+                rehearsal.arguments().pass_to_compiled(self._function, self._dimensions)
         except _LastGraphReached:
             pass
         except RuntimeError as error:
@@ -126,14 +126,10 @@ class Compiled:
             self._is_probing, self.rehearsal = False, None
         return True
 
-    def _call(self, batch: Batch) -> Any:
-        with batch.prepared(self._dimensions) as call:
-            return self._function(*call.arguments, **call.options)
-
     def __call__(self, batch: Batch) -> Any:
         self._calls, compiles = [], self.compiles
         with compiler.never_falling_back():
-            result = self._call(batch)
+            result = batch.pass_to_compiled(self._function, self._dimensions)
         if not self.rehearsal:
             self._warn_of_changes()
             if self.compiles > compiles:

@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from . import _devices, _outputs, _store, _tightening
@@ -86,7 +87,7 @@ class Fitting:
         plain = compiler.compile_plainly(with_own_code(self._function), self._settings.mode)
         for measures in (False, False, True):
             with compiler.never_falling_back():
-                peak = self._run(lambda it: plain(*it.arguments, **it.options), measures=measures)
+                peak = self._run(lambda it: it.pass_to(plain), measures=measures)
         if math.isinf(peak := self._ranks.highest(peak)):
             raise MemoryError(
                 "a plain compile runs out of memory, so there is no peak to take a share of. "
@@ -119,11 +120,7 @@ class Fitting:
 
     def uncompiled(self, batch: Batch, limit: int) -> Fitted | None:
         """The plain step, if it keeps to `limit`."""
-        function = self._function
-
-        def step(batch: Batch) -> Any:
-            return function(*batch.arguments, **batch.options)
-
+        step = partial(Batch.pass_to, function=self._function)
         if (peak := self._rehearsal.run(step, measures=True)) > limit:
             return None
         size = int(peak)
@@ -138,7 +135,7 @@ class Fitting:
         arguments = self._function, self._settings.mode, dimensions, int(limit / overshoot)
         compiled: Compiled | None = Compiled(*arguments)
         assert compiled
-        recalled, tried = compiled.recall(key).plans, list[tuple[Trial, Compiled]]()
+        recalled, tried = compiled.recall(key), list[tuple[Trial, Compiled]]()
         while self._ranks.any(compiled is not None):
             if compiled is None:
                 # Other ranks are still trying plans, and their steps may communicate with ours.

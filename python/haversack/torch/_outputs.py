@@ -30,7 +30,7 @@ def tensors_in(tree: Any, objects: int = 0) -> Iterator[Tensor]:
         if isinstance(leaf, Tensor):
             yield leaf
         elif not isinstance(leaf, nn.Module | type):
-            yield from tensors_in(list(_parts(leaf).values()), objects) if _parts(leaf) else ()
+            yield from tensors_in(list(_parts(leaf).values()), objects)
             if objects and hasattr(leaf, "__dict__"):
                 yield from tensors_in(vars(leaf), objects - 1)
 
