@@ -243,6 +243,11 @@ impl<S: Ord> Proof<'_, S> {
         self.bound < self.least
     }
 
+    /// The bound in another problem's values, or the least number if there is no selection at all.
+    pub fn restated_bound(&self, restate: impl FnOnce(i128) -> i128) -> i128 {
+        if self.is_exhausted() { i128::MIN } else { restate(self.bound()) }
+    }
+
     pub fn status(&self) -> Status {
         match self.selections().next_back() {
             None if self.is_exhausted() => Status::Infeasible,

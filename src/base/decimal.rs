@@ -81,6 +81,24 @@ impl Decimal {
         magnitude.unwrap_or(i128::MAX) * if self.is_negative() { -1 } else { 1 }
     }
 
+    /// The number in units of `10^place`, if that is a whole number which fits.
+    pub(crate) fn exact_units(self, place: i32) -> Option<i128> {
+        let units = self.signed_units(place, Round::Down);
+        (self.is_multiple_of_place(place) && units.abs() < i128::MAX).then_some(units)
+    }
+
+    /// The power of ten of the finest digit among the numbers, unless all are 0.
+    pub(crate) fn finest_place(numbers: impl Iterator<Item = Self>) -> Option<i32> {
+        numbers.filter(|it| !it.is_zero()).map(Self::last_place).min()
+    }
+
+    /// The sum of each number times its copies, exact if its digits can be held.
+    pub(crate) fn total(terms: impl Iterator<Item = (Self, u64)>, round: Round) -> Self {
+        terms.fold(Self::ZERO, |sum, (each, copies)| {
+            sum.plus(each.times(copies.into(), round), round)
+        })
+    }
+
     /// As `from_str`, without the cost of a message.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         parse(text)

@@ -16,7 +16,7 @@ use super::selection::{self, Claim, Notation};
 use super::{output, phrases, summary, table, terminal};
 use crate::formats::Instance;
 use crate::model::Demand;
-use crate::{Decimal, Selection, Sense, Solver, Status};
+use crate::{Decimal, Selection, Solver, Status, Tally};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -72,10 +72,8 @@ pub fn run(args: &CheckArgs) -> Fallible {
     let bytes = input::load(&input::bare_reader(&args.solver), &args.solution)?;
     let is_table = args.notation.is_none() && selection::is_annotated(&bytes);
     let reader = args.input.reader(&args.solver).defer_doubts().keep_tables(is_table);
-    let instance = args
-        .input
-        .read(&reader, &args.rules.rules(args.capacity.capacity.as_ref()), true)?
-        .remove(0);
+    let instance =
+        args.input.read_one(&reader, &args.rules.rules(args.capacity.capacity.as_ref()))?;
     instance.require_limit()?;
     let file = args.solution.display().to_string();
     let claim = match is_table {
@@ -83,6 +81,20 @@ pub fn run(args: &CheckArgs) -> Fallible {
         false => selection::read(file, bytes, args.notation, &instance, &args.solver)?,
     };
     check(args, &solver, &instance, &claim)
+}
+
+/// How a selection breaks the rule with this index.
+fn breach(instance: &Instance, index: usize, tally: &Tally) -> String {
+    let (rule, excess) = (&instance.model().rules()[index], -tally.slack);
+    match (rule.demand(), &tally.group) {
+        (Demand::Links(..), _) => instance.rule_text(index, tally.link.as_slice()),
+        (Demand::Together(_), Some(group)) => format!("{rule} (only some of {group})"),
+        (Demand::TotalPer { .. }, Some(group)) => format!("{rule}, by {excess} in {group}"),
+        (Demand::Slots { .. } | Demand::Bins { .. }, _) => {
+            format!("{rule} (no placing of the items keeps it)")
+        }
+        _ => format!("{rule}, by {excess}"),
+    }
 }
 
 fn check(args: &CheckArgs, solver: &Solver, instance: &Instance, claim: &Claim) -> Fallible {
@@ -96,36 +108,17 @@ fn check(args: &CheckArgs, solver: &Solver, instance: &Instance, claim: &Claim) 
     instance.confirm_selection(&Vec::from_iter(claim.picks.iter().map(|pick| pick.0)))?;
 
     let broken = Vec::from_iter(evaluation.broken().map(|rule| model.rules()[rule].to_string()));
-    let fault = match broken.is_empty() {
-        true => evaluation
-            .value
-            .and_then(|value| claim.fault_of_value(value))
-            .or_else(|| claim.fault_of_places(model)),
-        false => {
-            let each = evaluation.broken().map(|at| {
-                let (rule, tally) = (&model.rules()[at], &evaluation.tallies[at]);
-                match (rule.demand(), &tally.group) {
-                    (Demand::Links(..), _) => instance.rule_text(at, tally.link.as_slice()),
-                    (Demand::Together(_), Some(group)) => format!("{rule} (only some of {group})"),
-                    (Demand::TotalPer { .. }, Some(group)) => {
-                        format!("{rule}, by {} in {group}", -tally.slack)
-                    }
-                    (Demand::Slots { .. } | Demand::Bins { .. }, _) => {
-                        format!("{rule} (no placing of the items keeps it)")
-                    }
-                    _ => format!("{rule}, by {}", -tally.slack),
-                }
-            });
-            Some(format!("the selection breaks: {}", Vec::from_iter(each).join("; ")))
-        }
+    let fault = if broken.is_empty() {
+        let of_value = evaluation.value.and_then(|value| claim.fault_of_value(value));
+        of_value.or_else(|| claim.fault_of_places(model))
+    } else {
+        let each = evaluation.broken().map(|at| breach(instance, at, &evaluation.tallies[at]));
+        Some(format!("the selection breaks: {}", Vec::from_iter(each).join("; ")))
     };
     let (is_proved, best) =
         (outcome.status() == Status::Optimal, outcome.best().and_then(Selection::value));
-    let is_minimised = matches!(model.objective(), Some((Sense::Minimize, _)));
     let short_of = |other: Option<Decimal>| {
-        let lead = other
-            .zip(evaluation.value)
-            .map(|(other, own)| if is_minimised { own.minus(other) } else { other.minus(own) });
+        let lead = other.zip(evaluation.value).map(|(other, own)| model.lead(other, own));
         lead.unwrap_or_default().max(Decimal::ZERO)
     };
     let (shortfall, at_worst) =
@@ -143,7 +136,7 @@ fn check(args: &CheckArgs, solver: &Solver, instance: &Instance, claim: &Claim) 
             best_is_optimal: is_proved,
             best_status: outcome.status().to_string(),
             bound: outcome.bound().map(number),
-            upper_bound: outcome.bound().filter(|_| !is_minimised).map(number),
+            upper_bound: outcome.bound().filter(|_| !model.is_minimised()).map(number),
             shortfall: number(shortfall),
             gap,
             tolerance: number(outcome.tolerance()),
@@ -162,7 +155,9 @@ fn check(args: &CheckArgs, solver: &Solver, instance: &Instance, claim: &Claim) 
         };
         let mut fields = vec![summary::read_field(&args.input.name(), instance), claim.field()];
         fields.extend(summary::rule_fields(instance, &evaluation));
-        fields.extend(summary::place_fields(instance, &evaluation));
+        fields.extend(
+            summary::place_fields(instance, &evaluation).into_iter().filter(|_| fault.is_none()),
+        );
         fields.extend(summary::value(instance, &evaluation).map(|value| ("Value", value)));
         fields.extend(match outcome.best() {
             Some(selection) => best.map(|best| {

@@ -89,10 +89,7 @@ pub fn run(args: &GenerateArgs) -> Fallible {
         .groups(args.groups)
         .small_share(args.small_share)
         .epsilon(args.epsilon);
-    let problem = generate(
-        args.range.into_iter().fold(generator, Generator::range),
-        args.class,
-        args.capacity,
-    )?;
+    let generator = args.range.into_iter().fold(generator, Generator::range);
+    let problem = generate(generator, args.class, args.capacity)?;
     destination.write(|out| write_common(&problem, out))
 }

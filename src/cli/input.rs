@@ -66,11 +66,8 @@ pub struct InputArgs {
 
 impl InputArgs {
     pub fn name(&self) -> String {
-        if is_standard_stream(&self.file) {
-            "standard input".into()
-        } else {
-            self.file.display().to_string()
-        }
+        let path = self.file.display();
+        if is_standard_stream(&self.file) { "standard input".into() } else { path.to_string() }
     }
 
     pub fn reader(&self, solver: &SolverArgs) -> Reader {
@@ -88,56 +85,46 @@ impl InputArgs {
         self.totals.into_iter().fold(reader, Reader::totals)
     }
 
-    /// The instance that `--instance` names, or else all. With `only_one`, several are an error.
-    fn chosen(&self, mut all: Vec<Instance>, only_one: bool) -> Fallible<Vec<Instance>> {
-        let (file, count) = (self.name(), all.len());
-        let Some(wanted) = &self.instance else {
-            let several = || {
-                Failure::Usage(format!("{file} holds {count} instances; pick one with --instance"))
-            };
-            return if only_one && count > 1 { Err(several()) } else { Ok(all) };
-        };
-        let by_number =
-            || wanted.parse::<usize>().ok()?.checked_sub(1).filter(|&index| index < count);
-        match all.iter().position(|instance| instance.name() == Some(wanted)).or_else(by_number) {
-            Some(index) => Ok(vec![all.swap_remove(index)]),
-            None => Err(Failure::Usage(format!(
-                "{file} has no instance {wanted:?}; give a name, or a number from 1 to {count}"
-            ))),
-        }
-    }
-
-    /// Prints the warnings, as errors under `--strict`. `name` is the instance's, if it has others.
-    fn warn(&self, warnings: &[String], name: Option<&str>) -> Fallible {
-        let name = name.map(|name| format!("{name}: ")).unwrap_or_default();
-        let level = if self.strict { "error" } else { "warning" };
-        warnings.iter().for_each(|warning| terminal::note(&format!("{level}: {name}{warning}")));
-        if self.strict && !warnings.is_empty() {
-            return Err(Failure::Usage(format!(
-                "{} may hold a rule that was not used, and --strict refuses that",
-                self.name()
-            )));
-        }
-        Ok(())
-    }
-
-    /// Reads the instances to be solved. It does not check that they have a capacity.
+    /// The instance that `--instance` names, or else all. With `only_one`, several are an error. It does
+    /// not check that they have a capacity.
     pub fn read(&self, reader: &Reader, rules: &Rules, only_one: bool) -> Fallible<Vec<Instance>> {
-        let all = reader.instances(&self.name(), load(reader, &self.file)?, rules)?;
-        let all = self.chosen(all, only_one)?;
-        for instance in &all {
-            self.warn(instance.warnings(), instance.name().filter(|_| all.len() > 1))?;
+        let file = self.name();
+        let mut all = reader.instances(&file, load(reader, &self.file)?, rules)?;
+        let (count, usage) =
+            (all.len(), |trouble: String| Failure::Usage(format!("{file} {trouble}")));
+        if let Some(wanted) = &self.instance {
+            let by_number = wanted.parse::<usize>().ok().filter(|it| (1..=count).contains(it));
+            let index =
+                all.iter().position(|it| it.name() == Some(wanted)).or(by_number.map(|it| it - 1));
+            let missing =
+                format!("has no instance {wanted:?}; give a name, or a number from 1 to {count}");
+            all = vec![all.swap_remove(index.ok_or(usage(missing))?)];
+        } else if only_one && count > 1 {
+            return Err(usage(format!("holds {count} instances; pick one with --instance")));
+        }
+        let level = if self.strict { "error" } else { "warning" };
+        for instance in all.iter().filter(|it| !it.warnings().is_empty()) {
+            let name = instance.name().filter(|_| all.len() > 1).map(|it| format!("{it}: "));
+            let prefix = format!("{level}: {}", name.unwrap_or_default());
+            instance.warnings().iter().for_each(|it| terminal::note(&format!("{prefix}{it}")));
+            if self.strict {
+                return Err(usage(
+                    "may hold a rule that was not used, and --strict refuses that".into(),
+                ));
+            }
         }
         Ok(all)
+    }
+
+    pub fn read_one(&self, reader: &Reader, rules: &Rules) -> Fallible<Instance> {
+        Ok(self.read(reader, rules, true)?.remove(0))
     }
 }
 
 /// A reader with only the memory limit set, and none of the flags that describe the problem's file.
 pub fn bare_reader(solver: &SolverArgs) -> Reader {
-    solver
-        .memory_limit
-        .into_iter()
-        .fold(Reader::new().advisor(InFlags), Reader::process_memory_limit)
+    let reader = Reader::new().advisor(InFlags);
+    solver.memory_limit.into_iter().fold(reader, Reader::process_memory_limit)
 }
 
 pub fn load(reader: &Reader, path: &Path) -> crate::Result<Vec<u8>> {

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::Decimal;
-use crate::formats::{MOST_CELL_BYTES, json_elements};
+use crate::formats::{MOST_CELL_BYTES, json_elements, quoted};
 
 /// A parse error: its line, if known, and its message.
 pub type Complaint = (Option<u64>, String);
@@ -62,12 +62,8 @@ fn headed(text: &str) -> Option<ListingLayout<'static>> {
     let (index, quantity) = (column("index"), column("quantity").or(column("count")));
     // As `solve --top` writes it.
     let rank = column("rank").filter(|&at| at == 0 && index == Some(1));
-    Some(ListingLayout::Csv {
-        key: index.or(column("name"))?,
-        by_name: index.is_none(),
-        quantity,
-        rank,
-    })
+    let key = index.or(column("name"))?;
+    Some(ListingLayout::Csv { key, by_name: index.is_none(), quantity, rank })
 }
 
 impl<'a> Listing<'a> {
@@ -90,18 +86,13 @@ impl<'a> Listing<'a> {
         }
         let list =
             serde_json::from_str::<&RawValue>(text).ok().filter(|list| list.get().starts_with('['));
-        let is_numeric = || {
-            !of_names
-                && text
-                    .split(is_separator)
-                    .all(|word| word.is_empty() || word.parse::<Decimal>().is_ok())
+        let is_number = |word: &str| word.is_empty() || word.parse::<Decimal>().is_ok();
+        let layout = match (list, headed(text)) {
+            (Some(list), _) => ListingLayout::Json { list, counts: None, is_ours: false },
+            (_, Some(headed)) => headed,
+            _ if !of_names && text.split(is_separator).all(is_number) => ListingLayout::Numbers,
+            _ => ListingLayout::Lines,
         };
-        let layout = list
-            .map(|list| ListingLayout::Json { list, counts: None, is_ours: false })
-            .or_else(|| headed(text))
-            .unwrap_or_else(|| {
-                if is_numeric() { ListingLayout::Numbers } else { ListingLayout::Lines }
-            });
         Ok(Self { text, layout, claimed: None })
     }
 
@@ -129,21 +120,12 @@ impl<'a> Listing<'a> {
                     let row = row.map_err(|error| (None, error.to_string()))?;
                     let line = row.position().map(csv::Position::line);
                     if rank.and_then(|column| row.get(column)).is_some_and(|rank| rank != "1") {
-                        return Err((
-                            line,
-                            "this lists several selections; keep the rows of rank 1".into(),
-                        ));
+                        let advice = "this lists several selections; keep the rows of rank 1";
+                        return Err((line, advice.into()));
                     }
                     let copies = quantity.and_then(|column| row.get(column)).unwrap_or("1");
-                    let bad_copies = |_| {
-                        (
-                            line,
-                            format!(
-                                "expected a quantity, found {:?}",
-                                String::from_iter(copies.chars().take(60))
-                            ),
-                        )
-                    };
+                    let bad_copies =
+                        |_| (line, format!("expected a quantity, found {}", quoted(copies)));
                     visit(line, row.get(key).unwrap_or(""), copies.parse().map_err(bad_copies)?)
                 })
             }

@@ -40,8 +40,7 @@ pub struct PlanArgs {
 pub fn run(args: &PlanArgs) -> Fallible {
     let solver = args.solver.builder().build()?;
     let rules = args.rules.rules(args.capacity.capacity.as_ref());
-    let instance =
-        args.input.read(&args.input.reader(&args.solver).defer_doubts(), &rules, true)?.remove(0);
+    let instance = args.input.read_one(&args.input.reader(&args.solver).defer_doubts(), &rules)?;
     instance.require_limit()?;
     let (problem, items) = (instance.problem(None).ok(), instance.model().len());
     let held = system::resident().total();
@@ -87,10 +86,8 @@ pub fn run(args: &PlanArgs) -> Fallible {
         needs += ", which shares the host's";
     }
     if plan.parked_bytes > 0 {
-        needs += &format!(
-            "; {} of the host's are rows that it has no room for",
-            Bytes(plan.parked_bytes)
-        );
+        let parked = Bytes(plan.parked_bytes);
+        needs += &format!("; {parked} of the host's are rows that it has no room for");
     }
     let updates = |cells: u64| format!("{} cell updates", text::count(cells as f64));
     let time = match (plan.time, plan.cells) {
@@ -101,13 +98,11 @@ pub fn run(args: &PlanArgs) -> Fallible {
         (None, Some(cells)) => format!("{about} {}, at a rate that cannot be measured here", updates(cells)),
         _ => "not known in advance: most instances take under a second, and --time-limit bounds the rest".into(),
     };
+    let caveat = if is_software { SOFTWARE } else { "" };
     output::print(table::fields(&[
         ("Read", format!("{}: {} items ({})", args.input.name(), items, instance.reading())),
         ("Method", format!("{}, on {} open items", plan.method, plan.open_items)),
-        (
-            "Device",
-            format!("{}: {}{}", plan.backend, plan.device, if is_software { SOFTWARE } else { "" }),
-        ),
+        ("Device", format!("{}: {}{caveat}", plan.backend, plan.device)),
         ("Memory", needs),
         ("Time", time),
         ("Fits", if verdict.is_ok() { "yes" } else { "not here" }.into()),

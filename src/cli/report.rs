@@ -8,10 +8,11 @@ use serde_json::value::RawValue;
 use super::input::Account;
 use super::json::{Each, Pairs, number};
 use super::reversal::{Reversal, ReversalReport};
-use super::{output, phrases, text};
+use super::text::spreadsheet_text;
+use super::{output, phrases};
 use crate::formats::{BIN, Instance, SLOT};
 use crate::model::COUNT;
-use crate::{Decimal, Evaluation, Outcome, Place, Selection, Sense, Status};
+use crate::{Evaluation, Outcome, Place, Selection, Status};
 
 type JsonNumber = Option<Box<RawValue>>;
 
@@ -131,35 +132,22 @@ impl<'a> TotalsReport<'a> {
         };
         let slot = |slot: &'a Place| {
             let index = slot.items.first().map(|it| it.0);
-            SlotReport {
-                slot: &slot.name,
-                index,
-                name: index.and_then(|it| instance.item_name(it)),
-            }
+            let name = index.and_then(|it| instance.item_name(it));
+            SlotReport { slot: &slot.name, index, name }
         };
         let bin = |(bin, place): (usize, &Place)| {
             let (selected, counts): (Vec<_>, _) = place.items.iter().copied().unzip();
-            let names = instance
-                .item_name(0)
-                .map(|_| selected.iter().filter_map(|&it| instance.item_name(it)).collect());
+            let names = selected.iter().filter_map(|&it| instance.item_name(it));
+            let names = instance.item_name(0).map(|_| names.collect());
+            let counts = instance.has_quantities().then_some(counts);
             let (load, size) = place.load.map(|it| (number(it.0), number(it.1)))?;
-            Some(BinReport {
-                bin,
-                size,
-                load,
-                selected,
-                counts: instance.has_quantities().then_some(counts),
-                names,
-            })
+            Some(BinReport { bin, size, load, selected, counts, names })
         };
         Self {
             slots: evaluation.into_iter().flat_map(slots).map(slot).collect(),
             bins: (1..).zip(evaluation.into_iter().flat_map(bins)).filter_map(bin).collect(),
             value: evaluation.and_then(|evaluation| evaluation.value).map(number),
-            weight: evaluation
-                .zip(weight)
-                .and_then(|(evaluation, weight)| evaluation.total(weight))
-                .map(number),
+            weight: evaluation.and_then(|it| it.total(weight?)).map(number),
             capacity: instance.capacity().map(number),
             totals: evaluation.map(|it| {
                 Pairs(it.totals.iter().map(|(name, total)| (&**name, number(*total))).collect())
@@ -186,11 +174,11 @@ pub fn picks(selection: &Selection) -> impl Iterator<Item = (usize, u64)> + Clon
     selection.selected().iter().copied().zip(selection.counts().iter().copied())
 }
 
-pub fn slots(evaluation: &Evaluation) -> impl Iterator<Item = &Place> {
+pub fn slots(evaluation: &Evaluation) -> impl Iterator<Item = &Place> + Clone {
     evaluation.tallies.iter().flat_map(|tally| &tally.places).filter(|place| place.load.is_none())
 }
 
-pub fn bins(evaluation: &Evaluation) -> impl Iterator<Item = &Place> {
+pub fn bins(evaluation: &Evaluation) -> impl Iterator<Item = &Place> + Clone {
     evaluation.tallies.iter().flat_map(|tally| &tally.places).filter(|place| place.load.is_some())
 }
 
@@ -251,9 +239,7 @@ impl Solved<'_> {
             names,
             optimal: status == Status::Optimal,
             bound: bound.map(number),
-            upper_bound: bound
-                .filter(|_| matches!(model.objective(), Some((Sense::Maximize, _))))
-                .map(number),
+            upper_bound: bound.filter(|_| !model.is_minimised()).map(number),
             status: status.to_string(),
             stopped_by: outcome.stopped_by().filter(|_| is_last).map(|limit| limit.to_string()),
             no_more: self.is_ranked.then_some(is_last && outcome.is_exhausted()),
@@ -285,57 +271,36 @@ impl Solved<'_> {
         }
         let (has_names, mut writer) =
             (instance.item_name(0).is_some(), csv::Writer::from_writer(out));
-        let mut row = |[rank, index, name, quantity]: [&str; 4], columns: Vec<String>| {
-            let before = [self.is_ranked.then_some(rank), Some(index), has_names.then_some(name)]
-                .into_iter()
-                .flatten();
-            let cells = before
-                .chain(columns.iter().map(String::as_str))
-                .chain(instance.has_quantities().then_some(quantity));
-            writer.write_record(cells).map_err(output::csv_error)
+        let [has_slots, has_bins] = self.has_places();
+        // Our columns, of which the first three stand before the table's.
+        let ours = ["rank", "index", "name", SLOT, BIN, "quantity"];
+        let are_written =
+            [self.is_ranked, true, has_names, has_slots, has_bins, instance.has_quantities()];
+        let mut row = |ours: [&str; 6], theirs: Vec<String>| {
+            let written = |at: usize| are_written[at].then_some(ours[at]);
+            let cells = (0..3).filter_map(written).chain(theirs.iter().map(String::as_str));
+            writer.write_record(cells.chain((3..6).filter_map(written))).map_err(output::csv_error)
         };
         // Rename a user's column that clashes with one of ours, so that `check` reads ours.
-        let has_places = self.has_places();
-        let places = || [SLOT, BIN].into_iter().zip(has_places).filter(|it| it.1).map(|it| it.0);
-        let heading = |name: &str| match ["rank", "index", "name", "quantity", COUNT]
-            .into_iter()
-            .chain(places())
-            .any(|ours| name.eq_ignore_ascii_case(ours))
-        {
+        let is_reserved = |it: &&str| (*it != SLOT || has_slots) && (*it != BIN || has_bins);
+        let reserved = || ours.into_iter().chain([COUNT]).filter(is_reserved);
+        let heading = |name: &str| match reserved().any(|ours| name.eq_ignore_ascii_case(ours)) {
             true => format!("{name} (the table's)"),
-            false => text::spreadsheet_text(name).into_owned(),
+            false => spreadsheet_text(name).into_owned(),
         };
-        row(
-            ["rank", "index", "name", "quantity"],
-            labels
-                .iter()
-                .map(|it| it.0)
-                .chain(numbers.iter().map(|it| it.0))
-                .map(heading)
-                .chain(places().map(Into::into))
-                .collect(),
-        )?;
+        let headings = labels.iter().map(|it| it.0).chain(numbers.iter().map(|it| it.0));
+        row(ours, headings.map(heading).collect())?;
         for (rank, selection) in (1..).zip(self.outcome.selections()) {
             for (index, count) in picks(selection) {
-                let groups = labels
-                    .iter()
-                    .map(|(_, labels)| text::spreadsheet_text(&labels.text(index)).into_owned());
-                let amounts =
-                    numbers.iter().map(|(_, column)| Decimal::to_string(&column.get(index)));
-                let places = [
-                    holding(slots(selection.evaluation()), index),
-                    holding(bins(selection.evaluation()), index),
-                ];
-                let places = places
-                    .iter()
-                    .zip(has_places)
-                    .filter(|it| it.1)
-                    .map(|it| text::spreadsheet_text(&place_names(it.0)).into_owned());
-                let name = text::spreadsheet_text(instance.item_name(index).unwrap_or(""));
-                row(
-                    [&format!("{rank}"), &index.to_string(), &name, &count.to_string()],
-                    groups.chain(amounts).chain(places).collect(),
-                )?;
+                let groups =
+                    labels.iter().map(|it| spreadsheet_text(&it.1.text(index)).into_owned());
+                let amounts = numbers.iter().map(|(_, column)| column.get(index).to_string());
+                let slot = place_names(&holding(slots(selection.evaluation()), index));
+                let bin = place_names(&holding(bins(selection.evaluation()), index));
+                let [name, slot] =
+                    [instance.item_name(index).unwrap_or(""), &slot].map(spreadsheet_text);
+                let [rank, number, count] = [rank, index as u64, count].map(|it| it.to_string());
+                row([&rank, &number, &name, &slot, &bin, &count], groups.chain(amounts).collect())?;
             }
         }
         writer.flush()

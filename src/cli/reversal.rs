@@ -8,12 +8,12 @@ use serde_json::value::RawValue;
 use super::json::number;
 use super::{phrases, text};
 use crate::formats::Instance;
-use crate::{Control, Decimal, Result, Selection, Solver, Status};
+use crate::{Control, Decimal, Result, Selection, Solver, Status, Why};
 
 /// The most changes that a summary names for one reversal.
 const MOST_NAMED: usize = 12;
 
-/// What is kept of a [`Why`](crate::Why), since there may be one for every item.
+/// What is kept of a [`Why`], since there may be one for every item.
 pub struct Reversal {
     pub item: usize,
     is_taken: bool,
@@ -64,29 +64,18 @@ impl Reversal {
     ) -> Result<Self> {
         let is_late = control.deadline.is_some_and(|deadline| Instant::now() >= deadline);
         let is_taken = best.selected().binary_search(&item).is_ok();
-        let unknown = Self {
-            item,
-            is_taken,
-            value: None,
-            loss: None,
-            status: Status::Unknown,
-            changes: Vec::new(),
-            conflict: Vec::new(),
-        };
-        if is_late || control.cancel.as_ref().is_some_and(|it| it.is_cancelled()) {
-            return Ok(unknown);
+        let (value, loss, changes, conflict) = Default::default();
+        let mut this =
+            Self { item, is_taken, value, loss, status: Status::Unknown, changes, conflict };
+        if !is_late && !control.cancel.as_ref().is_some_and(|it| it.is_cancelled()) {
+            let Why { loss, changes, outcome, .. } =
+                solver.why_with(instance.model(), best, item, control)?;
+            instance.confirm(&outcome)?;
+            (this.loss, this.changes, this.status) = (loss, changes, outcome.status());
+            this.value = outcome.best().and_then(Selection::value);
+            this.conflict = instance.conflict(&outcome);
         }
-        let why = solver.why_with(instance.model(), best, item, control)?;
-        instance.confirm(&why.outcome)?;
-        let (value, status) = (why.outcome.best().and_then(Selection::value), why.outcome.status());
-        Ok(Self {
-            value,
-            loss: why.loss,
-            status,
-            changes: why.changes,
-            conflict: instance.conflict(&why.outcome),
-            ..unknown
-        })
+        Ok(this)
     }
 
     pub fn report<'a>(&'a self, instance: &'a Instance) -> ReversalReport<'a> {
@@ -127,10 +116,9 @@ impl Reversal {
 
     pub fn sentence(&self, instance: &Instance) -> String {
         let side = |word: &str, sign: i128| {
-            let changes = self
-                .changes
-                .iter()
-                .filter(|it| it.1.signum() == sign && (it.0 != self.item || it.1 > 1));
+            let is_news =
+                |it: &&(usize, i128)| it.1.signum() == sign && (it.0 != self.item || it.1 > 1);
+            let changes = self.changes.iter().filter(is_news);
             let label = |&(item, copies): &(usize, i128)| {
                 phrases::copies_of(instance.item_label(item), copies.unsigned_abs())
             };
@@ -142,8 +130,7 @@ impl Reversal {
             }
         };
         let (name, cost) = (instance.item_label(self.item), self.cost(instance));
-        let reversal =
-            if self.is_taken { format!("leaving out {name}") } else { format!("taking {name}") };
-        format!("{reversal} {cost}{}{}", side("in", 1), side("out", -1))
+        let reversal = if self.is_taken { "leaving out" } else { "taking" };
+        format!("{reversal} {name} {cost}{}{}", side("in", 1), side("out", -1))
     }
 }

@@ -9,7 +9,7 @@ use super::args::SolverArgs;
 use super::input::bare_reader;
 use super::listing::{Complaint, Entry, Listing};
 use super::text::{counted, spreadsheet_text};
-use crate::formats::{CHOSEN, EditedPlan, Instance, Reader};
+use crate::formats::{CHOSEN, EditedPlan, Instance, Reader, quoted};
 use crate::model::Demand;
 use crate::platform::memory::Memory;
 use crate::{Decimal, Error, Model, Result};
@@ -52,13 +52,10 @@ impl Claim {
     /// A message if the file claims a value other than the true one.
     pub fn fault_of_value(&self, value: Decimal) -> Option<String> {
         // A fractional value was probably summed in floats, so allow a relative error of 1e-9.
-        let differs = |claimed: &Decimal| {
-            *claimed != value
-                && (([*claimed, value]
-                    .iter()
-                    .all(|number| (*number).max(-*number).to_u64().is_some()))
-                    || (claimed.to_f64() / value.to_f64() - 1.0).abs() > 1e-9)
-        };
+        let is_whole = |number: Decimal| number.max(-number).to_u64().is_some();
+        let is_far = |claimed: Decimal| (claimed.to_f64() / value.to_f64() - 1.0).abs() > 1e-9;
+        let differs =
+            |&it: &Decimal| it != value && ((is_whole(it) && is_whole(value)) || is_far(it));
         let claimed = self.value.filter(differs)?;
         Some(format!("the selection is worth {value}, not the {claimed} that it claims"))
     }
@@ -204,12 +201,8 @@ fn resolve(
     };
     let (mut counts, mut entries) = (vec![0u64; count], 0);
     listing.visit(&mut |entry| {
-        let (index, copies) = pick(entries, &entry).map_err(|expected| {
-            (
-                entry.line,
-                format!("{expected}, found {:?}", String::from_iter(entry.text.chars().take(60))),
-            )
-        })?;
+        let complain = |expected| (entry.line, format!("{expected}, found {}", quoted(entry.text)));
+        let (index, copies) = pick(entries, &entry).map_err(complain)?;
         if let Some(total) = counts.get_mut(index) {
             *total = total.saturating_add(copies);
         }

@@ -67,11 +67,8 @@ pub struct SolveArgs {
 pub fn run(args: &SolveArgs) -> Fallible {
     let solver = args.solver.builder().gap(args.gap).verify(args.verify).build()?;
     let input = &args.input;
-    let output = args
-        .output
-        .as_ref()
-        .map(|path| AnswerFile::new(path, &input.file, args.json))
-        .transpose()?;
+    let output = args.output.as_ref().map(|path| AnswerFile::new(path, &input.file, args.json));
+    let output = output.transpose()?;
     let annotated =
         args.annotate.as_ref().map(|path| AnnotatedFile::new(path, &input.file)).transpose()?;
     if args.annotate.is_some() && args.annotate == args.output {
@@ -91,11 +88,12 @@ pub fn run(args: &SolveArgs) -> Fallible {
             let (outcome, reversals) = solve(args, &solver, instance)?;
             let peak_bytes = system::peak_resident().unwrap_or(outcome.stats().peak_bytes);
             let (is_ranked, is_detailed) = (args.top.is_some(), args.solver.is_curious());
+            let must_differ = args.differ.is_some();
             let solved = Solved {
                 instance,
                 outcome,
                 reversals,
-                must_differ: args.differ.is_some(),
+                must_differ,
                 is_ranked,
                 is_detailed,
                 peak_bytes,
@@ -113,23 +111,15 @@ pub fn run(args: &SolveArgs) -> Fallible {
     };
     let outcome = solve_all();
     // Say when nothing was written, so that an older file is not mistaken for this run's answer.
-    let is_telling = |path: &&&PathBuf| {
-        path.is_file() || matches!(outcome, Err(Failure::Infeasible(_) | Failure::Other(_)))
-    };
-    for path in paths
-        .iter()
-        .filter(|path| !is_written && !output::is_standard_stream(path))
-        .filter(is_telling)
-    {
-        let older = if path.is_file() {
-            ", and the file that is there is not this run's answer"
-        } else {
-            ""
-        };
-        terminal::note(&format!(
-            "note: wrote nothing to {}, since there is no selection{older}",
-            path.display()
-        ));
+    let is_unanswered = matches!(outcome, Err(Failure::Infeasible(_) | Failure::Other(_)));
+    for path in paths.iter().filter(|path| !is_written && !output::is_standard_stream(path)) {
+        let note =
+            format!("note: wrote nothing to {}, since there is no selection", path.display());
+        if path.is_file() {
+            terminal::note(&format!("{note}, and the file that is there is not this run's answer"));
+        } else if is_unanswered {
+            terminal::note(&note);
+        }
     }
     outcome
 }

@@ -19,11 +19,7 @@ pub fn value(instance: &Instance, evaluation: &Evaluation) -> Option<String> {
 }
 
 pub fn verdict(instance: &Instance, outcome: &Outcome, selection: &Selection) -> String {
-    let side = if matches!(instance.model().objective(), Some((Sense::Minimize, _))) {
-        "least"
-    } else {
-        "most"
-    };
+    let side = if instance.model().is_minimised() { "least" } else { "most" };
     let bound = format!("at {side} {}", selection.bound().unwrap_or_default());
     phrases::verdict(selection.status(), outcome.tolerance(), outcome.stats().verified, &bound)
 }
@@ -36,22 +32,16 @@ pub fn rule_fields(instance: &Instance, evaluation: &Evaluation) -> Fields {
             (Demand::TotalPer { .. }, Some(group)) => format!("{} in {group}", tally.total),
             _ => tally.total.to_string(),
         };
-        let slack = if tally.slack.is_negative() {
-            format!("broken by {}", -tally.slack)
-        } else {
-            format!("slack {}", tally.slack)
-        };
         let has_total = !matches!(
             rule.demand(),
             Demand::Links(..) | Demand::Together(_) | Demand::Slots { .. }
         );
-        match has_total {
-            true => [rule.to_string(), format!("total {total}"), slack],
-            false if tally.slack.is_negative() => {
-                [rule.to_string(), "broken".into(), String::new()]
-            }
-            false => [rule.to_string(), "kept".into(), String::new()],
-        }
+        let [total, slack] = match (has_total, tally.slack.is_negative()) {
+            (true, true) => [format!("total {total}"), format!("broken by {}", -tally.slack)],
+            (true, false) => [format!("total {total}"), format!("slack {}", tally.slack)],
+            (false, is_broken) => [if is_broken { "broken" } else { "kept" }.into(), String::new()],
+        };
+        [rule.to_string(), total, slack]
     });
     under("Rules", table::lines(rows, 3))
 }
@@ -63,23 +53,16 @@ fn under(label: &'static str, lines: impl Iterator<Item = String>) -> Fields {
 /// A line for each slot and each bin, with what goes into it.
 pub fn place_fields(instance: &Instance, evaluation: &Evaluation) -> Fields {
     let slot = |slot: &Place| {
-        [
-            slot.name.clone(),
-            slot.items.first().map_or("(empty)".into(), |it| instance.item_label(it.0)),
-        ]
+        let item = slot.items.first().map_or("(empty)".into(), |it| instance.item_label(it.0));
+        [slot.name.clone(), item]
     };
     let bin = |bin: &Place| {
         let load = bin.load.map(|(load, size)| format!("{load} of {size}")).unwrap_or_default();
-        [
-            bin.name.clone(),
-            load,
-            phrases::selected(bin.items.iter().copied(), |it| instance.item_name(it)),
-        ]
+        let items = phrases::selected(bin.items.iter().copied(), |it| instance.item_name(it));
+        [bin.name.clone(), load, items]
     };
-    let (slots, bins) =
-        (Vec::from_iter(slots(evaluation).map(slot)), Vec::from_iter(bins(evaluation).map(bin)));
-    [under("Slots", table::lines(slots.iter(), 2)), under("Bins", table::lines(bins.iter(), 3))]
-        .concat()
+    let slots = under("Slots", table::lines(slots(evaluation).map(slot), 2));
+    [slots, under("Bins", table::lines(bins(evaluation).map(bin), 3))].concat()
 }
 
 pub fn aim(instance: &Instance) -> String {
@@ -99,21 +82,19 @@ impl Solved<'_> {
 
     fn nearest(&self) -> Option<String> {
         let Nearest { column, below, above, is_proved } = self.outcome.nearest()?;
-        let is_exact = |&rule: &usize| {
-            matches!(
-                self.instance.model().rules()[rule].demand(),
-                Demand::Total { relation: Relation::Exactly, .. }
-            )
-        };
-        let (unit, doubt) = (
-            text::unit(self.instance.unit(column)),
-            if *is_proved { "" } else { " (as far as was found)" },
-        );
+        let mut bounds = self
+            .outcome
+            .conflict()
+            .iter()
+            .filter_map(|&it| self.instance.model().rules()[it].bound());
+        let is_limit = bounds.all(|it| it.1 != Relation::Exactly);
+        let unit = text::unit(self.instance.unit(column));
+        let doubt = if *is_proved { "" } else { " (as far as was found)" };
         Some(match (below, above) {
-            (None, Some(least)) if !self.outcome.conflict().iter().any(is_exact) => {
+            (None, Some(least)) if is_limit => {
                 format!("the smallest limit on {column} that would do is {least}{unit}{doubt}")
             }
-            (Some(most), None) if !self.outcome.conflict().iter().any(is_exact) => {
+            (Some(most), None) if is_limit => {
                 format!("the most {column} that can be had is {most}{unit}{doubt}")
             }
             _ => {
@@ -148,10 +129,8 @@ impl Solved<'_> {
             value(instance, evaluation).map(|value| ("Value", format!("{value} ({})", verdict()))),
         );
         fields.extend(rule_fields(instance, evaluation));
-        fields.push((
-            "Selected",
-            phrases::selected(picks(selection), |index| instance.item_name(index)),
-        ));
+        let selected = phrases::selected(picks(selection), |index| instance.item_name(index));
+        fields.push(("Selected", selected));
         fields.extend(place_fields(instance, evaluation));
         let reversals = if at == 0 { &self.reversals[..] } else { &[] };
         let unlisted = reversals.len().saturating_sub(phrases::MOST_LISTED);
@@ -166,32 +145,22 @@ impl Solved<'_> {
         let outcome = &self.outcome;
         match (outcome.status(), outcome.stopped_by()) {
             (Status::Infeasible, _) => {
-                let size = if outcome.is_conflict_smallest() {
-                    "a smallest conflict"
-                } else {
-                    "a conflict, perhaps not the smallest"
+                let size = match outcome.is_conflict_smallest() {
+                    true => "a smallest conflict",
+                    false => "a conflict, perhaps not the smallest",
                 };
-                let mut fields = vec![(
-                    "Status",
-                    format!("infeasible: no selection keeps the rules. This is {size}:"),
-                )];
-                fields.extend(
-                    self.instance.conflict(outcome).into_iter().map(|rule| ("Conflict", rule)),
-                );
-                fields.extend(self.nearest().map(|totals| ("Nearest", totals)));
-                fields
+                let status = format!("infeasible: no selection keeps the rules. This is {size}:");
+                let rules = self.instance.conflict(outcome).into_iter().map(|it| ("Conflict", it));
+                let nearest = self.nearest().map(|totals| ("Nearest", totals));
+                [("Status", status)].into_iter().chain(rules).chain(nearest).collect()
             }
             (Status::Unknown, _) => {
                 let bound = outcome.bound().map(|bound| ("Bound", bound.to_string()));
-                [("Status", format!("unknown: {}", self.failure()))]
-                    .into_iter()
-                    .chain(bound)
-                    .collect()
+                let status = ("Status", format!("unknown: {}", self.failure()));
+                [status].into_iter().chain(bound).collect()
             }
             _ if !self.is_ranked => Vec::new(),
-            _ if outcome.is_exhausted() => {
-                vec![("More", self.no_more())]
-            }
+            _ if outcome.is_exhausted() => vec![("More", self.no_more())],
             (_, Some(limit)) => {
                 vec![("More", format!("the list may lack some ({})", phrases::shortfall(limit)))]
             }

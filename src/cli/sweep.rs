@@ -18,7 +18,7 @@ use super::{phrases, summary, table, terminal, text};
 use crate::base::Round;
 use crate::formats::{Capacity, Instance, Measure, Rules};
 use crate::platform::memory::Memory;
-use crate::{Curve, Decimal, Solver, Stats, SweepBounds};
+use crate::{Curve, Decimal, Solver, SweepBounds};
 
 /// The most points drawn. A chart is 640 pixels wide, so more would only enlarge the file.
 const MOST_DRAWN: usize = 4000;
@@ -91,18 +91,6 @@ struct SweepPoint {
     value: Option<Box<RawValue>>,
 }
 
-/// A sweep of either kind, as it is written out.
-struct SweepView<'a> {
-    budgets: &'a [Decimal],
-    value: &'a dyn Fn(usize) -> Option<Decimal>,
-    tolerance: Decimal,
-    stats: &'a Stats,
-    warnings: &'a [String],
-    /// The budget that the file or a flag gave, and the last one of a curve that has every step.
-    own: Option<Decimal>,
-    end: Option<Decimal>,
-}
-
 #[derive(Serialize)]
 struct SweepReport<'a, List> {
     points: List,
@@ -125,11 +113,8 @@ fn budgets(args: &SweepArgs, instance: &Instance) -> Fallible<Vec<Decimal>> {
         None if instance.is_unlimited() => Ok(instance.problem(None)?.capacity()),
         None => Ok(total),
     };
-    let mut budgets = args
-        .budgets
-        .iter()
-        .map(|it| amount(Some(&it.parse()?)))
-        .collect::<crate::Result<Vec<_>>>()?;
+    let given = args.budgets.iter().map(|it| amount(Some(&it.parse()?)));
+    let mut budgets = given.collect::<crate::Result<Vec<_>>>()?;
     if budgets.is_empty() {
         let most = amount(args.capacity.as_ref())?;
         let Points::Evenly(points) = args.points else { return Ok(vec![most]) };
@@ -142,10 +127,8 @@ fn budgets(args: &SweepArgs, instance: &Instance) -> Fallible<Vec<Decimal>> {
             .empty_lease()
             .advising("raise the memory limit, or ask for fewer points")
             .reserve(&mut budgets, count)?;
-        budgets.extend(
-            (0..points)
-                .map(|step| Decimal::scaled(units * u128::from(step) / u128::from(points), place)),
-        );
+        let step = |step| Decimal::scaled(units * u128::from(step) / u128::from(points), place);
+        budgets.extend((0..points).map(step));
         budgets.push(most);
         budgets.extend(instance.capacity().filter(|&capacity| capacity < most));
     }
@@ -163,19 +146,20 @@ pub fn run(args: &SweepArgs) -> Fallible {
     }
     let destination = Destination::new(&args.output, Some(&args.input.file))?;
     let rules = args.over.iter().fold(rules, Rules::over);
-    let instance = &args.input.read(&args.input.reader(&args.solver), &rules, true)?.remove(0);
-    if let Some(column) = instance.swept_column() {
-        let curve = curve(args, &solver, instance, column)?;
-        let (budgets, value) = (&curve.bounds, &|at: usize| curve.values[at]);
-        let end = budgets.last().copied().filter(|_| args.points == Points::All);
-        let Curve { tolerance, own_bound: own, ref stats, ref warnings, .. } = curve;
-        return write(
-            args,
-            &destination,
-            instance,
-            &SweepView { budgets, value, tolerance, stats, warnings, own, end },
-        );
-    }
+    let instance = &args.input.read_one(&args.input.reader(&args.solver), &rules)?;
+    let (curve, end) = match instance.swept_column() {
+        Some(column) => (curve(args, &solver, instance, column)?, None),
+        None => plain_curve(args, &solver, instance)?,
+    };
+    write(args, &destination, instance, &curve, end)
+}
+
+/// The curve of a plain knapsack, and the greatest budget that it holds for.
+fn plain_curve(
+    args: &SweepArgs,
+    solver: &Solver,
+    instance: &Instance,
+) -> Fallible<(Curve, Option<Decimal>)> {
     let (budgets, is_whole) = (budgets(args, instance)?, args.points == Points::All);
     let capacity = if is_whole { budgets[0] } else { Decimal::ZERO };
     let problem = instance.problem(Some(Capacity::Amount(capacity)))?;
@@ -183,25 +167,13 @@ pub fn run(args: &SweepArgs) -> Fallible {
         true => solver.sweep_all_with(&problem, control),
         false => solver.sweep_with(&problem, &budgets, control),
     })?;
-    let view = SweepView {
-        budgets: sweep.budgets(),
-        value: &|at| Some(sweep.values()[at]),
-        tolerance: sweep.tolerance(),
-        stats: sweep.stats(),
-        warnings: sweep.warnings(),
-        own: instance.capacity(),
-        end: is_whole.then_some(capacity),
-    };
-    write(args, &destination, instance, &view)
+    Ok((sweep.into_curve(instance.capacity()), Some(capacity)))
 }
 
 fn curve(args: &SweepArgs, solver: &Solver, instance: &Instance, column: &str) -> Fallible<Curve> {
     instance.require_limit()?;
-    let given = args
-        .budgets
-        .iter()
-        .map(|it| instance.bound_on(column, it))
-        .collect::<crate::Result<Vec<_>>>()?;
+    let given = args.budgets.iter().map(|it| instance.bound_on(column, it));
+    let given = given.collect::<crate::Result<Vec<_>>>()?;
     let up_to =
         args.capacity.as_ref().map(|it| instance.bound_on(column, it.text())).transpose()?;
     if up_to.is_some() && instance.weight_column().is_some_and(|weight| weight != column) {
@@ -229,16 +201,14 @@ fn write(
     args: &SweepArgs,
     destination: &Destination,
     instance: &Instance,
-    sweep: &SweepView<'_>,
+    curve: &Curve,
+    end: Option<Decimal>,
 ) -> Fallible {
-    let by_flag = args
-        .shape
-        .or(args.json.then_some(SweepFormat::Json))
-        .or(args.csv.then_some(SweepFormat::Csv));
+    let by_flag = args.json.then_some(SweepFormat::Json).or(args.csv.then_some(SweepFormat::Csv));
     let by_extension = SweepFormat::from_str(&output::extension(&args.output), true).ok();
-    match by_flag.or(by_extension).unwrap_or(SweepFormat::Table) {
+    match args.shape.or(by_flag).or(by_extension).unwrap_or(SweepFormat::Table) {
         SweepFormat::Table => destination.write(|out| {
-            let (file, stats) = (args.input.name(), sweep.stats);
+            let (file, stats) = (args.input.name(), &curve.stats);
             let read =
                 format!("Read {file}: {} items ({})", instance.model().len(), instance.reading());
             writeln!(out, "{}", text::printable(&read))?;
@@ -246,51 +216,50 @@ fn write(
                 writeln!(out, "Device {}: {}", stats.backend, text::printable(&stats.device))?;
             }
             writeln!(out)?;
-            write_table(sweep, instance, out)
+            write_table(curve, instance, out)
         }),
         SweepFormat::Csv => destination.write(|out| {
             writeln!(out, "budget,value")?;
-            points(sweep).try_for_each(|(budget, value)| {
+            points(curve).try_for_each(|(budget, value)| {
                 writeln!(out, "{budget},{}", value.map(|it| it.to_string()).unwrap_or_default())
             })
         }),
-        SweepFormat::Json => destination.write(|out| json::write(&report(sweep, instance), out)),
+        SweepFormat::Json => destination.write(|out| json::write(&report(curve, instance), out)),
         SweepFormat::Svg => {
             let name = instance.name().map_or_else(|| args.input.name(), str::to_owned);
-            let svg = chart(sweep, &name).svg()?;
+            let end = end.or(curve.bounds.last().copied()).filter(|_| args.points == Points::All);
+            let svg = chart(curve, end, &name).svg()?;
             destination.write(|out| writeln!(out, "{svg}"))
         }
     }
 }
 
-fn points(sweep: &SweepView<'_>) -> impl DoubleEndedIterator<Item = (Decimal, Option<Decimal>)> {
-    sweep.budgets.iter().enumerate().map(|(at, &budget)| (budget, (sweep.value)(at)))
+fn points(curve: &Curve) -> impl DoubleEndedIterator<Item = (Decimal, Option<Decimal>)> {
+    curve.bounds.iter().copied().zip(curve.values.iter().copied())
 }
 
-fn report<'a>(sweep: &'a SweepView<'a>, instance: &'a Instance) -> impl Serialize + use<'a> {
-    let (stats, point) = (sweep.stats, |(budget, value): (_, Option<_>)| SweepPoint {
-        budget: number(budget),
-        value: value.map(number),
-    });
+fn report<'a>(curve: &'a Curve, instance: &'a Instance) -> impl Serialize + use<'a> {
+    let point = |it: (_, Option<_>)| SweepPoint { budget: number(it.0), value: it.1.map(number) };
+    let stats = &curve.stats;
     SweepReport {
-        points: Each(move || points(sweep).map(point)),
-        tolerance: number(sweep.tolerance),
+        points: Each(move || points(curve).map(point)),
+        tolerance: number(curve.tolerance),
         backend: stats.backend.to_string(),
         device: &stats.device,
         seconds: stats.elapsed.as_secs_f64(),
         cells: stats.cells,
         device_cells: stats.traffic.cells,
-        account: Account::new(instance, sweep.warnings),
+        account: Account::new(instance, &curve.warnings),
     }
 }
 
-/// A sweep that has every step is drawn as a step function.
-fn chart(sweep: &SweepView<'_>, name: &str) -> Chart {
-    let drawn = points(sweep).rev().step_by(sweep.budgets.len().div_ceil(MOST_DRAWN));
+/// A curve that has every step, up to `end`, is drawn as a step function.
+fn chart(curve: &Curve, end: Option<Decimal>, name: &str) -> Chart {
+    let drawn = points(curve).rev().step_by(curve.bounds.len().div_ceil(MOST_DRAWN));
     let mut points: Vec<_> =
         drawn.filter_map(|(budget, value)| Some((budget.to_f64(), value?.to_f64()))).collect();
     points.reverse();
-    if let Some(end) = sweep.end {
+    if let Some(end) = end {
         let next = points.iter().skip(1).map(|point| point.0).chain([end.to_f64()]);
         points = points.iter().zip(next).flat_map(|(&at, next)| [at, (next, at.1)]).collect();
     }
@@ -304,21 +273,19 @@ fn chart(sweep: &SweepView<'_>, name: &str) -> Chart {
     }
 }
 
-fn write_table(sweep: &SweepView<'_>, instance: &Instance, out: &mut dyn Write) -> io::Result<()> {
-    let (SweepView { budgets, value, own, .. }, swept) = (sweep, instance.swept_column());
+fn write_table(curve: &Curve, instance: &Instance, out: &mut dyn Write) -> io::Result<()> {
+    let (Curve { bounds: budgets, values, own_bound, .. }, swept) =
+        (curve, instance.swept_column());
     let row = |index: usize| {
-        let change = index
-            .checked_sub(1)
-            .and_then(value)
-            .zip(value(index))
-            .map(|(before, now)| now.minus(before));
+        let change =
+            index.checked_sub(1).and_then(|before| Some(values[index]?.minus(values[before]?)));
         let change = change.map(|it| format!("{}{it}", if it.is_negative() { "" } else { "+" }));
         let mark = if swept.is_some() { "the stated bound" } else { "the file's capacity" };
         [
             budgets[index].to_string(),
-            value(index).map_or("infeasible".into(), |it| it.to_string()),
+            values[index].map_or("infeasible".into(), |it| it.to_string()),
             change.unwrap_or_default(),
-            if *own == Some(budgets[index]) { mark } else { "" }.into(),
+            if *own_bound == Some(budgets[index]) { mark } else { "" }.into(),
         ]
     };
     let with_unit = |name: &str, unit: Option<&str>| match unit.filter(|unit| !name.contains(unit))
@@ -332,7 +299,7 @@ fn write_table(sweep: &SweepView<'_>, instance: &Instance, out: &mut dyn Write) 
         }
         None => (with_unit("budget", instance.weight_unit()), "best value".into(), "gain"),
     };
-    let best = with_unit(&best, instance.value_unit()) + &phrases::within(sweep.tolerance);
+    let best = with_unit(&best, instance.value_unit()) + &phrases::within(curve.tolerance);
     let rows = [[budget, best, change.into(), String::new()]]
         .into_iter()
         .chain((0..budgets.len()).map(row));

@@ -21,7 +21,7 @@ impl Width {
 }
 
 /// The best way to share a frame's capacity between its halves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Split {
     pub left_capacity: u64,
     pub left_value: u64,

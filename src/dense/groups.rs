@@ -81,21 +81,16 @@ impl GroupFrame<'_> {
     /// groups go first, to keep the bands narrow.
     pub fn stages(&self, groups: &[Vec<Alternative>]) -> Vec<GroupStage> {
         let stage = |group: &Vec<Alternative>| {
-            let fitting = group
-                .iter()
-                .filter(|it| it.weights[0] <= self.totals[0] && it.weights[1] <= self.totals[1]);
+            let fits = |it: &&Alternative| (0..2).all(|at| it.weights[at] <= self.totals[at]);
             let tap = |&Alternative { weights: [column, line], value }| RowTap {
                 shift: line * self.line() + column,
                 column,
                 value,
             };
-            let mut taps = Vec::from_iter(fitting.map(tap));
+            let mut taps = Vec::from_iter(group.iter().filter(fits).map(tap));
             taps.sort_by_key(|tap| tap.column);
-            GroupStage {
-                reach: taps.iter().map(|tap| tap.shift).max().unwrap_or(0),
-                taps,
-                band: 0..1,
-            }
+            let reach = taps.iter().map(|tap| tap.shift).max().unwrap_or(0);
+            GroupStage { reach, taps, band: 0..1 }
         };
         let (mut stages, mut end) = (Vec::from_iter(groups.iter().map(stage)), 1);
         stages.sort_by_key(|stage| stage.reach);
@@ -153,22 +148,21 @@ pub(crate) fn choose_alternatives(
         let Split { left_capacity: cell, left_value, right_value } =
             split(&frame, expected.is_none())?;
         let values = left_value.checked_sub(frame.base).zip(right_value.checked_sub(frame.base));
-        let (left_value, right_value) = match values {
-            None if expected.is_none() => return Ok(None),
-            values => values
-                .filter(|it| {
-                    cell < frame.cells()
-                        && expected.is_none_or(|sum| it.0.checked_add(it.1) == Some(sum))
-                })
-                .ok_or_else(wrong)?,
+        let Some((left_value, right_value)) = values else {
+            return if expected.is_none() { Ok(None) } else { Err(wrong().into()) };
         };
+        let sum = left_value.checked_add(right_value);
+        if cell >= frame.cells() || (expected.is_some() && sum != expected) {
+            return Err(wrong().into());
+        }
         let (left, right) = frame.groups.split_at(frame.halves()[0].len());
-        let totals = |cell: u64| [cell % frame.line(), cell / frame.line()];
-        stack.push((
-            GroupFrame { groups: right, totals: totals(frame.cells() - 1 - cell), ..frame },
-            Some(right_value),
-        ));
-        stack.push((GroupFrame { groups: left, totals: totals(cell), ..frame }, Some(left_value)));
+        let half = |groups, cell| GroupFrame {
+            groups,
+            totals: [cell % frame.line(), cell / frame.line()],
+            ..frame
+        };
+        stack.push((half(right, frame.cells() - 1 - cell), Some(right_value)));
+        stack.push((half(left, cell), Some(left_value)));
     }
     Ok(Some(chosen))
 }

@@ -1,9 +1,8 @@
 //! The GPU adapters that a solver can use.
 
-use std::fmt;
-
 /// What kind of device an adapter is, fastest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum AdapterKind {
     /// A card with memory of its own.
@@ -14,17 +13,6 @@ pub enum AdapterKind {
     Other,
     /// A driver that runs on the CPU, such as lavapipe. It says nothing of a GPU's speed.
     Software,
-}
-
-impl fmt::Display for AdapterKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Discrete => "discrete",
-            Self::Integrated => "integrated",
-            Self::Other => "other",
-            Self::Software => "software",
-        })
-    }
 }
 
 /// A GPU adapter.

@@ -92,7 +92,7 @@ impl Instance {
                 .filter(|_| is_typed_number && holds_number(cell)),
         };
         let number =
-            number.map(|(number, dress)| (number, dress.currency.unwrap_or(""), dress.word));
+            number.map(|(number, affixes)| (number, affixes.currency.unwrap_or(""), affixes.word));
         Shown { text, number, kind: cell.kind }
     }
 

@@ -7,11 +7,10 @@ use super::fault::{Fault, Parsed, Placed, fault, listed, quoted};
 use super::gathered::Assembly;
 use super::instance::Instance;
 use super::limits::{Finder, StatedLimit};
-use super::roles;
 use super::rules::{self, Resolved, distinct};
 use super::stated::Rules;
 use super::table::{Origin, Table};
-use super::unused;
+use super::{roles, unused};
 use crate::model::Relation;
 use crate::{Model, ModelBuilder, Rule, Sense};
 

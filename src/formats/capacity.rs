@@ -1,12 +1,15 @@
 //! A capacity as it is typed, and the column that it limits.
 
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use super::column::ColumnScale;
 use super::fault::quoted;
 use super::headings::Heading;
 use super::numbers::read_alone;
+use super::units::{Dimension, Unit};
 use crate::base::Round;
+use crate::model::COUNT;
 use crate::problem::NumberColumn;
 use crate::{Decimal, Error, Result};
 
@@ -35,9 +38,7 @@ impl Capacity {
     pub fn of(self, total_weight: Decimal) -> Decimal {
         match self {
             Self::Amount(amount) => amount,
-            Self::Percent(percent) => {
-                total_weight.times(percent, Round::Down).times(Decimal::scaled(1, -2), Round::Down)
-            }
+            Self::Percent(percent) => total_weight * percent * Decimal::scaled(1, -2),
         }
     }
 }
@@ -48,28 +49,15 @@ impl FromStr for Capacity {
     fn from_str(text: &str) -> Result<Self> {
         let digits = text.trim().trim_end_matches(|c: char| c.is_ascii_alphabetic() || c == '%');
         let unit = text.trim()[digits.len()..].to_ascii_lowercase();
-        let prefix = unit
-            .chars()
-            .next()
-            .and_then(|first| "kmgtpe".find(first))
-            .map(|index| index as u32 + 1);
-        let factor = match (prefix, unit.get(1..).unwrap_or("")) {
-            (None, "") if ["", "b", "%"].contains(&unit.as_str()) => Some(1),
-            (Some(power @ ..6), "") | (Some(power), "b") => Some(1000u64.pow(power)),
-            (Some(power), "i" | "ib") => Some(1024u64.pow(power)),
-            _ => None,
-        };
-        match read_alone(digits)
-            .filter(|(_, dress)| dress.word.is_empty())
-            .map(|(number, _)| number)
-            .zip(factor)
-        {
+        let known = Unit::known(None, &unit, Some(&Dimension::Bytes));
+        let known = known.filter(|it| matches!(it.dimension, Dimension::Bytes | Dimension::Scale));
+        let factor = known.map(|it| it.size).or(["", "%"].contains(&&*unit).then(|| 1.into()));
+        match read_alone(digits).filter(|it| it.1.word.is_empty()).map(|it| it.0).zip(factor) {
             Some((number, _)) if number.is_negative() => {
                 Err(Error::InvalidArgument(format!("{} is negative; give 0 or more", quoted(text))))
             }
             Some((number, _)) if unit == "%" => Ok(Self::Percent(number)),
-            Some((number, 1)) => Ok(Self::Amount(number)),
-            Some((number, factor)) => Ok(Self::Amount(number.times(factor.into(), Round::Down))),
+            Some((number, factor)) => Ok(Self::Amount(number * factor)),
             None => Err(Error::InvalidArgument(format!(
                 "{} is not an amount such as 1234, 0.5, 1.5e9, 8GiB or 40%",
                 quoted(text)
@@ -89,7 +77,13 @@ pub(crate) struct Measured<'a> {
     pub quantities: &'a [u64],
 }
 
-impl Measured<'_> {
+impl<'a> Measured<'a> {
+    /// The count, in which each item is 1.
+    pub fn count(items: usize, quantities: &'a [u64]) -> Self {
+        static PLAIN: LazyLock<ColumnScale> = LazyLock::new(ColumnScale::default);
+        Self { name: COUNT, numbers: None, scale: &PLAIN, items, quantities }
+    }
+
     fn rows(&self) -> impl Iterator<Item = (Decimal, u64)> {
         let number = |item| self.numbers.map_or(1.into(), |numbers| numbers.get(item));
         (0..self.items)
@@ -98,8 +92,7 @@ impl Measured<'_> {
 
     /// The column's sum over every copy of every item.
     pub fn total(&self) -> Decimal {
-        let totals = self.rows().map(|(number, copies)| number.times(copies.into(), Round::Up));
-        totals.fold(Decimal::ZERO, |sum, total| sum.plus(total, Round::Up))
+        Decimal::total(self.rows(), Round::Up)
     }
 
     /// The least, the mean and the total of the magnitudes that are not 0.
@@ -121,14 +114,8 @@ impl Measured<'_> {
     pub fn may_hold_shares(&self, is_capacity: bool) -> bool {
         let are_fractions =
             || self.rows().all(|(number, _)| number <= 1.into()) && self.last_place() < 0;
-        Heading::new(self.name).has_word(&[
-            "fte",
-            "share",
-            "percentage",
-            "fraction",
-            "utilization",
-            "utilisation",
-        ]) || (!is_capacity && are_fractions())
+        let words = ["fte", "share", "percentage", "fraction", "utilization", "utilisation"];
+        Heading::new(self.name).has_word(&words) || (!is_capacity && are_fractions())
     }
 
     pub fn amount(&self, capacity: Capacity) -> std::result::Result<Decimal, String> {

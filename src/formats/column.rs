@@ -113,15 +113,6 @@ impl Column {
 }
 
 impl ColumnScale {
-    pub const PLAIN: Self = Self {
-        unit: None,
-        bare: None,
-        is_bare_doubtful: false,
-        step: None,
-        clock: None,
-        has_decimal_comma: false,
-    };
-
     /// Wraps it in an `Arc`. Unitless columns share one, since a file may hold millions of tables.
     pub fn shared(self) -> Arc<Self> {
         static PLAIN: LazyLock<Arc<ColumnScale>> = LazyLock::new(Arc::default);

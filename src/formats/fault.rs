@@ -56,7 +56,7 @@ impl Fault {
 }
 
 /// A file's text in quotes, cut short and with control characters escaped.
-pub(super) fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     let shown: String = text.chars().take(60).collect();
     format!("{shown:?}{}", if shown.len() < text.len() { "..." } else { "" })
 }

@@ -2,13 +2,13 @@
 
 use super::body::{self, Body, Wanted};
 use super::capacity::{Capacity, Measured};
-use super::column::{ColumnScale, Texts};
+use super::column::Texts;
 use super::fault::{Fault, Parsed};
 use super::measure::Measure;
 use super::roles::Roles;
 use super::rules::Totalled;
 use super::table::{Origin, Table};
-use crate::model::{COUNT, Relation};
+use crate::model::Relation;
 use crate::{Decimal, Rule};
 
 /// The columns that were read from a table, while its model is being built.
@@ -52,15 +52,13 @@ impl<'t> Assembly<'t> {
     }
 
     pub fn measured(&self, column: Totalled) -> Measured<'_> {
-        static PLAIN: ColumnScale = ColumnScale::PLAIN;
-        let place = self.numbers.iter().position(|numbers| Some(numbers.0) == column);
-        let read = place.map(|place| &self.body.numbers[place]);
-        Measured {
-            name: place.map_or(COUNT, |place| &self.numbers[place].1),
-            numbers: read.map(|read| &read.0),
-            scale: read.map_or(&PLAIN, |read| &read.1),
-            items: self.body.items,
-            quantities: &self.body.quantities,
+        let count = Measured::count(self.body.items, &self.body.quantities);
+        let mut all = self.numbers.iter().zip(&self.body.numbers);
+        match all.find(|it| Some(it.0.0) == column) {
+            Some(((_, name), (numbers, scale))) => {
+                Measured { name, numbers: Some(numbers), scale, ..count }
+            }
+            None => count,
         }
     }
 

@@ -10,8 +10,8 @@ use super::measure::{Converted, Measure};
 use super::rules::Directory;
 use super::settings::{DecimalMark, Settings};
 use super::table::Table;
-use crate::model::{COUNT, Demand, Relation};
-use crate::{Decimal, Error, Model, Outcome, Problem, Result, Sense, Status};
+use crate::model::{Demand, Relation};
+use crate::{Decimal, Error, Model, Outcome, Problem, Result, Rule, Sense, Status};
 
 /// One problem as a file and some [`Rules`](super::Rules) state it: a [`Model`] whose columns are
 /// named by their headings, with its items' names and its units. Every limit in the file is one of
@@ -76,10 +76,8 @@ impl Instance {
     /// # Errors
     /// No item has that name, or several have.
     pub fn item_called(&self, name: &str) -> Result<usize> {
-        let names = self.item_name(0).map(|_| &self.names);
-        Directory::new(names, self.model.len())
-            .item(name)
-            .map_err(|fault| fault.in_file(&self.file))
+        let directory = Directory::new(self.item_name(0).map(|_| &self.names), self.model.len());
+        directory.item(name).map_err(|fault| fault.in_file(&self.file))
     }
 
     /// An item as a message names it.
@@ -108,11 +106,8 @@ impl Instance {
 
     /// An outcome's [conflict](Outcome::conflict) in words, with the pairs of items that it rests on.
     pub fn conflict(&self, outcome: &Outcome) -> Vec<String> {
-        outcome
-            .conflict()
-            .iter()
-            .map(|&rule| self.rule_text(rule, outcome.conflicting_links(rule)))
-            .collect()
+        let in_words = |&rule: &usize| self.rule_text(rule, outcome.conflicting_links(rule));
+        outcome.conflict().iter().map(in_words).collect()
     }
 
     /// An item's row, counted from 0 among the [rows](Self::rows) under the header.
@@ -145,32 +140,17 @@ impl Instance {
     /// # Errors
     /// It is no amount, its unit cannot be converted, or it can be read in two ways.
     pub fn bound_on(&self, column: &str, bound: &str) -> Result<Decimal> {
-        static PLAIN: ColumnScale = ColumnScale::PLAIN;
-        let quantities = self.model.quantities().map_or(&[][..], |it| it);
-        let count = Measured {
-            name: COUNT,
-            numbers: None,
-            scale: &PLAIN,
-            items: self.model.len(),
-            quantities,
-        };
-        let column = self.measured(column).unwrap_or(count);
+        let column = self.measured(column).unwrap_or(self.count());
         let converted = Measure::signed(bound)?.as_bound(&column, Relation::AtMost, false);
-        converted
-            .and_then(|it| column.amount(it.capacity))
-            .map_err(|message| self.error(0, message))
+        converted.and_then(|it| column.amount(it.capacity)).map_err(|it| self.error(0, it))
     }
 
     /// The upper limit on the weight column, in its unit, if there is one.
     pub fn capacity(&self) -> Option<Decimal> {
-        let capacities = self.model.rules().iter().filter_map(|rule| match rule.demand() {
-            Demand::Total { relation: Relation::AtLeast, .. } => None,
-            Demand::Total { column, amount, .. } => {
-                (self.weight.as_ref() == Some(column)).then_some(*amount)
-            }
-            _ => None,
-        });
-        capacities.min()
+        let bounds = self.model.rules().iter().filter_map(Rule::bound);
+        let upper =
+            bounds.filter(|it| Some(it.0) == self.weight_column() && it.1 != Relation::AtLeast);
+        upper.map(|it| it.2).min()
     }
 
     /// The unit that one of the model's columns and its bounds are in, if the file gives one.
@@ -211,9 +191,11 @@ impl Instance {
     fn measured(&self, column: &str) -> Option<Measured<'_>> {
         let mut columns = self.model.number_columns().zip(&self.scales);
         let ((name, numbers), scale) = columns.find(|((name, _), _)| *name == column)?;
-        let (items, quantities) =
-            (self.model.len(), self.model.quantities().map_or(&[][..], |it| it));
-        Some(Measured { name, numbers: Some(numbers), scale, items, quantities })
+        Some(Measured { name, numbers: Some(numbers), scale, ..self.count() })
+    }
+
+    fn count(&self) -> Measured<'_> {
+        Measured::count(self.model.len(), self.model.quantities().map_or(&[], |it| it))
     }
 
     pub(crate) fn is_unlimited(&self) -> bool {
@@ -232,12 +214,8 @@ impl Instance {
 
     fn not_plain(&self) -> Error {
         let reader = self.settings.advisor().rules_reader();
-        self.error(
-            0,
-            format!(
-                "it states several limits or other rules, so it is no plain knapsack; use {reader}"
-            ),
-        )
+        let cause = "it states several limits or other rules, so it is no plain knapsack";
+        self.error(0, format!("{cause}; use {reader}"))
     }
 
     /// Converts a capacity to the weights' unit. One with no unit is taken to be in it already.
@@ -263,7 +241,9 @@ impl Instance {
     /// more than `u64::MAX`.
     pub fn problem(&self, capacity: Option<Capacity>) -> Result<Problem<Decimal>> {
         let (model, weights) = (&self.model, self.weights()?);
-        let is_capacity = |rule: &crate::Rule| matches!(rule.demand(), Demand::Total { column, relation: Relation::AtMost, .. } if column == weights.name);
+        let is_capacity = |rule: &Rule| {
+            rule.bound().is_some_and(|it| (it.0, it.1) == (weights.name, Relation::AtMost))
+        };
         let value = model.objective().filter(|_| model.rules().iter().all(is_capacity));
         let Some((Sense::Maximize, value)) = value else { return Err(self.not_plain()) };
         let capacity = match capacity {
@@ -271,15 +251,14 @@ impl Instance {
             None => self.require_limit().map(|()| self.capacity().unwrap_or_default())?,
         };
         let blame = |error| match error {
-            Error::InvalidItem { index, reason } => {
+            Error::InvalidItem { index, reason } if reason.contains("negative") => {
                 let reader = self.settings.advisor().rules_reader();
-                let advice = if reason.contains("negative") {
-                    format!(" in a plain knapsack, so use {reader}")
-                } else {
-                    String::new()
-                };
-                self.error(self.places.of(index).1, reason + &advice)
+                self.error(
+                    self.places.of(index).1,
+                    format!("{reason} in a plain knapsack, so use {reader}"),
+                )
             }
+            error @ Error::InvalidItem { .. } => self.blame(error),
             error => self.error(0, error.to_string()),
         };
         model.problem(value, weights.name, capacity).ok_or_else(|| self.not_plain())?.map_err(blame)

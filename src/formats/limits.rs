@@ -139,8 +139,8 @@ impl Finder<'_> {
         }
         let others = Vec::from_iter(amounts.iter().filter(|&&it| Some(it) != self.objective));
         let in_cell = read_alone(&labelled.text)
-            .filter(|(_, dress)| *dress != Default::default())
-            .and_then(|(_, dress)| Unit::known(dress.currency, dress.word, None));
+            .filter(|(_, affixes)| *affixes != Default::default())
+            .and_then(|(_, affixes)| Unit::known(affixes.currency, affixes.word, None));
         let unit = labelled.label.unit.clone().or(in_cell).map(|unit| unit.dimension);
         let unit = unit.filter(|unit| unit.has_units() || matches!(unit, Dimension::Money(_)));
         let suits = |index: usize| match &unit {

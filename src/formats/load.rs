@@ -8,12 +8,13 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::fault::{Parsed, fault, quoted};
+use super::rows::{MOST_CELL_BYTES, too_long};
 use super::settings::{Settings, lease_for_reading};
 use crate::base::Bytes;
 
 /// The largest input, unpacked. It is held in memory whole, and line numbers must fit 32 bits.
 pub(super) const MOST_BYTES: u64 = 2 << 30;
-const MOST_LINE_BYTES: usize = 1 << 20;
+const MOST_LINE_BYTES: usize = MOST_CELL_BYTES;
 /// The size of each read. With no line break in it, a line is too long even in UTF-16.
 const CHUNK_BYTES: usize = 4 * MOST_LINE_BYTES;
 const FIRST_BYTES: usize = 64 << 10;
@@ -22,14 +23,6 @@ const DETECTED_BYTES: usize = 1 << 20;
 
 pub(super) fn too_large<T>() -> Parsed<T> {
     fault!(0, "the file holds more than {}, which is the limit", Bytes(MOST_BYTES))
-}
-
-fn too_long<T>(line: usize) -> Parsed<T> {
-    fault!(
-        line as u64,
-        "the line is longer than {}, which is the limit",
-        Bytes(MOST_LINE_BYTES as u64)
-    )
 }
 
 pub(super) fn open(path: &Path) -> Parsed<(File, u64)> {
@@ -86,19 +79,13 @@ pub(super) fn bytes(mut source: impl Read, size: u64, settings: &Settings) -> Pa
         if bytes.len() as u64 > MOST_BYTES {
             return too_large();
         }
-        let is_json = matches!(
-            bytes.iter().take(4096).find(|byte| byte.is_ascii_graphic()),
-            Some(b'{' | b'[')
-        );
-        if wanted == CHUNK_BYTES
-            && !is_json
-            && !is_zip(&bytes)
-            && !is_compound(&bytes)
-            && !chunk.contains(&b'\n')
-            && !chunk.contains(&b'\r')
-            && !is_solution_line(chunk)
-        {
-            return too_long(1 + bytes.iter().filter(|&&byte| byte == b'\n').count());
+        let first = bytes.iter().take(4096).find(|byte| byte.is_ascii_graphic());
+        let has_lines =
+            !(matches!(first, Some(b'{' | b'[')) || is_zip(&bytes) || is_compound(&bytes));
+        let is_unbroken =
+            || wanted == CHUNK_BYTES && memchr::memchr2(b'\n', b'\r', chunk).is_none();
+        if has_lines && is_unbroken() && !is_solution_line(chunk) {
+            return too_long(line_at(&bytes, bytes.len()), "the line");
         }
     }
 }
@@ -110,10 +97,12 @@ pub(super) fn check_lines(text: &str) -> Parsed<()> {
     }
     let is_too_long =
         |line: &str| line.len() > MOST_LINE_BYTES && !is_solution_line(line.as_bytes());
-    text.lines().position(is_too_long).map_or(Ok(()), |index| too_long(index + 1))
+    text.lines()
+        .position(is_too_long)
+        .map_or(Ok(()), |index| too_long(index as u64 + 1, "the line"))
 }
 
-fn line_at(bytes: &[u8], at: usize) -> u64 {
+pub(super) fn line_at(bytes: &[u8], at: usize) -> u64 {
     1 + memchr::memchr_iter(b'\n', &bytes[..at]).count() as u64
 }
 

@@ -6,7 +6,7 @@ use super::capacity::{Capacity, Measured};
 use super::column::ColumnScale;
 use super::fault::quoted;
 use super::labels::Labelled;
-use super::numbers::{Dress, read_alone, reads_two_ways};
+use super::numbers::{Affixes, read_alone, reads_two_ways};
 use super::rows::FieldKind;
 use super::units::{Dimension, SHORT_CLOCK, Unit};
 use crate::base::Round;
@@ -67,43 +67,28 @@ impl FromStr for Measure {
 impl Measure {
     /// Parses a rule's bound, which unlike a capacity may be negative.
     pub(super) fn signed(text: &str) -> Result<Self> {
-        match read_alone(text) {
-            Some((amount, Dress { currency, word })) => Ok(Self {
-                amount,
-                currency,
-                word: word.into(),
-                label: None,
-                is_in_file: false,
-                is_capacity: false,
-                text: text.into(),
-            }),
-            None => Err(Error::InvalidArgument(format!(
-                "{} is not an amount such as 1234, 0.5, 1.5e9, 8GiB, 20kg or 40%",
-                quoted(text)
-            ))),
-        }
+        let examples = "1234, 0.5, 1.5e9, 8GiB, 20kg or 40%";
+        let refusal = || format!("{} is not an amount such as {examples}", quoted(text));
+        let (amount, affixes) =
+            read_alone(text).ok_or_else(|| Error::InvalidArgument(refusal()))?;
+        Ok(Self::new(amount, affixes, text.into()))
+    }
+
+    fn new(amount: Decimal, Affixes { currency, word }: Affixes<'_>, text: String) -> Self {
+        let (word, label) = (word.into(), None);
+        Self { amount, currency, word, label, is_in_file: false, is_capacity: false, text }
     }
 
     pub(crate) fn text(&self) -> &str {
         &self.text
     }
 
-    pub(super) fn in_file(amount: Decimal, dress: Dress<'_>, labelled: &Labelled) -> Self {
+    pub(super) fn in_file(amount: Decimal, affixes: Affixes<'_>, labelled: &Labelled) -> Self {
         // Under a label such as "Budget ($m)", a currency's sign adds nothing.
-        let label = labelled
-            .label
-            .unit
-            .clone()
-            .filter(|_| dress.word.is_empty() && labelled.kind != FieldKind::Duration);
-        Self {
-            amount,
-            currency: dress.currency,
-            word: dress.word.into(),
-            label,
-            is_in_file: true,
-            is_capacity: labelled.label.is_capacity(),
-            text: labelled.describe(),
-        }
+        let is_bare = affixes.word.is_empty() && labelled.kind != FieldKind::Duration;
+        let label = labelled.label.unit.clone().filter(|_| is_bare);
+        let measure = Self::new(amount, affixes, labelled.describe());
+        Self { label, is_in_file: true, is_capacity: labelled.label.is_capacity(), ..measure }
     }
 
     fn is_negative(&self) -> bool {
@@ -154,20 +139,15 @@ impl Measure {
                     .clock
                     .filter(|_| self.word == SHORT_CLOCK)
                     .map_or(ours.size, Decimal::from);
-                self.ratio(&ours, scale).ok_or_else(|| {
-                    format!(
-                        "{}, so it cannot be converted; give it in that column's own unit",
-                        self.clash(column)
-                    )
-                })?
+                let advice = "so it cannot be converted; give it in that column's own unit";
+                self.ratio(&ours, scale)
+                    .ok_or_else(|| format!("{}, {advice}", self.clash(column)))?
             }
         };
         let amount = match over {
             _ if times == over => self.amount,
-            _ if over == 1.into() => self.amount.times(times, Round::Down),
-            _ => {
-                self.amount.times(times, Round::Down).divided_by(over, place().min(COARSEST_PLACE))
-            }
+            _ if over == 1.into() => self.amount * times,
+            _ => (self.amount * times).divided_by(over, place().min(COARSEST_PLACE)),
         };
         Ok((amount, is_guess))
     }

@@ -50,21 +50,20 @@ mod units;
 mod unused;
 mod vocabulary;
 
+pub(crate) use annotated::{BIN, CHOSEN, EditedPlan, RowRole, SLOT, Shown};
 pub use capacity::Capacity;
 pub use column::Column;
+pub(crate) use fault::quoted;
 pub use instance::Instance;
 pub use measure::{Converted, Measure};
 pub use reader::Reader;
+pub(crate) use rows::{FieldKind, MOST_CELL_BYTES};
+pub(crate) use settings::{Advisor, Setting};
 pub use settings::{Blanks, DecimalMark, Format, Hidden, Sections, Totals};
-pub use stated::Rules;
-pub use table::Table;
-pub(crate) use {
-    annotated::{BIN, CHOSEN, EditedPlan, RowRole, SLOT, Shown},
-    rows::{FieldKind, MOST_CELL_BYTES},
-    settings::{Advisor, Setting},
-    sources::json_elements,
-};
 // Not part of the library's promise: it is public only for the Python package.
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use sources::DataFrame;
+pub(crate) use sources::json_elements;
+pub use stated::Rules;
+pub use table::Table;

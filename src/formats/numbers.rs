@@ -31,15 +31,15 @@ pub(crate) struct Numbers {
 
 /// The currency and the suffix around a number's digits.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Dress<'a> {
+pub(crate) struct Affixes<'a> {
     pub currency: Option<&'static str>,
     pub word: &'a str,
 }
 
 /// Splits a number into its digits, whether it is negative, and its currency and suffix.
-fn undress(text: &str) -> (&str, bool, Dress<'_>) {
-    let (mut text, mut negative, mut dress) =
-        (text.trim().trim_start_matches('\''), false, Dress::default());
+fn split_affixes(text: &str) -> (&str, bool, Affixes<'_>) {
+    let (mut text, mut negative, mut affixes) =
+        (text.trim().trim_start_matches('\''), false, Affixes::default());
     let is_bare = |text: &str| {
         text.bytes()
             .next()
@@ -50,20 +50,20 @@ fn undress(text: &str) -> (&str, bool, Dress<'_>) {
         let before = text.len();
         text = text.trim_matches(|c: char| c.is_whitespace() || "\u{200b}\u{feff}".contains(c));
         if let Some((rest, currency)) =
-            strip_currency(text).filter(|_| dress.currency.is_none() || text.starts_with('$'))
+            strip_currency(text).filter(|_| affixes.currency.is_none() || text.starts_with('$'))
         {
-            (text, dress.currency) = (rest, dress.currency.or(Some(currency)));
+            (text, affixes.currency) = (rest, affixes.currency.or(Some(currency)));
         } else if let Some(rest) = strip_minus(text).filter(|_| !negative) {
             (text, negative) = (rest, true);
-        } else if text.len() == before && dress.word.is_empty() {
-            (text, dress.word) =
+        } else if text.len() == before && affixes.word.is_empty() {
+            (text, affixes.word) =
                 text.split_at(text.trim_end_matches(|c: char| c.is_alphabetic() || c == '%').len());
         }
         if text.len() == before {
             break;
         }
     }
-    (text.strip_prefix('+').unwrap_or(text), negative, dress)
+    (text.strip_prefix('+').unwrap_or(text), negative, affixes)
 }
 
 /// Accountants write a minus behind the number, or brackets round it.
@@ -108,21 +108,24 @@ fn clock_time(text: &str) -> Option<(u64, &'static str)> {
 }
 
 /// The readings with a decimal point and with a decimal comma.
-fn readings(text: &str) -> ([Option<Decimal>; 2], Dress<'_>) {
-    let (digits, negative, dress) = undress(text);
+fn readings(text: &str) -> ([Option<Decimal>; 2], Affixes<'_>) {
+    let (digits, negative, affixes) = split_affixes(text);
     if let Some(whole) =
         digits.parse::<u64>().ok().filter(|_| !negative && !digits.starts_with('+'))
     {
-        return ([Some(whole.into()); 2], dress);
+        return ([Some(whole.into()); 2], affixes);
     } else if let Some((time, word)) = clock_time(text.trim()) {
-        return ([Some(time.into()); 2], Dress { currency: None, word });
+        return ([Some(time.into()); 2], Affixes { currency: None, word });
     }
-    ([DecimalMark::Point, DecimalMark::Comma].map(|mark| read_with(digits, negative, mark)), dress)
+    (
+        [DecimalMark::Point, DecimalMark::Comma].map(|mark| read_with(digits, negative, mark)),
+        affixes,
+    )
 }
 
 /// Whether it is a number, bare or in a known unit.
 pub(super) fn is_number(text: &str) -> bool {
-    let (readings, Dress { currency, word }) = readings(text);
+    let (readings, Affixes { currency, word }) = readings(text);
     readings != [None, None] && (word.is_empty() || Unit::known(currency, word, None).is_some())
 }
 
@@ -141,20 +144,20 @@ pub(super) fn is_measure(text: &str) -> bool {
 }
 
 /// Parses a number with no file for context. A point is decimal; an ambiguous comma gives `None`.
-pub(super) fn read_alone(text: &str) -> Option<(Decimal, Dress<'_>)> {
-    let ([with_point, with_comma], dress) = readings(text);
+pub(super) fn read_alone(text: &str) -> Option<(Decimal, Affixes<'_>)> {
+    let ([with_point, with_comma], affixes) = readings(text);
     let is_doubtful = text.contains(',') && with_comma.is_some();
-    with_point.filter(|_| !is_doubtful).map(|number| (number, dress))
+    with_point.filter(|_| !is_doubtful).map(|number| (number, affixes))
 }
 
 /// The number with this decimal mark, or with the only one that it can have.
-pub(super) fn read_marked(text: &str, mark: Option<DecimalMark>) -> Option<(Decimal, Dress<'_>)> {
+pub(super) fn read_marked(text: &str, mark: Option<DecimalMark>) -> Option<(Decimal, Affixes<'_>)> {
     match (readings(text), mark) {
-        (([with_point, with_comma], dress), Some(DecimalMark::Comma)) => {
-            Some((with_comma.or(with_point)?, dress))
+        (([with_point, with_comma], affixes), Some(DecimalMark::Comma)) => {
+            Some((with_comma.or(with_point)?, affixes))
         }
-        (([Some(number), _], dress), Some(_)) | (([None, Some(number)], dress), _) => {
-            Some((number, dress))
+        (([Some(number), _], affixes), Some(_)) | (([None, Some(number)], affixes), _) => {
+            Some((number, affixes))
         }
         _ => read_alone(text),
     }
@@ -207,31 +210,35 @@ impl Numbers {
 
     /// Parses `cell`. `what` names it in messages.
     #[inline]
-    pub fn read<'a>(&mut self, cell: Field<'a>, what: &str) -> Parsed<(Decimal, Dress<'a>)> {
+    pub fn read<'a>(&mut self, cell: Field<'a>, what: &str) -> Parsed<(Decimal, Affixes<'a>)> {
         match cell.text.parse::<u64>() {
             _ if cell.kind == FieldKind::Uncalculated => {
                 let cause =
                     "is a formula that was never calculated: all on its sheet were saved as 0";
                 fault!(cell.line, "the {what} {cause}; {RECALCULATE}")
             }
-            Ok(whole) => Ok((whole.into(), Dress::default())),
-            Err(_) => self.read_dressed(cell, what),
+            Ok(whole) => Ok((whole.into(), Affixes::default())),
+            Err(_) => self.read_with_affixes(cell, what),
         }
     }
 
-    fn read_dressed<'a>(&mut self, cell: Field<'a>, what: &str) -> Parsed<(Decimal, Dress<'a>)> {
+    fn read_with_affixes<'a>(
+        &mut self,
+        cell: Field<'a>,
+        what: &str,
+    ) -> Parsed<(Decimal, Affixes<'a>)> {
         let Field { text, kind, line } = cell;
         let mark = if kind == FieldKind::Typed { self.mark } else { Some(DecimalMark::Point) };
         // Fast path: once the mark is known to be a point, a plain decimal needs no more checks.
         if (mark == Some(DecimalMark::Point) || (mark.is_none() && self.shown[0].is_some()))
             && let Some(number) = Decimal::parse(text)
         {
-            return Ok((number, Dress::default()));
+            return Ok((number, Affixes::default()));
         }
         let witness = |slot: &mut Witness| {
             slot.get_or_insert_with(|| (line, quoted(text)));
         };
-        let (readings, dress) = readings(text);
+        let (readings, affixes) = readings(text);
         let number = match (mark, readings) {
             _ if kind == FieldKind::Unsaved => {
                 return fault!(
@@ -263,7 +270,7 @@ impl Numbers {
                 number
             }
         };
-        Ok((number, dress))
+        Ok((number, affixes))
     }
 }
 

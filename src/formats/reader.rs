@@ -10,9 +10,8 @@ use super::headings::has_roles;
 use super::instance::Instance;
 use super::labels::{Labelled, labelled_numbers};
 use super::rows::first_rows;
-use super::settings::Advisor;
 use super::settings::{
-    Blanks, DecimalMark, Format, Hidden, Sections, Settings, Totals, lease_for_reading,
+    Advisor, Blanks, DecimalMark, Format, Hidden, Sections, Settings, Totals, lease_for_reading,
 };
 use super::stated::Rules;
 use super::table::Table;
@@ -130,11 +129,8 @@ impl Reader {
     /// [`Error::Input`](crate::Error::Input) names the line and what was found there; or memory is
     /// too short.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<Instance>> {
-        self.instances(
-            &path.as_ref().display().to_string(),
-            self.load(path.as_ref())?,
-            &Rules::new(),
-        )
+        let path = path.as_ref();
+        self.instances(&path.display().to_string(), self.load(path)?, &Rules::new())
     }
 
     /// As [`Self::read`], from any source. `name` is for messages only.
@@ -151,11 +147,8 @@ impl Reader {
     /// # Errors
     /// As [`Self::read`], or a rule does not fit the table.
     pub fn read_models(&self, path: impl AsRef<Path>, rules: &Rules) -> Result<Vec<Instance>> {
-        limited(self.instances(
-            &path.as_ref().display().to_string(),
-            self.load(path.as_ref())?,
-            rules,
-        )?)
+        let path = path.as_ref();
+        limited(self.instances(&path.display().to_string(), self.load(path)?, rules)?)
     }
 
     /// As [`Self::read_models`], from any source. `name` is for messages only.
@@ -287,17 +280,10 @@ fn sheets_of_items(sheets: Vec<Table>) -> Vec<Table> {
 /// The limits on a sheet that holds little else.
 fn limits_of(sheet: &Table) -> Vec<Labelled> {
     let rows = first_rows(&*sheet.rows, 0, SAMPLED_ROWS).unwrap_or_default();
-    let numbered = Vec::from_iter(
-        rows.iter().map(|kept| labelled_numbers(&kept.row())).filter(|it| !it.is_empty()),
-    );
-    let mut limits = Vec::from_iter(
-        numbered
-            .iter()
-            .filter(|it| it.len() == 1)
-            .flatten()
-            .filter(|it| it.is_surely_limit())
-            .cloned(),
-    );
+    let numbered = rows.iter().map(|kept| labelled_numbers(&kept.row()));
+    let numbered = Vec::from_iter(numbered.filter(|it| !it.is_empty()));
+    let alone = numbered.iter().filter(|it| it.len() == 1).flatten();
+    let mut limits = Vec::from_iter(alone.filter(|it| it.is_surely_limit()).cloned());
     limits.iter_mut().for_each(Labelled::unplace);
     if 2 * limits.len() >= numbered.len() { limits } else { Vec::new() }
 }

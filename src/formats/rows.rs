@@ -73,11 +73,8 @@ impl Span {
     #[inline]
     pub fn trimmed(text: &str, range: Range<usize>, line: u64) -> Self {
         let (bytes, kind) = (&text.as_bytes()[range.clone()], FieldKind::Typed);
-        if bytes
-            .first()
-            .zip(bytes.last())
-            .is_some_and(|(a, z)| a.is_ascii_graphic() && z.is_ascii_graphic())
-        {
+        let is_tight = |end: Option<&u8>| end.is_some_and(u8::is_ascii_graphic);
+        if is_tight(bytes.first()) && is_tight(bytes.last()) {
             return Self { range, kind, line };
         }
         let cell = &text[range.clone()];
@@ -115,6 +112,10 @@ pub(crate) struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
+    pub fn new(text: &'a str, spans: &'a [Span], line: u64) -> Self {
+        Self { text, spans, line, marks: Marks::default() }
+    }
+
     #[inline]
     pub fn cell(&self, index: usize) -> Field<'a> {
         match self.spans.get(index).filter(|span| !span.range.is_empty()) {
@@ -128,10 +129,8 @@ impl<'a> Record<'a> {
     /// A cell's bytes if it is text or a stored number. Empty for dates, errors and other kinds.
     #[inline]
     pub fn plain_bytes(&self, index: usize) -> &'a [u8] {
-        let span = self
-            .spans
-            .get(index)
-            .filter(|span| matches!(span.kind, FieldKind::Typed | FieldKind::Stored));
+        let is_plain = |span: &&Span| matches!(span.kind, FieldKind::Typed | FieldKind::Stored);
+        let span = self.spans.get(index).filter(is_plain);
         span.map_or(&[], |span| &self.text.as_bytes()[span.range.clone()])
     }
 

@@ -125,16 +125,9 @@ impl Setting {
 
     /// Whether it is a method of `Rules`, where calls accumulate, rather than of `Reader`.
     pub fn is_rule(&self) -> bool {
-        [
-            "at_most",
-            "at_least",
-            "exactly",
-            "require_column",
-            "needs_column",
-            "excludes_column",
-            "tags",
-        ]
-        .contains(&self.method)
+        let on_columns = ["require_column", "needs_column", "excludes_column", "tags"];
+        ["at_most", "at_least", "exactly"].contains(&self.method)
+            || on_columns.contains(&self.method)
     }
 
     pub(super) fn choice<T: Debug + Display>(method: &'static str, choice: T) -> Self {

@@ -20,7 +20,6 @@ impl Assembly<'_> {
         let (mut stated, mut notes, count) = (Vec::new(), Vec::new(), self.body.items);
         let directory = std::cell::LazyCell::new(|| Directory::new(self.names(), count));
         for resolved in all {
-            let called = |item| rules::items_called(self.names(), count, item);
             let mut groups = |column| {
                 let groups = Groups::new(self.table, column, self.texts(column), given, all)?;
                 notes.extend(groups.note());
@@ -50,18 +49,12 @@ impl Assembly<'_> {
                 }
                 Resolved::Slots(column, slots) => groups(column)?.slots(slots)?,
                 Resolved::Bins(column, sizes) => self.bins(column, sizes, &mut notes)?,
-                Resolved::Require(item) => match called(item)?[..] {
-                    [only] => Rule::require([only]).named(format!("require {item}")),
-                    ref several => {
-                        let found = format!("{} items are called {}", several.len(), quoted(item));
-                        return fault!(
-                            0,
-                            "{found}; mark the one that is required in a column of its own"
-                        );
-                    }
-                },
+                Resolved::Require(item) => {
+                    let advice = "mark the one that is required in a column of its own";
+                    Rule::require([directory.only(item, advice)?]).named(format!("require {item}"))
+                }
                 Resolved::Forbid(item) => {
-                    Rule::forbid(called(item)?).named(format!("forbid {item}"))
+                    Rule::forbid(directory.items(item)?).named(format!("forbid {item}"))
                 }
                 Resolved::RequireColumn(column) => {
                     let items = rules::marked(self.texts(column), &self.table.title(column))?;
@@ -70,16 +63,13 @@ impl Assembly<'_> {
                 }
                 Resolved::Link(kind, name, names) => {
                     let (item, mut others) = (directory.item(name)?, directory.listed(names)?);
+                    let words = format!("{name} {kind} {names}");
                     if others.is_empty() {
                         others.push(directory.item(names)?);
                     } else if others.contains(&item) {
-                        return fault!(
-                            0,
-                            "in \"{name} {kind} {names}\", an item {kind} itself; name another"
-                        );
+                        return fault!(0, "in \"{words}\", an item {kind} itself; name another");
                     }
-                    Rule::links(kind, others.into_iter().map(|other| (item, other)))
-                        .named(format!("{name} {kind} {names}"))
+                    Rule::links(kind, others.into_iter().map(|other| (item, other))).named(words)
                 }
                 Resolved::LinkColumn(kind, column) => {
                     self.links(kind, column, &directory, references, &mut notes)?
@@ -134,11 +124,8 @@ impl Assembly<'_> {
                 quoted(amount)
             );
         }
-        Ok(sides
-            .iter()
-            .zip(amounts)
-            .map(|(side, amount)| Rule::total(self.name(column), side.0, amount))
-            .collect())
+        let rule = |((side, _), amount)| Rule::total(self.name(column), side, amount);
+        Ok(sides.into_iter().zip(amounts).map(rule).collect())
     }
 
     fn bins(&self, column: Totalled, list: &str, notes: &mut Vec<String>) -> Parsed<Rule> {
@@ -178,10 +165,8 @@ impl Assembly<'_> {
         notes: &mut Vec<String>,
     ) -> Parsed<Rule> {
         let (table, cells) = (self.table, self.texts(column));
-        let advice = format!(
-            "if the cells list another column's entries, use {}",
-            table.settings.spell_text("name_column", "COLUMN")
-        );
+        let (title, setting) =
+            (table.title(column), table.settings.spell_text("name_column", "COLUMN"));
         // A spreadsheet counts its rows from 1 or 2, so numbers cannot be taken for indices from 0.
         let by_name = match self.names() {
             None if table.is_by_hand() => Err((0, "no column gives the items' names".into())),
@@ -189,32 +174,24 @@ impl Assembly<'_> {
         };
         let by_reference = references
             .map(|at| (at, Directory::new(Some(self.texts(at)), self.body.items).pairs(cells)));
+        let is_asked = self.names().is_some() && !table.settings.is_accepted;
         let pairs = match (by_name, by_reference) {
-            (Ok(pairs), Some((at, Ok(others))))
-                if pairs != others && self.names().is_some() && !table.settings.is_accepted =>
-            {
-                let setting = table.settings.spell_text("name_column", "COLUMN");
-                return fault!(
-                    0,
-                    "{} may list the items' names or their {}; say which with {setting}",
-                    table.title(column),
-                    table.title(at)
-                );
+            (Ok(pairs), Some((at, Ok(others)))) if pairs != others && is_asked => {
+                let doubt =
+                    format!("{title} may list the items' names or their {}", table.title(at));
+                return fault!(0, "{doubt}; say which with {setting}");
             }
             (Ok(pairs), _) => pairs,
             (Err(_), Some((at, Ok(pairs)))) => {
-                notes.push(format!("{} lists items by {}", table.title(column), table.title(at)));
+                notes.push(format!("{title} lists items by {}", table.title(at)));
                 pairs
             }
             (Err(fault), other) => {
                 // The reading that got further is the one that was meant.
-                let (item, message) =
-                    other.and_then(|it| it.1.err()).filter(|it| it.0 > fault.0).unwrap_or(fault);
-                return fault!(
-                    self.body.places.of(item).1,
-                    "in {}, {message}; {advice}",
-                    table.title(column)
-                );
+                let further = other.and_then(|it| it.1.err()).filter(|it| it.0 > fault.0);
+                let (item, message) = further.unwrap_or(fault);
+                let advice = format!("if the cells list another column's entries, use {setting}");
+                return fault!(self.body.places.of(item).1, "in {title}, {message}; {advice}");
             }
         };
         Ok(Rule::links(kind, pairs)

@@ -84,7 +84,7 @@ impl Table {
         origin: Origin,
         rows: impl Rows + 'static,
         header: Header,
-        kind: String,
+        kind: &str,
         settings: &Arc<Settings>,
     ) -> Self {
         Self {
@@ -95,7 +95,7 @@ impl Table {
             rows: Box::new(rows),
             other_keys: Vec::new(),
             rules: None,
-            notes: vec![kind],
+            notes: vec![kind.into()],
             is_marked: false,
             samples: OnceLock::new(),
             extent: OnceLock::new(),
@@ -107,7 +107,7 @@ impl Table {
     pub(super) fn find(
         origin: Origin,
         rows: impl Rows + 'static,
-        kind: String,
+        kind: &str,
         settings: &Arc<Settings>,
     ) -> Parsed<Self> {
         let mut table = Self::new(origin, rows, Header::default(), kind, settings);
@@ -133,11 +133,7 @@ impl Table {
     }
 
     pub(super) fn heading(&self, index: usize) -> Option<&str> {
-        self.header
-            .headings
-            .get(index)
-            .map(|heading| &*heading.text)
-            .filter(|text| !text.is_empty())
+        Some(&*self.header.headings.get(index)?.text).filter(|text| !text.is_empty())
     }
 
     /// The shortest argument for `method` that names this column and no other.
@@ -173,21 +169,21 @@ impl Table {
         let (line, all) = (self.header.line, &self.header.headings);
         match headings::named(all, wanted)[..] {
             [only] => Ok(only),
-            [] => fault!(
-                line,
-                "found {}, but not the {what} {}",
-                self.titles(0..all.len()),
-                quoted(wanted)
-            ),
+            [] => self.lacks(wanted, what),
             ref several => {
                 let numbers = listed(several.iter().map(|index| (index + 1).to_string()));
+                let wanted = quoted(wanted);
                 fault!(
                     line,
-                    "columns {numbers} are all called {}; give the number of the {what}",
-                    quoted(wanted)
+                    "columns {numbers} are all called {wanted}; give the number of the {what}"
                 )
             }
         }
+    }
+
+    pub(super) fn lacks<T>(&self, wanted: &str, what: &str) -> Parsed<T> {
+        let found = self.titles(0..self.header.headings.len());
+        fault!(self.header.line, "found {found}, but not the {what} {}", quoted(wanted))
     }
 
     /// A column's unique name in a model: its heading, or `column N` if that is empty or clashes.

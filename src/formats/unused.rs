@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::body::{Body, GLIMPSED_CELLS};
+use super::body::{Body, FIRST_CELLS};
 use super::column::Texts;
 use super::fault::{listed, quoted};
 use super::headings::Heading;
@@ -37,7 +37,7 @@ pub(super) fn account(
 ) -> (Vec<String>, Vec<String>) {
     let (settings, mut ignored, mut warnings) = (&table.settings, Vec::new(), Vec::new());
     let heading = |index| table.heading(index).map_or_else(|| table.title(index), str::to_owned);
-    let unused = body.glimpses.iter().filter(|(index, cells)| {
+    let unused = body.first_cells.iter().filter(|(index, cells)| {
         !used.contains(index) && (!cells.is_empty() || table.heading(**index).is_some())
     });
     let ignore = |word: &str| settings.spell_text("ignore", word);
@@ -106,5 +106,5 @@ fn names_items(cells: &[String], names: &Texts) -> bool {
     // Search only the first names, since millions would slow the reading.
     let names = || names.iter().take(100_000);
     let found = HashSet::<&str>::from_iter(names().filter(|name| wanted.contains(*name)));
-    2 * found.len() > wanted.len() && !names().take(GLIMPSED_CELLS).eq(cells)
+    2 * found.len() > wanted.len() && !names().take(FIRST_CELLS).eq(cells)
 }

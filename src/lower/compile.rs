@@ -1,9 +1,9 @@
 //! Turns a model into a program in whole numbers, without the rules that every selection keeps.
 
-use super::groups::{Grouping, add_groups, add_slots, count_as_group, narrow};
+use super::groups::{add_groups, add_slots, count_as_group, narrow};
 use super::quantities::{limit_by_rows, limit_the_unlimited};
 use crate::base::{Round, gcd};
-use crate::model::{COUNT, Demand, LinkKind, MOST_PACKED, Relation, seating};
+use crate::model::{COUNT, Demand, LinkKind, Relation, check_packed, seating};
 use crate::platform::memory::Lease;
 use crate::problem::NumberColumn;
 use crate::program::{Bins, Implications, Literal, Program, Range, Row};
@@ -30,10 +30,8 @@ fn too_many_digits(column: &str) -> Error {
 
 /// Whether every total of these, times `factor`, is within the limit on digits.
 fn is_short(coefficients: &[i128], most_copies: impl Iterator<Item = u64>, factor: i128) -> bool {
-    let terms = coefficients
-        .iter()
-        .zip(most_copies)
-        .map(|(each, most)| each.abs().saturating_mul(most.max(1).into()));
+    let term = |(each, most): (&i128, u64)| each.abs().saturating_mul(most.max(1).into());
+    let terms = coefficients.iter().zip(most_copies).map(term);
     terms.fold(0, i128::saturating_add).saturating_mul(factor) < Program::MOST_TOTAL
 }
 
@@ -46,25 +44,10 @@ fn in_units(model: &Model, column: &str, lease: &mut Lease<'_>) -> Result<(Vec<i
             (numbers.iter().map(|&number| number.into()).collect(), 0)
         }
         Some(NumberColumn::Real(numbers)) => {
-            let place = numbers
-                .iter()
-                .filter(|number| !number.is_zero())
-                .map(|number| number.last_place())
-                .min()
-                .unwrap_or(0);
-            let exact = |number: &Decimal| {
-                let units = number.signed_units(place, Round::Down);
-                (units.abs() < Program::MOST_TOTAL && number.is_multiple_of_place(place))
-                    .then_some(units)
-            };
-            (
-                numbers
-                    .iter()
-                    .map(exact)
-                    .collect::<Option<_>>()
-                    .ok_or_else(|| too_many_digits(column))?,
-                place,
-            )
+            let place = Decimal::finest_place(numbers.iter().copied()).unwrap_or(0);
+            let is_short = |units: &i128| units.abs() < Program::MOST_TOTAL;
+            let units = numbers.iter().map(|it| it.exact_units(place).filter(is_short));
+            (units.collect::<Option<_>>().ok_or_else(|| too_many_digits(column))?, place)
         }
     })
 }
@@ -149,11 +132,8 @@ fn add_bins<'m>(
     }
     for (range, &weight) in program.ranges.iter_mut().zip(&row.coefficients).filter(|it| *it.1 > 0)
     {
-        narrow(
-            range,
-            0,
-            sizes.iter().map(|size| size / weight).sum::<i128>().min(u64::MAX.into()) as u64,
-        );
+        let fitting = sizes.iter().map(|size| size / weight).sum::<i128>();
+        narrow(range, 0, fitting.try_into().unwrap_or(u64::MAX));
     }
     row.most = Some(sizes.iter().sum());
     program.bins = (sizes.len() > 1).then(|| Bins { weights: row.coefficients.clone(), sizes });
@@ -166,49 +146,25 @@ fn add_rules<'m>(
     model: &'m Model,
     lease: &mut Lease<'_>,
 ) -> Result<Vec<(&'m str, i128)>> {
-    let (mut rows, mut groupings, mut seatings) =
-        (total_rows(model, lease)?, Vec::<Grouping<'_>>::new(), Vec::new());
+    let (mut rows, mut seatings) = (total_rows(model, lease)?, Vec::new());
     for rule in model.rules() {
         match rule.demand() {
-            Demand::Total { .. } | Demand::TotalPer { .. } => {}
+            Demand::Total { .. } | Demand::TotalPer { .. } | Demand::Per { .. } => {}
             Demand::Require(items) => {
                 items.iter().for_each(|&item| narrow(&mut program.ranges[item], 1, u64::MAX))
             }
             Demand::Forbid(items) => {
                 items.iter().for_each(|&item| narrow(&mut program.ranges[item], 0, 0))
             }
-            Demand::Per { column, group, least, most } => {
-                let labels = model.labels(column);
-                let at = groupings.iter().position(|other| other.column == column).unwrap_or_else(
-                    || {
-                        groupings.push(Grouping {
-                            column,
-                            labels,
-                            limits: vec![Range { least: 0, most: u64::MAX }; labels.groups.len()],
-                        });
-                        groupings.len() - 1
-                    },
-                );
-                let ruled = group
-                    .as_ref()
-                    .and_then(|group| labels.find(group))
-                    .map_or(0..labels.groups.len(), |at| at..at + 1);
-                groupings[at].limits[ruled]
-                    .iter_mut()
-                    .for_each(|limits| narrow(limits, *least, *most));
-            }
             Demand::Links(kind, pairs) => {
                 lease.grow(pairs.len() as u64 * BYTES_PER_LINK)?;
                 for &(first, second) in pairs {
                     let [from, to] = [first, second].map(Literal::taken);
-                    match (kind, first == second) {
-                        (LinkKind::Needs, is_same) => {
-                            program.links.extend((!is_same).then_some([from, to]))
-                        }
-                        (LinkKind::Excludes, false) => {
-                            program.links.push([from.min(to), !from.max(to)])
-                        }
-                        (LinkKind::Excludes, true) => narrow(&mut program.ranges[first], 0, 0),
+                    match kind {
+                        LinkKind::Needs if from == to => {}
+                        LinkKind::Needs => program.links.push([from, to]),
+                        _ if from == to => narrow(&mut program.ranges[first], 0, 0),
+                        LinkKind::Excludes => program.links.push([from.min(to), !from.max(to)]),
                     }
                 }
             }
@@ -216,10 +172,8 @@ fn add_rules<'m>(
             Demand::Together(column) => {
                 for items in model.labels(column).items().into_iter().filter(|it| it.len() > 1) {
                     lease.grow(items.len() as u64 * BYTES_PER_LINK)?;
-                    let pairs = items.iter().zip(items.iter().cycle().skip(1));
-                    program
-                        .links
-                        .extend(pairs.map(|(&item, &next)| [item, next].map(Literal::taken)));
+                    let link = |at: usize| [at, at + 1].map(|it| items[it % items.len()]);
+                    program.links.extend((0..items.len()).map(|at| link(at).map(Literal::taken)));
                 }
             }
             Demand::Slots { column, slots } => seatings.push(seating(model.labels(column), slots)),
@@ -231,20 +185,18 @@ fn add_rules<'m>(
     let names;
     (program.rows, names) =
         rows.into_iter().map(|(row, column, divisor)| (row, (column, divisor))).unzip();
-    add_groups(program, &groupings, lease)?;
+    add_groups(program, model, lease)?;
     seatings.into_iter().try_for_each(|seating| add_slots(program, seating, lease))?;
     Ok(names)
 }
 
 /// Fixes all that the links imply, and drops those that are then kept. False if they cannot be.
 fn follow_links(program: &mut Program) -> bool {
-    let is_possible =
-        Implications::new(&program.links, program.len()).propagate(&mut program.ranges);
-    program
-        .links
-        .retain(|&[from, to]| !(!from).is_fixed(&program.ranges) && !to.is_fixed(&program.ranges));
-    program.links.sort_unstable();
-    program.links.dedup();
+    let Program { links, ranges, .. } = program;
+    let is_possible = Implications::new(links, ranges.len()).propagate(ranges);
+    links.retain(|&[from, to]| !(!from).is_fixed(ranges) && !to.is_fixed(ranges));
+    links.sort_unstable();
+    links.dedup();
     is_possible
 }
 
@@ -299,12 +251,8 @@ pub(crate) fn compile(model: &Model, lease: &mut Lease<'_>) -> Result<Option<Com
             return Err(too_many_digits(column));
         }
     }
-    if program.bins.is_some()
-        && program.ranges.iter().map(|it| u128::from(it.most)).sum::<u128>() > MOST_PACKED.into()
-    {
-        return Err(Error::InvalidArgument(format!(
-            "bins take at most {MOST_PACKED} copies; lower the quantities"
-        )));
+    if program.bins.is_some() {
+        check_packed(program.ranges.iter().map(|range| range.most))?;
     }
     let is_possible = follow_links(&mut program) && drop_slack_rows(&mut program);
     count_as_group(&mut program);

@@ -66,7 +66,7 @@ pub(crate) fn reward(program: &Program) -> i128 {
 
 /// Whether the values stay below `most` with the reward that a row with two limits needs.
 pub(super) fn has_room_for_reward(program: &Program, most: i128) -> bool {
-    program.rows.first().filter(|row| row.least.and(row.most).is_some()).is_none_or(|row| {
+    program.rows.first().filter(|row| row.is_two_sided()).is_none_or(|row| {
         let weight = magnitude(program, row.coefficients.iter().copied(), at_most);
         reward(program).saturating_mul(weight) < most / 4
     })
@@ -122,9 +122,8 @@ pub(crate) struct Rewarded<'a> {
 
 impl<'a> Rewarded<'a> {
     pub fn new(program: &'a Program, run: &'a Run<'_>) -> Result<Self> {
-        let _lease = run
-            .memory
-            .lease((program.len() * (2 * size_of::<i128>() + size_of::<Range>())) as u64)?;
+        let each = 2 * size_of::<i128>() + size_of::<Range>();
+        let _lease = run.memory.lease((program.len() * each) as u64)?;
         let ((factor, step), reward) = (shared_part(program), reward(program));
         let objective = less_row(program, factor).map(|value| value / step).collect();
         let mut filled = Program { objective, ..program.clone() };
@@ -138,11 +137,7 @@ impl<'a> Rewarded<'a> {
             filled.group_of.extend((!program.groups.is_empty()).then_some(UNGROUPED));
             (spare, size) = (spare - size, 2 * size);
         }
-        filled
-            .objective
-            .iter_mut()
-            .zip(&row.coefficients)
-            .for_each(|(value, each)| *value += reward * each);
+        filled.objective.iter_mut().zip(&row.coefficients).for_each(|it| *it.0 += reward * it.1);
         Ok(Self { program, filled, least_value, watch: &run.watch, _lease })
     }
 
@@ -162,10 +157,7 @@ impl<'a> Rewarded<'a> {
         inner.best().inspect(|best| {
             _ = program.offer(&best.1.copies(filled.len())[..program.len()], proof, self.watch)
         });
-        proof.tighten_all(match inner.is_exhausted() {
-            true => i128::MIN,
-            false => (inner.bound() - full) * step + factor * limit.capacity,
-        });
+        proof.tighten_all(inner.restated_bound(|it| (it - full) * step + factor * limit.capacity));
         Ok(())
     }
 }

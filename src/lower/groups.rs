@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::assign::Seating;
-use crate::model::Labels;
+use crate::model::{Demand, Labels, Model};
 use crate::platform::memory::Lease;
 use crate::program::{Program, Range, Row, UNGROUPED};
 
@@ -11,14 +11,30 @@ use crate::program::{Program, Range, Row, UNGROUPED};
 const MOST_CONDITIONS: usize = 48;
 
 /// The limits on each group of one column.
-pub(super) struct Grouping<'m> {
-    pub column: &'m str,
-    pub labels: &'m Labels,
-    pub limits: Vec<Range>,
+struct Grouping<'m> {
+    column: &'m str,
+    labels: &'m Labels,
+    limits: Vec<Range>,
 }
 
 pub(super) fn narrow(range: &mut Range, least: u64, most: u64) {
     *range = Range { least: range.least.max(least), most: range.most.min(most) };
+}
+
+/// The limits that the rules put on each column's groups.
+fn groupings(model: &Model) -> Vec<Grouping<'_>> {
+    let mut all = Vec::<Grouping<'_>>::new();
+    for rule in model.rules() {
+        let Demand::Per { column, group, least, most } = rule.demand() else { continue };
+        let (labels, at) = (model.labels(column), all.iter().position(|it| it.column == column));
+        let limits = || vec![Range { least: 0, most: u64::MAX }; labels.groups.len()];
+        let at = at.unwrap_or(all.len());
+        all.extend((at == all.len()).then(|| Grouping { column, labels, limits: limits() }));
+        let each = labels.groups.iter().zip(&mut all[at].limits);
+        let ruled = each.filter(|it| group.as_ref().is_none_or(|group| group == it.0));
+        ruled.for_each(|it| narrow(it.1, *least, *most));
+    }
+    all
 }
 
 impl Grouping<'_> {
@@ -44,9 +60,10 @@ impl Grouping<'_> {
 /// which cost next to nothing. All others become rows.
 pub(super) fn add_groups(
     program: &mut Program,
-    groupings: &[Grouping<'_>],
+    model: &Model,
     lease: &mut Lease<'_>,
 ) -> Result<()> {
+    let groupings = groupings(model);
     let mut binding =
         Vec::from_iter(groupings.iter().map(|it| (it, it.binding_groups(&mut program.ranges))));
     binding.sort_by_key(|(_, groups)| groups.len());
@@ -71,18 +88,10 @@ pub(super) fn add_groups(
     }
     for (grouping, groups) in binding {
         lease.grow((groups.len() * program.len() * size_of::<i128>()) as u64)?;
-        program.rows.extend(groups.into_iter().map(|group| {
-            let Range { least, most } = grouping.limits[group as usize];
-            let coefficients = items
-                .clone()
-                .map(|item| grouping.labels.of(item).contains(&group).into())
-                .collect();
-            Row {
-                coefficients,
-                least: Some(least.into()),
-                most: (most < u64::MAX).then_some(most.into()),
-            }
-        }));
+        for group in groups {
+            let is_member = items.clone().map(|item| grouping.labels.of(item).contains(&group));
+            program.rows.push(Row::counting(is_member, grouping.limits[group as usize]));
+        }
     }
     Ok(())
 }
@@ -96,9 +105,8 @@ pub(super) fn add_slots(
     let (conditions, are_all) = seating.conditions(MOST_CONDITIONS);
     lease.grow(((conditions.len() + 1) * program.len() * size_of::<i128>()) as u64)?;
     for (classes, most) in conditions.into_iter().filter(|it| it.1 < seating.slots) {
-        let coefficients =
-            seating.class_of.iter().map(|&class| classes[class as usize].into()).collect();
-        program.rows.push(Row { coefficients, least: None, most: Some(most as i128) });
+        let is_counted = seating.class_of.iter().map(|&class| classes[class as usize]);
+        program.rows.push(Row::counting(is_counted, Range { least: 0, most: most as u64 }));
     }
     let slots = Some(seating.slots as i128);
     program.rows.push(Row { coefficients: vec![1; program.len()], least: slots, most: slots });

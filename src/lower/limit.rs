@@ -5,7 +5,7 @@ use crate::methods::Ids;
 use crate::methods::choices::Choice;
 use crate::methods::sums::{Kind, Knapsack, Stated};
 use crate::problem::{NumberColumn, Picked};
-use crate::program::{Pick, Program, Range};
+use crate::program::{Pick, Program, Range, Row};
 use crate::proof::{Proof, Scale};
 use crate::run::Run;
 use crate::{Decimal, Error, Problem, Result};
@@ -31,15 +31,8 @@ pub(crate) struct Limit<'p> {
 impl<'p> Limit<'p> {
     /// The upper side of the program's first row, and its lower side, where it has them.
     pub(super) fn all(program: &'p Program) -> impl Iterator<Item = Self> {
-        let (least, most) =
-            program.rows.first().map_or((None, Some(0)), |row| (row.least, row.most));
-        let sides = [most.map(|most| (1, most)), least.map(|least| (-1, -least))];
-        sides.into_iter().flatten().map(move |(sign, capacity)| Self {
-            program,
-            sign,
-            capacity,
-            is_exact: false,
-        })
+        let sides = program.rows.first().map_or(Row::at_most(Vec::new(), 0).sides(), Row::sides);
+        sides.map(move |(sign, capacity)| Self { program, sign, capacity, is_exact: false })
     }
 
     pub fn of(program: &'p Program) -> Self {
@@ -57,9 +50,7 @@ impl<'p> Limit<'p> {
             let mut part = proof.relaxed();
             solve(&mut part)?;
             proof.running = part.method;
-            part.best().inspect(|best| {
-                _ = self.program.offer(&best.1.copies(self.program.len()), proof, &run.watch)
-            });
+            self.program.adopt(&part, proof, &run.watch);
             proof.take_bound(&part);
         }
         Ok(())
@@ -129,33 +120,31 @@ impl<'p> Limit<'p> {
         let place = if is_short || !self.program.has_fractions { 0 } else { -40 };
         let (items, quantities): (Vec<_>, Vec<_>) =
             self.kinds().map(|it| (it.0, it.1.copies)).unzip();
+        let values =
+            NumberColumn::from_iter(self.kinds().map(|it| Decimal::signed(it.1.value, place)));
+        let weights =
+            NumberColumn::from_iter(self.kinds().map(|it| Decimal::signed(it.1.weight, 0)));
+        let quantities = quantities.iter().any(|&copies| copies > 1).then(|| quantities.into());
         let problem = Problem::from_columns(
-            NumberColumn::from_iter(self.kinds().map(|it| Decimal::signed(it.1.value, place)))
-                .into(),
-            NumberColumn::from_iter(self.kinds().map(|it| Decimal::signed(it.1.weight, 0))).into(),
-            quantities.iter().any(|&copies| copies > 1).then(|| quantities.into()),
+            values.into(),
+            weights.into(),
+            quantities,
             Decimal::signed(room, 0),
         );
         let problem = match problem {
             Ok(problem) if !self.is_exact || (is_short && room <= u64::MAX.into()) => problem,
             Ok(_) | Err(Error::ValueOverflow) => {
-                let refusal = |setting| {
-                    format!(
-                        "{setting} works in 64 bits, and these rules take more; leave it out, or round the numbers"
-                    )
-                };
-                return run
-                    .options()
-                    .knapsack_setting()
-                    .map_or(Ok(false), |it| Err(Error::InvalidArgument(refusal(it))));
+                let Some(setting) = run.options().knapsack_setting() else { return Ok(false) };
+                return Err(Error::InvalidArgument(format!(
+                    "{setting} works in 64 bits, and these rules take more; leave it out, or round the numbers"
+                )));
             }
             Err(error) => return Err(error),
         };
         let widen =
             |it: Picked| self.pick(&(it.indices.iter().map(|&at| items[at]).collect(), it.counts));
-        proof
-            .within(Scale::shifted(offset), widen, |part| solve(&problem, place, part))
-            .map(|()| true)
+        proof.within(Scale::shifted(offset), widen, |part| solve(&problem, place, part))?;
+        Ok(true)
     }
 
     /// The knapsack in 128 bits, if there are no groups.
@@ -170,8 +159,7 @@ impl<'p> Limit<'p> {
 
     /// The groups' choices, and the weight and the value that they add to. `None` if a group has none.
     pub fn choices(&self) -> Option<(Vec<Vec<Choice>>, [i128; 2])> {
-        let (value, room) =
-            self.totals(&Vec::from_iter(self.program.ranges.iter().map(|range| range.least)));
+        let (value, room) = self.totals(&self.program.least());
         Some((choices_of(*self)?.0, [self.capacity - room, value]))
     }
 
@@ -184,10 +172,9 @@ impl<'p> Limit<'p> {
         solve: impl FnOnce(Vec<Vec<Choice>>, i128, &mut Proof<'_, Ids>) -> Flow<()>,
     ) -> Flow<()> {
         let program = self.program;
-        let _lease = run
-            .memory
-            .lease((2 * program.bundle_count() + program.groups.len() as u64) * BYTES_PER_CHOICE)?;
-        let least = Vec::from_iter(program.ranges.iter().map(|range| range.least));
+        let choices = 2 * program.bundle_count() + program.groups.len() as u64;
+        let _lease = run.memory.lease(choices * BYTES_PER_CHOICE)?;
+        let least = program.least();
         let (offset, room) = self.totals(&least);
         let Some((groups, meanings)) = choices_of(*self) else {
             proof.exhaust();
@@ -200,9 +187,8 @@ impl<'p> Limit<'p> {
             .rem_euclid(unit.max(1));
         let widen = |ids: Ids| {
             let mut copies = least.clone();
-            ids.iter()
-                .filter_map(|&id| meanings.get(id as usize))
-                .for_each(|&(item, more)| copies[item] += more);
+            let added = ids.iter().filter_map(|&id| meanings.get(id as usize));
+            added.for_each(|&(item, more)| copies[item] += more);
             Pick::new(&copies)
         };
         proof.within(Scale::shifted(offset), widen, |part| solve(groups, room - unused, part))
@@ -216,10 +202,8 @@ type Meaning = (usize, u64);
 fn choices_of(limit: Limit<'_>) -> Option<(Vec<Vec<Choice>>, Vec<Meaning>)> {
     const NOTHING: Choice = Choice { weight: 0, value: 0, id: u32::MAX };
     let (program, mut meanings) = (limit.program, Vec::new());
-    let (mut groups, mut required) =
-        (vec![Vec::new(); program.groups.len()], vec![0; program.groups.len()]);
+    let mut groups = vec![Vec::new(); program.groups.len()];
     for (item, range) in program.ranges.iter().enumerate() {
-        program.group(item).inspect(|&group| required[group] += range.least);
         for copies in bundle_sizes(range.width()) {
             let [weight, value] =
                 [limit.weight(item), program.objective[item]].map(|each| each * i128::from(copies));
@@ -231,6 +215,7 @@ fn choices_of(limit: Limit<'_>) -> Option<(Vec<Vec<Choice>>, Vec<Meaning>)> {
             }
         }
     }
+    let required = program.in_groups(&program.least());
     for ((choices, required), limits) in groups.iter_mut().zip(required).zip(&program.groups) {
         if required >= limits.most {
             choices.clear();

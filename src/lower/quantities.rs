@@ -5,19 +5,11 @@ use crate::{Error, Result};
 
 const UNLIMITED: u64 = u64::MAX;
 
-/// Each side of a row as `sign * sum <= limit`.
-fn sides(row: &Row) -> impl Iterator<Item = (i128, i128)> {
-    row.most.map(|most| (1, most)).into_iter().chain(row.least.map(|least| (-1, -least)))
-}
-
 /// The least that `sign` times the row can be, unless that has no end or is too large to use.
 fn least_sum(row: &Row, sign: i128, ranges: &[Range]) -> Option<i128> {
     row.coefficients.iter().zip(ranges).try_fold(0i128, |sum, (&each, range)| {
-        let copies = if sign * each < 0 {
-            Some(range.most).filter(|&most| most < UNLIMITED)?
-        } else {
-            range.least
-        };
+        let copies = if sign * each < 0 { range.most } else { range.least };
+        let copies = (copies < UNLIMITED).then_some(copies)?;
         sum.checked_add((sign * each).checked_mul(copies.into())?)
             .filter(|sum| sum.abs() < Program::MOST_TOTAL)
     })
@@ -31,7 +23,7 @@ pub(super) fn limit_by_rows(program: &mut Program) -> bool {
     let mut is_worth_a_round = true;
     while std::mem::take(&mut is_worth_a_round) {
         for (row, (sign, limit)) in
-            rows.iter().flat_map(|row| sides(row).map(move |side| (row, side)))
+            rows.iter().flat_map(|row| row.sides().map(move |side| (row, side)))
         {
             let Some(room) = least_sum(row, sign, ranges).map(|least| limit - least) else {
                 continue;
@@ -61,7 +53,7 @@ pub(super) fn limit_the_unlimited(program: &mut Program, spare: u64) -> Result<(
     }
     let shortfalls = program.rows.iter().flat_map(|row| {
         let ranges = &program.ranges;
-        sides(row).map(move |(sign, limit)| {
+        row.sides().map(move |(sign, limit)| {
             (row, sign, least_sum(row, -sign, ranges).map(|least| -least - limit))
         })
     });
@@ -70,19 +62,13 @@ pub(super) fn limit_the_unlimited(program: &mut Program, spare: u64) -> Result<(
         if program.ranges[index].most < UNLIMITED {
             continue;
         }
+        let of_group = program.group(index).map_or(0, |group| program.groups[group].least);
         let mut helped =
             shortfalls.iter().filter(|(row, sign, _)| sign * row.coefficients[index] < 0);
-        let enough = helped.try_fold(
-            program.group(index).map_or(0, |group| program.groups[group].least),
-            |most, (row, _, shortfall)| {
-                let copies = shortfall
-                    .as_ref()?
-                    .max(&0)
-                    .unsigned_abs()
-                    .div_ceil(row.coefficients[index].unsigned_abs());
-                Some(most.max(copies.try_into().ok()?))
-            },
-        );
+        let enough = helped.try_fold(of_group, |most, &(row, _, shortfall)| {
+            let each = row.coefficients[index].unsigned_abs();
+            Some(most.max(shortfall?.max(0).unsigned_abs().div_ceil(each).try_into().ok()?))
+        });
         let most = enough
             .and_then(|enough| enough.checked_add(program.ranges[index].least)?.checked_add(spare));
         match most.filter(|&most| most < UNLIMITED && program.objective[index] <= 0) {

@@ -5,9 +5,9 @@ use crate::platform::Watch;
 use crate::proof::Proof;
 use crate::{Result, Status};
 
-/// The work of a restarting method's first try, and of its last before one with no limit. That one is
+/// The usual work of a restarting method's first try, and that of its last before one with no limit. That one is
 /// never due while another method has turns left.
-const FIRST_TRY: u64 = 1 << 17;
+pub(crate) const FIRST_TRY: u64 = 1 << 17;
 const LAST_TRY: u64 = 1 << 27;
 
 /// A selection of 64-bit items, by their ids.
@@ -20,6 +20,13 @@ pub(crate) enum Cost {
     Turn { work: u64, share: f64 },
     /// A run that is sure to close it.
     Finish(u64),
+}
+
+/// The work of a method's first turn, the factor by which each later one grows, and its share.
+pub(crate) struct Pace {
+    pub first: u64,
+    pub growth: f64,
+    pub share: f64,
 }
 
 type Turn<'a, S> = dyn FnMut(&mut Proof<'_, S>, u64) -> Flow<Option<Cost>> + 'a;
@@ -41,14 +48,25 @@ impl<'a, S> Method<'a, S> {
         Self { label, cost, run: Box::new(run) }
     }
 
+    /// A method whose turns grow steadily. `turn` says whether it can do more.
+    pub fn growing(
+        label: Label,
+        Pace { first: mut work, growth, share }: Pace,
+        mut turn: impl FnMut(&mut Proof<'_, S>, u64) -> Flow<bool> + 'a,
+    ) -> Self {
+        Self::new(label, Cost::Turn { work, share }, move |proof, allowance| {
+            work = (work as f64 * growth) as u64;
+            Ok(turn(proof, allowance)?.then_some(Cost::Turn { work, share }))
+        })
+    }
+
     /// A method that cannot be paused, and so starts afresh in each turn, with four times the work.
     pub fn restarting(
         label: Label,
-        share: f64,
+        (mut work, share): (u64, f64),
         watch: &'a Watch<'_>,
         solve: impl Fn(&mut Proof<'_, S>) -> Result<()> + 'a,
     ) -> Self {
-        let mut work = FIRST_TRY;
         Self::new(label, Cost::Turn { work, share }, move |proof, allowance| {
             watch.allowing(allowance, || solve(proof))?;
             let is_cut_short = proof.stop.take().is_some_and(|stop| stop != Status::MemoryLimit);

@@ -13,4 +13,4 @@ pub(crate) mod tree;
 pub(crate) mod verify;
 mod work;
 
-pub(crate) use method::{Cost, Ids, Method};
+pub(crate) use method::{Cost, FIRST_TRY, Ids, Method, Pace};

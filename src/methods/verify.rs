@@ -4,7 +4,6 @@ use crate::base::{Flow, Halt, Item, Round, total_value, total_weight};
 use crate::engines::cpu;
 use crate::engines::reference::{self, Reference};
 use crate::problem::Picked;
-use crate::problem::greedy::Fractional;
 use crate::proof::Proof;
 use crate::run::{Run, rows};
 use crate::{Backend, Decimal, Error, MethodKind, Number, Problem, Result, Status};
@@ -29,10 +28,8 @@ pub(crate) fn check<N: Number>(
     } else if weight > problem.capacity().into() {
         return fail(format!("the selection weighs {weight}, over the capacity"));
     } else if value.signed_units(place, Round::Down) != claimed {
-        return fail(format!(
-            "the selection is worth {value}, not {}",
-            Decimal::signed(claimed, place)
-        ));
+        let claimed = Decimal::signed(claimed, place);
+        return fail(format!("the selection is worth {value}, not {claimed}"));
     } else if claimed > proof.bound() {
         return fail("the selection is worth more than its upper bound".into());
     }
@@ -79,7 +76,7 @@ fn verify<N: Number>(
 
 /// The optimum, which is at least `value`, by a method that shares no code with the first.
 fn second_optimum(
-    mut items: Vec<Item>,
+    items: Vec<Item>,
     capacity: u64,
     value: u64,
     used_rows: bool,
@@ -88,8 +85,7 @@ fn second_optimum(
     if total_weight(&items) <= capacity.into() {
         return Ok(total_value(&items));
     }
-    let bound = Fractional::partition(&mut items, capacity).dantzig_bound();
-    let frame = &rows::root(run, items, capacity, bound)?;
+    let frame = &rows::root(run, items, capacity)?;
     run.setup.release_memory();
     let reference = Reference { memory: &run.memory, watch: &run.watch };
     let backend = run.setup.options.backend;

@@ -1,14 +1,15 @@
 //! Puts a model together, and checks it.
 
-use std::num::NonZeroUsize;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::amount::Amount;
+use super::amount::sealed::ToDecimal;
 use super::columns::{Columns, Labels, find};
 use super::places::accepted;
 use super::rule::{Demand, Rule};
 use super::statement::{COUNT, Model, Sense};
-use crate::problem::NumberColumn;
+use crate::problem::{NumberColumn, check_index};
 use crate::{Error, Result};
 
 /// Items are named by `u32`.
@@ -47,11 +48,9 @@ impl ModelBuilder {
         numbers: impl IntoIterator<Item: Amount>,
     ) -> Self {
         let name = name.into();
-        let convert = |(index, number)| {
-            super::amount::sealed::ToDecimal::to_decimal(number).map_err(|error| {
-                Error::InvalidItem { index, reason: format!("its {name} {error}") }
-            })
-        };
+        let blame =
+            |index, error| Error::InvalidItem { index, reason: format!("its {name} {error}") };
+        let convert = |(index, it)| ToDecimal::to_decimal(it).map_err(|error| blame(index, error));
         match numbers.into_iter().enumerate().map(convert).collect::<Result<NumberColumn>>() {
             Ok(column) => return self.shared_numbers(name, column.into()),
             Err(fault) => _ = self.fault.get_or_insert(fault),
@@ -141,15 +140,7 @@ impl ModelBuilder {
         // A file may hold millions of small models.
         rules.shrink_to_fit();
         columns.numbers.shrink_to_fit();
-        Ok(Model {
-            len,
-            columns,
-            objective,
-            rules,
-            top: NonZeroUsize::MIN,
-            differ: 0,
-            may_round: false,
-        })
+        Ok(Model::new(len, columns, objective, rules))
     }
 
     fn checked_len(&self) -> Result<usize> {
@@ -160,10 +151,9 @@ impl ModelBuilder {
         // One column may give both numbers and groups.
         let (of_numbers, of_labels) = lengths.split_at(numbers.len());
         for kind in [of_numbers, of_labels] {
-            if let Some(at) =
-                (0..kind.len()).find(|&at| kind[..at].iter().any(|other| other.0 == kind[at].0))
-            {
-                return invalid(format!("two columns are called {:?}; rename one", kind[at].0));
+            let mut seen = HashSet::new();
+            if let Some((name, _)) = kind.iter().find(|it| !seen.insert(it.0)) {
+                return invalid(format!("two columns are called {name:?}; rename one"));
             }
         }
         if find(numbers, COUNT).is_some() {
@@ -195,10 +185,8 @@ impl ModelBuilder {
     }
 
     fn check_labels(&self, column: &str) -> Result<&Labels> {
-        find(&self.columns.labels, column).map_or_else(
-            || invalid(format!("there is no column of labels called {column:?}; add one")),
-            Ok,
-        )
+        let missing = || format!("there is no column of labels called {column:?}; add one");
+        find(&self.columns.labels, column).ok_or_else(|| Error::InvalidArgument(missing()))
     }
 
     fn check_rule(&self, rule: &Rule, len: usize) -> Result<()> {
@@ -206,13 +194,7 @@ impl ModelBuilder {
             let shown = &labels.groups[..labels.groups.len().min(12)];
             invalid(format!("{column:?} has no group {group:?}; give one such as {shown:?}"))
         };
-        let check_items = |last: Option<usize>| match last.filter(|&index| index >= len) {
-            Some(index) => Err(Error::InvalidItem {
-                index,
-                reason: format!("the model has only {len} items, counted from 0"),
-            }),
-            None => Ok(()),
-        };
+        let check_items = |last: Option<usize>| last.map_or(Ok(()), |it| check_index(it, len));
         let check_places = |count: usize| match count {
             1..=MOST_PLACES => Ok(()),
             _ => invalid(format!("a rule has {count} bins or slots; give from 1 to {MOST_PLACES}")),
@@ -227,10 +209,8 @@ impl ModelBuilder {
             }
             Demand::Per { column, group, .. } => {
                 let labels = self.check_labels(column)?;
-                group
-                    .iter()
-                    .find(|it| labels.find(it).is_none())
-                    .map_or(Ok(()), |it| no_group(column, it, labels))
+                let unknown = group.iter().find(|it| labels.find(it).is_none());
+                unknown.map_or(Ok(()), |it| no_group(column, it, labels))
             }
             Demand::Require(items) | Demand::Forbid(items) => check_items(items.last().copied()),
             Demand::Links(_, pairs) => check_items(pairs.iter().map(|it| it.0.max(it.1)).max()),

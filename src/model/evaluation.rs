@@ -4,7 +4,7 @@ use super::places::{self, Place};
 use super::rule::{Demand, LinkKind, Relation};
 use super::statement::{COUNT, Model};
 use crate::base::Round;
-use crate::problem::{check_selection, merged_picks};
+use crate::problem::{NumberColumn, check_selection, merged_picks};
 use crate::{Decimal, Result};
 
 /// How a selection stands with one rule.
@@ -83,17 +83,11 @@ impl Model {
         bins: &[u16],
     ) -> Result<Evaluation> {
         check_selection(indices, counts, self.len(), |index| self.quantity(index))?;
-        let totals = self
-            .columns
-            .numbers
-            .iter()
-            .map(|(name, column)| (name.clone(), column.total(indices, counts, Round::Up)));
+        let total = |it: &NumberColumn| it.total(indices, counts, Round::Up);
+        let totals = self.number_columns().map(|(name, column)| (name.into(), total(column)));
         let count = Decimal::scaled(counts.iter().map(|&copies| u128::from(copies)).sum(), 0);
-        let mut evaluation = Evaluation {
-            value: None,
-            totals: totals.chain([(COUNT.into(), count)]).collect(),
-            tallies: Vec::new(),
-        };
+        let totals = totals.chain([(COUNT.into(), count)]).collect();
+        let mut evaluation = Evaluation { value: None, totals, tallies: Vec::new() };
         evaluation.value = self.objective().and_then(|(_, column)| evaluation.total(column));
         let tally = |demand| self.tally(demand, &evaluation, (indices, counts), bins);
         let tallies = self.rules.iter().map(|rule| tally(rule.demand())).collect::<Result<_>>()?;
@@ -125,49 +119,32 @@ impl Model {
         let taken = |items: &[usize]| items.iter().filter(|&&item| is_taken(item)).count() as i128;
         let picks = indices.iter().copied().zip(counts.iter().copied()).filter(|it| it.1 > 0);
         // The tally of the group with the least slack, given its items that are taken and their copies.
-        type OfGroup<'f> = &'f dyn Fn(&str, &[usize], &[u64]) -> Option<Tally>;
+        type OfGroup<'f> = &'f dyn Fn(&str, &[(usize, u64)]) -> Option<Tally>;
         let tightest = |column: &str, tally: OfGroup<'_>| {
             let labels = self.labels(column);
-            let mut members = vec![(Vec::new(), Vec::new()); labels.groups.len()];
-            picks.clone().for_each(|pick| {
-                labels.of(pick.0).iter().for_each(|&it| members[it as usize].extend([pick]))
-            });
-            let tallies = labels
-                .groups
-                .iter()
-                .zip(&members)
-                .filter_map(|(group, it)| Some((tally(group, &it.0, &it.1)?, group)));
-            tallies
-                .min_by_key(|it| it.0.slack)
-                .map(|(tally, group)| Tally { group: Some(group.clone()), ..tally })
-                .unwrap_or_default()
+            let mut members = vec![Vec::new(); labels.groups.len()];
+            for pick in picks.clone() {
+                labels.of(pick.0).iter().for_each(|&it| members[it as usize].push(pick));
+            }
+            let groups = labels.groups.iter().zip(&members);
+            let tallies = groups.filter_map(|(group, it)| Some((tally(group, it)?, group)));
+            let tightest = tallies.min_by_key(|it| it.0.slack);
+            tightest.map(|it| Tally { group: Some(it.1.clone()), ..it.0 }).unwrap_or_default()
         };
-        let copies = |counts: &[u64]| counts.iter().map(|&it| i128::from(it)).sum::<i128>();
         Ok(match demand {
             Demand::Total { column, relation, amount } => {
                 bounded(so_far.total(column).unwrap_or_default(), *relation, *amount)
             }
-            Demand::TotalPer { column, groups, relation, amount } => {
-                tightest(groups, &|_, items, counts| {
-                    let total =
-                        self.numbers(column).map_or(Decimal::signed(copies(counts), 0), |it| {
-                            it.total(items, counts, Round::Up)
-                        });
-                    Some(bounded(total, *relation, *amount))
-                })
-            }
-            Demand::Per { column, group, least, most } => tightest(column, &|own, _, counts| {
+            Demand::TotalPer { column, groups, relation, amount } => tightest(groups, &|_, it| {
+                Some(bounded(self.total(column, it.iter().copied()), *relation, *amount))
+            }),
+            Demand::Per { column, group, least, most } => tightest(column, &|own, picks| {
+                let copies = picks.iter().map(|it| i128::from(it.1)).sum::<i128>();
                 // No selection can fall below a least of 0, so that leaves no slack to speak of.
-                let over = if *least == 0 && *most < u64::MAX {
-                    i128::MAX
-                } else {
-                    copies(counts) - i128::from(*least)
-                };
-                let slack = over.min(i128::from(*most) - copies(counts));
-                group
-                    .as_ref()
-                    .is_none_or(|group| group == own)
-                    .then(|| counted(copies(counts), slack))
+                let has_least = *least > 0 || *most == u64::MAX;
+                let over = if has_least { copies - i128::from(*least) } else { i128::MAX };
+                let slack = over.min(i128::from(*most) - copies);
+                group.as_ref().is_none_or(|group| group == own).then(|| counted(copies, slack))
             }),
             Demand::Require(items) => counted(taken(items), taken(items) - items.len() as i128),
             Demand::Forbid(items) => counted(taken(items), -taken(items)),
@@ -197,31 +174,21 @@ impl Model {
                     load: None,
                 };
                 let places = slots.iter().zip(seated).map(place).collect();
-                Tally {
-                    places,
-                    ..counted(filled, filled - copies(counts).max(slots.len() as i128))
-                }
+                let copies = counts.iter().map(|&it| i128::from(it)).sum::<i128>();
+                Tally { places, ..counted(filled, filled - copies.max(slots.len() as i128)) }
             }
             Demand::Bins { column, sizes } => {
-                let room = sizes.iter().fold(Decimal::ZERO, |sum, &size| sum.plus(size, Round::Up));
+                let room = Decimal::total(sizes.iter().map(|&size| (size, 1)), Round::Up);
                 let tally =
                     bounded(so_far.total(column).unwrap_or_default(), Relation::AtMost, room);
-                match places::bins(
-                    self.numbers(column),
-                    sizes,
-                    picks.clone(),
-                    (!bins.is_empty()).then_some(bins),
-                )? {
-                    Some(places) => Tally { places, ..tally },
-                    None => {
-                        // At the least, the lightest item that weighs anything has to go.
-                        let weights = picks.clone().map(|it| {
-                            self.numbers(column).map_or(1.into(), |weights| weights.get(it.0))
-                        });
-                        let lightest = weights.filter(|it| !it.is_zero()).min().unwrap_or(1.into());
-                        Tally { slack: tally.slack.min(-lightest), ..tally }
-                    }
+                let known = (!bins.is_empty()).then_some(bins);
+                if let Some(places) = places::bins((self, column), sizes, picks.clone(), known)? {
+                    return Ok(Tally { places, ..tally });
                 }
+                // At the least, the lightest item that weighs anything has to go.
+                let weights = picks.map(|it| self.number(column, it.0));
+                let lightest = weights.filter(|it| !it.is_zero()).min().unwrap_or(1.into());
+                Tally { slack: tally.slack.min(-lightest), ..tally }
             }
         })
     }

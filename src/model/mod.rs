@@ -14,7 +14,7 @@ pub use builder::ModelBuilder;
 pub(crate) use columns::Labels;
 pub use evaluation::{Evaluation, Tally};
 pub use places::Place;
-pub(crate) use places::{MOST_PACKED, seating};
+pub(crate) use places::{check_packed, seating};
 pub use rule::Rule;
 pub(crate) use rule::{Demand, LinkKind, Relation};
 pub(crate) use statement::COUNT;

@@ -7,13 +7,18 @@ use super::rule::Demand;
 use super::statement::Model;
 use crate::assign::{Packing, Seating, pack};
 use crate::base::Round;
-use crate::problem::NumberColumn;
 use crate::{Decimal, Error, Result, Status};
 
 /// The steps that deciding a selection's packing may take, which is some seconds' worth.
 const MOST_PACKING_STEPS: u64 = 1 << 28;
 /// Each copy is packed apart, so there may be no more than this.
-pub(crate) const MOST_PACKED: u64 = 1 << 20;
+const MOST_PACKED: u64 = 1 << 20;
+
+pub(crate) fn check_packed(copies: impl Iterator<Item = u64>) -> Result<()> {
+    let advice = || format!("bins take at most {MOST_PACKED} copies; lower the quantities");
+    let are_few = copies.fold(0, u64::saturating_add) <= MOST_PACKED;
+    if are_few { Ok(()) } else { Err(Error::InvalidArgument(advice())) }
+}
 
 /// A slot or a bin, and what a selection puts in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,9 +36,8 @@ pub struct Place {
 pub(super) fn accepted(labels: &Labels, slot: &str) -> Option<Vec<u32>> {
     let find = |name: &str| labels.find(name.trim()).map(|at| at as u32);
     let is_open = slot.trim().eq_ignore_ascii_case("any");
-    find(slot)
-        .map(|only| vec![only])
-        .or_else(|| (!is_open).then(|| slot.split('/').filter_map(find).collect()))
+    let listed = || (!is_open).then(|| slot.split('/').filter_map(find).collect());
+    find(slot).map(|only| vec![only]).or_else(listed)
 }
 
 pub(crate) fn seating(labels: &Labels, slots: &[String]) -> Seating {
@@ -41,11 +45,8 @@ pub(crate) fn seating(labels: &Labels, slots: &[String]) -> Seating {
     let (mut classes, mut accepting) = (HashMap::new(), Vec::new());
     let class_of = |item: usize| {
         *classes.entry(labels.of(item)).or_insert_with(|| {
-            let accepts = |&slot: &usize| {
-                accepted[slot]
-                    .as_ref()
-                    .is_none_or(|it| labels.of(item).iter().any(|own| it.contains(own)))
-            };
+            let has_any = |groups: &Vec<u32>| labels.of(item).iter().any(|it| groups.contains(it));
+            let accepts = |&slot: &usize| accepted[slot].as_ref().is_none_or(has_any);
             accepting.push((0..slots.len()).filter(accepts).collect());
             accepting.len() as u32 - 1
         })
@@ -55,37 +56,20 @@ pub(crate) fn seating(labels: &Labels, slots: &[String]) -> Seating {
 
 /// The bins of a selection, or `None` if it does not fit. `known` gives each copy's bin, if a search found them.
 pub(super) fn bins(
-    column: Option<&NumberColumn>,
+    (model, column): (&Model, &str),
     sizes: &[Decimal],
     taken: impl Iterator<Item = (usize, u64)> + Clone,
     known: Option<&[u16]>,
 ) -> Result<Option<Vec<Place>>> {
-    let weight = |item: usize| column.map_or(1.into(), |column| column.get(item));
-    let too_many = || {
-        Error::InvalidArgument(format!(
-            "bins take at most {MOST_PACKED} copies; lower the quantities"
-        ))
-    };
-    taken
-        .clone()
-        .try_fold(0u64, |sum, it| sum.checked_add(it.1).filter(|&sum| sum <= MOST_PACKED))
-        .ok_or_else(too_many)?;
-    let copies =
-        Vec::from_iter(taken.flat_map(|(item, copies)| std::iter::repeat_n(item, copies as usize)));
-    let place = copies
-        .iter()
-        .map(|&item| weight(item))
-        .filter(|it| !it.is_zero())
-        .map(Decimal::last_place)
-        .min()
-        .unwrap_or(0);
+    check_packed(taken.clone().map(|it| it.1))?;
+    let copies = Vec::from_iter(taken.flat_map(|it| std::iter::repeat_n(it.0, it.1 as usize)));
+    let weights = || copies.iter().map(|&item| model.number(column, item));
+    let place = Decimal::finest_place(weights()).unwrap_or(0);
     let units = |number: Decimal| number.signed_units(place, Round::Down).min(1 << 106);
     let mut steps = 0;
     let search = || {
-        let (sizes, weights) = (
-            Vec::from_iter(sizes.iter().map(|&it| units(it))),
-            Vec::from_iter(copies.iter().map(|&it| units(weight(it)))),
-        );
+        let sizes = Vec::from_iter(sizes.iter().copied().map(units));
+        let weights = Vec::from_iter(weights().map(units));
         pack(&sizes, &weights, &mut |more| {
             steps += more;
             steps < MOST_PACKING_STEPS
@@ -99,13 +83,10 @@ pub(super) fn bins(
     let mut items = vec![Vec::new(); sizes.len()];
     copies.iter().zip(&bin_of).for_each(|(&item, &bin)| items[bin as usize].push(item));
     let bin = |(at, items): (usize, Vec<usize>)| {
-        let load = items.iter().fold(Decimal::ZERO, |sum, &item| sum.plus(weight(item), Round::Up));
-        let items = items.chunk_by(usize::eq).map(|same| (same[0], same.len() as u64)).collect();
-        (load <= sizes[at] && bin_of.len() == copies.len()).then(|| Place {
-            name: (at + 1).to_string(),
-            items,
-            load: Some((load, sizes[at])),
-        })
+        let items = Vec::from_iter(items.chunk_by(usize::eq).map(|it| (it[0], it.len() as u64)));
+        let load = model.total(column, items.iter().copied());
+        let place = Place { name: (at + 1).to_string(), items, load: Some((load, sizes[at])) };
+        (load <= sizes[at] && bin_of.len() == copies.len()).then_some(place)
     };
     Ok(items.into_iter().enumerate().map(bin).collect())
 }
@@ -121,26 +102,19 @@ impl Model {
         stated.iter().for_each(|it| places.entry(&it.1).or_default().push((it.0, it.2)));
         places.into_iter().find_map(|(name, items)| match rule {
             Demand::Bins { column, sizes } => {
-                let Some(&size) =
-                    name.parse().ok().and_then(|number: usize| sizes.get(number.checked_sub(1)?))
-                else {
-                    return Some(format!("there is no bin {name}"));
-                };
-                let load = items.iter().fold(Decimal::ZERO, |sum, &(item, copies)| {
-                    let weight = self.numbers(column).map_or(1.into(), |it| it.get(item));
-                    sum.plus(weight.times(copies.into(), Round::Up), Round::Up)
-                });
+                let size = name.parse().ok().and_then(|it: usize| sizes.get(it.checked_sub(1)?));
+                let Some(&size) = size else { return Some(format!("there is no bin {name}")) };
+                let load = self.total(column, items.into_iter());
                 (load > size).then(|| format!("bin {name} holds {load}, of {size}"))
             }
             Demand::Slots { column, slots } => {
                 let alike =
                     Vec::from_iter(slots.iter().filter(|it| it.to_lowercase() == name).cloned());
                 let seated = seating(self.labels(column), &alike).seat(items.iter().copied());
-                let is_short = (seated.iter().flatten().count() as u64)
-                    < items.iter().fold(0u64, |sum, it| sum.saturating_add(it.1));
-                is_short.then(|| {
-                    format!("the slots called {name:?} cannot take the items that are put there")
-                })
+                let copies = items.iter().map(|it| it.1).fold(0, u64::saturating_add);
+                let fault =
+                    format!("the slots called {name:?} cannot take the items that are put there");
+                ((seated.iter().flatten().count() as u64) < copies).then_some(fault)
             }
             _ => None,
         })

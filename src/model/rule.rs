@@ -7,46 +7,29 @@ use super::amount::Amount;
 use super::amount::sealed::ToDecimal;
 use crate::{Decimal, Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub(crate) enum Relation {
+    #[strum(to_string = "at most")]
     AtMost,
+    #[strum(to_string = "at least")]
     AtLeast,
+    #[strum(to_string = "exactly")]
     Exactly,
 }
 
+/// What a rule asks for. `Per` with no `group` holds for each of the column's groups, and `TotalPer`
+/// bounds a column's total in each group of the column `groups`.
 #[derive(Clone, Debug)]
 pub(crate) enum Demand {
-    Total {
-        column: String,
-        relation: Relation,
-        amount: Decimal,
-    },
-    /// With no `group`, for each of the column's.
-    Per {
-        column: String,
-        group: Option<String>,
-        least: u64,
-        most: u64,
-    },
+    Total { column: String, relation: Relation, amount: Decimal },
+    TotalPer { column: String, groups: String, relation: Relation, amount: Decimal },
+    Per { column: String, group: Option<String>, least: u64, most: u64 },
     Require(Vec<usize>),
     Forbid(Vec<usize>),
-    /// A bound on a column's total in each of the `groups` column's groups.
-    TotalPer {
-        column: String,
-        groups: String,
-        relation: Relation,
-        amount: Decimal,
-    },
     Links(LinkKind, Vec<(usize, usize)>),
     Together(String),
-    Slots {
-        column: String,
-        slots: Vec<String>,
-    },
-    Bins {
-        column: String,
-        sizes: Vec<Decimal>,
-    },
+    Slots { column: String, slots: Vec<String> },
+    Bins { column: String, sizes: Vec<Decimal> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -72,16 +55,6 @@ pub struct Rule {
     name: Option<String>,
 }
 
-impl Relation {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::AtMost => "at most",
-            Self::AtLeast => "at least",
-            Self::Exactly => "exactly",
-        }
-    }
-}
-
 impl Rule {
     fn new(demand: Demand) -> Self {
         Self { demand: Ok(demand), name: None }
@@ -92,11 +65,8 @@ impl Rule {
         relation: Relation,
         amount: impl Amount,
     ) -> Self {
-        let demand = amount.to_decimal().map(|amount| Demand::Total {
-            column: column.into(),
-            relation,
-            amount,
-        });
+        let (column, amount) = (column.into(), amount.to_decimal());
+        let demand = amount.map(|amount| Demand::Total { column, relation, amount });
         Self { demand, name: None }
     }
 
@@ -194,24 +164,26 @@ impl Rule {
     /// Every slot is filled by one copy of an item with that label, and every copy that is taken fills one.
     /// A slot such as `RB/WR` accepts several labels, and `any` every item.
     pub fn slots(column: impl Into<String>, slots: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self::new(Demand::Slots {
-            column: column.into(),
-            slots: slots.into_iter().map(Into::into).collect(),
-        })
+        let slots = slots.into_iter().map(Into::into).collect();
+        Self::new(Demand::Slots { column: column.into(), slots })
     }
 
     /// Each copy that is taken goes into one bin, and the column's total in each is at most its size.
     pub fn bins(column: impl Into<String>, sizes: impl IntoIterator<Item: Amount>) -> Self {
         let sizes = sizes.into_iter().map(ToDecimal::to_decimal).collect::<Result<_>>();
-        Self {
-            demand: sizes.map(|sizes| Demand::Bins { column: column.into(), sizes }),
-            name: None,
-        }
+        let demand = sizes.map(|sizes| Demand::Bins { column: column.into(), sizes });
+        Self { demand, name: None }
     }
 
     /// The same rule, which prints as `name`.
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
+    }
+
+    /// The column, the relation and the amount of a bound on a whole column's total.
+    pub(crate) fn bound(&self) -> Option<(&str, Relation, Decimal)> {
+        let Demand::Total { column, relation, amount } = self.demand() else { return None };
+        Some((column, *relation, *amount))
     }
 
     /// For a rule of a model that was built.
@@ -229,53 +201,49 @@ fn ascending(items: impl IntoIterator<Item = usize>) -> Vec<usize> {
 
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let listed = |items: &[usize]| match items {
-            [only] => format!("item {only}"),
-            _ => format!("{} items", items.len()),
-        };
-        f.pad(&match (&self.name, &self.demand) {
-            (Some(name), _) => name.clone(),
-            (_, Err(fault)) => fault.to_string(),
-            (_, Ok(Demand::Total { column, relation, amount })) => {
-                format!("{column} {} {amount}", relation.words())
+        match (&self.name, &self.demand) {
+            (Some(name), _) => f.pad(name),
+            (None, demand) => f.pad(&demand.as_ref().map_or_else(Error::to_string, in_words)),
+        }
+    }
+}
+
+fn in_words(demand: &Demand) -> String {
+    let listed = |items: &[usize]| match items {
+        [only] => format!("item {only}"),
+        _ => format!("{} items", items.len()),
+    };
+    let alike = |sizes: &[Decimal]| match sizes {
+        [only] => only.to_string(),
+        _ => format!("{} × {}", sizes.len(), sizes[0]),
+    };
+    match demand {
+        Demand::Total { column, relation, amount } => format!("{column} {relation} {amount}"),
+        Demand::TotalPer { column, groups, relation, amount } => {
+            format!("{column} per {groups} {relation} {amount}")
+        }
+        Demand::Per { column, group, least, most } => {
+            let copies = match *most {
+                u64::MAX => format!("at least {least}"),
+                most if most == *least => most.to_string(),
+                most => format!("{least} to {most}"),
+            };
+            match group {
+                Some(group) => format!("{copies} of {column} {group}"),
+                None => format!("{copies} per {column}"),
             }
-            (_, Ok(Demand::Per { column, group, least, most })) => {
-                let copies = match *most {
-                    u64::MAX => format!("at least {least}"),
-                    most if most == *least => most.to_string(),
-                    most => format!("{least} to {most}"),
-                };
-                match group {
-                    Some(group) => format!("{copies} of {column} {group}"),
-                    None => format!("{copies} per {column}"),
-                }
-            }
-            (_, Ok(Demand::Require(items))) => format!("require {}", listed(items)),
-            (_, Ok(Demand::Forbid(items))) => format!("forbid {}", listed(items)),
-            (_, Ok(Demand::TotalPer { column, groups, relation, amount })) => {
-                format!("{column} per {groups} {} {amount}", relation.words())
-            }
-            (_, Ok(Demand::Links(kind, pairs))) => match pairs[..] {
-                [(first, second)] => format!("item {first} {kind} item {second}"),
-                _ => format!("{} pairs in which one item {kind} another", pairs.len()),
-            },
-            (_, Ok(Demand::Together(column))) => format!("all or none of each {column}"),
-            (_, Ok(Demand::Slots { column, slots })) => {
-                format!("{column} slots {}", slots.join(", "))
-            }
-            (_, Ok(Demand::Bins { column, sizes })) => {
-                let run = |same: &[Decimal]| {
-                    if same.len() > 1 {
-                        format!("{} × {}", same.len(), same[0])
-                    } else {
-                        same[0].to_string()
-                    }
-                };
-                format!(
-                    "{column} in bins of {}",
-                    Vec::from_iter(sizes.chunk_by(Decimal::eq).map(run)).join(", ")
-                )
-            }
-        })
+        }
+        Demand::Require(items) => format!("require {}", listed(items)),
+        Demand::Forbid(items) => format!("forbid {}", listed(items)),
+        Demand::Links(kind, pairs) => match pairs[..] {
+            [(first, second)] => format!("item {first} {kind} item {second}"),
+            _ => format!("{} pairs in which one item {kind} another", pairs.len()),
+        },
+        Demand::Together(column) => format!("all or none of each {column}"),
+        Demand::Slots { column, slots } => format!("{column} slots {}", slots.join(", ")),
+        Demand::Bins { column, sizes } => {
+            let sizes = Vec::from_iter(sizes.chunk_by(Decimal::eq).map(alike));
+            format!("{column} in bins of {}", sizes.join(", "))
+        }
     }
 }

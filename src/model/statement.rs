@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::columns::{Columns, Labels, find};
 use super::rule::Rule;
+use crate::base::Round;
 use crate::problem::NumberColumn;
 use crate::{Decimal, Error, Problem, Result};
 
@@ -88,6 +89,15 @@ impl Model {
         &self.rules
     }
 
+    pub(crate) fn is_minimised(&self) -> bool {
+        matches!(self.objective, Some((Sense::Minimize, _)))
+    }
+
+    /// How much better the objective is at `value` than at `other`.
+    pub(crate) fn lead(&self, value: Decimal, other: Decimal) -> Decimal {
+        if self.is_minimised() { other.minus(value) } else { value.minus(other) }
+    }
+
     pub(crate) fn top(&self) -> usize {
         self.top.get()
     }
@@ -95,15 +105,25 @@ impl Model {
     /// The same items under other rules, which must be valid for them, for one selection.
     pub(crate) fn restated(&self, objective: Option<(Sense, &str)>, rules: Vec<Rule>) -> Self {
         let objective = objective.map(|(sense, column)| (sense, column.into()));
-        Self {
-            len: self.len,
-            columns: self.columns.clone(),
-            objective,
-            rules,
-            top: NonZeroUsize::MIN,
-            differ: 0,
-            may_round: false,
-        }
+        Self::new(self.len, self.columns.clone(), objective, rules)
+    }
+
+    pub(super) fn new(
+        len: usize,
+        columns: Columns,
+        objective: Option<(Sense, String)>,
+        rules: Vec<Rule>,
+    ) -> Self {
+        Self { len, columns, objective, rules, top: NonZeroUsize::MIN, differ: 0, may_round: false }
+    }
+
+    pub(crate) fn number(&self, column: &str, item: usize) -> Decimal {
+        self.numbers(column).map_or(1.into(), |numbers| numbers.get(item))
+    }
+
+    /// A column's total over some items, each with its copies. It rounds up if digits are lost.
+    pub(super) fn total(&self, column: &str, items: impl Iterator<Item = (usize, u64)>) -> Decimal {
+        Decimal::total(items.map(|(item, copies)| (self.number(column, item), copies)), Round::Up)
     }
 
     /// `None` for [`COUNT`].

@@ -54,9 +54,7 @@ impl NumberColumn {
         {
             return Decimal::scaled(sum, 0);
         }
-        picks().fold(Decimal::ZERO, |sum, (&index, &count)| {
-            sum.plus(self.get(index).times(count.into(), round), round)
-        })
+        Decimal::total(picks().map(|(&index, &count)| (self.get(index), count)), round)
     }
 
     #[inline]

@@ -106,9 +106,7 @@ impl Grid {
         let usable = || weights.iter().filter(|weight| !weight.is_zero() && *weight <= capacity);
         let finest = match weights {
             NumberColumn::Whole(_) => 0,
-            NumberColumn::Real(_) => {
-                usable().map(Decimal::last_place).min().unwrap_or(capacity.place_above())
-            }
+            _ => Decimal::finest_place(usable()).unwrap_or(capacity.place_above()),
         };
         let units = |place| capacity.units(place, Round::Down).unwrap_or(u128::MAX);
         let mut weight_place = finest;
@@ -141,15 +139,12 @@ impl Grid {
         };
         let fits = |place| total(place, Round::Up).is_some_and(|sum| sum <= u64::MAX.into());
         if matches!(*data.values, NumberColumn::Real(_)) {
-            self.value_place =
-                usable.iter().map(|(value, _)| value.last_place()).min().unwrap_or(0);
+            self.value_place = Decimal::finest_place(usable.iter().map(|it| it.0)).unwrap_or(0);
         }
         if fits(self.value_place) {
             return Ok(());
         }
-        let sum = usable.iter().fold(Decimal::ZERO, |sum, &(value, copies)| {
-            sum.plus(value.times(copies.into(), Round::Up), Round::Up)
-        });
+        let sum = Decimal::total(usable.iter().copied(), Round::Up);
         // Only fractions may be rounded, so the unit must divide every whole value.
         let whole = || usable.iter().map(|&(value, _)| value).filter(|value| value.is_whole());
         self.value_place = whole().map(Decimal::last_place).fold(sum.place_above() - 18, i32::min);

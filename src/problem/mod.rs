@@ -13,7 +13,7 @@ use column::Data;
 pub(crate) use column::NumberColumn;
 pub(crate) use grid::{Grid, Items};
 pub use number::Number;
-pub(crate) use picks::{check_selection, merged_picks};
+pub(crate) use picks::{check_index, check_selection, merged_picks};
 
 use crate::base::Round;
 use crate::{Decimal, Error, Result};
@@ -49,8 +49,7 @@ impl Problem<u64> {
         weights: impl Into<Vec<u64>>,
         capacity: u64,
     ) -> Result<Self> {
-        let (values, weights) =
-            (NumberColumn::Whole(values.into()), NumberColumn::Whole(weights.into()));
+        let [values, weights] = [values.into(), weights.into()].map(NumberColumn::Whole);
         Self::from_columns(values.into(), weights.into(), None, capacity.into())
     }
 }

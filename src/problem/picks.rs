@@ -16,6 +16,11 @@ pub(crate) fn merged_picks(
     taken.into_iter().unzip()
 }
 
+pub(crate) fn check_index(index: usize, len: usize) -> Result<()> {
+    let reason = || format!("there are only {len} items, counted from 0");
+    if index < len { Ok(()) } else { Err(Error::InvalidItem { index, reason: reason() }) }
+}
+
 /// Checks that `indices` ascend and are below `len`, and that `counts` are within the quantities.
 pub(crate) fn check_selection(
     indices: &[usize],
@@ -24,9 +29,8 @@ pub(crate) fn check_selection(
     quantity: impl Fn(usize) -> u64,
 ) -> Result<()> {
     for (place, (&index, &count)) in indices.iter().zip(counts).enumerate() {
-        let reason = if index >= len {
-            format!("the problem has only {len} items, counted from 0")
-        } else if place > 0 && indices[place - 1] >= index {
+        check_index(index, len)?;
+        let reason = if place > 0 && indices[place - 1] >= index {
             "it is listed twice".into()
         } else if count > quantity(index) {
             format!("it is taken {count} times, but its quantity is {}", quantity(index))

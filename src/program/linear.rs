@@ -33,12 +33,33 @@ pub(crate) struct Row {
 }
 
 impl Row {
+    pub fn at_most(coefficients: Vec<i128>, most: i128) -> Self {
+        Self { coefficients, least: None, most: Some(most) }
+    }
+
+    /// Limits on the copies that are taken of some items.
+    pub fn counting(is_counted: impl Iterator<Item = bool>, Range { least, most }: Range) -> Self {
+        let (least, most) =
+            ((least > 0).then_some(least.into()), (most < u64::MAX).then_some(most.into()));
+        Self { coefficients: is_counted.map(i128::from).collect(), least, most }
+    }
+
+    pub fn is_two_sided(&self) -> bool {
+        self.least.is_some() && self.most.is_some()
+    }
+
+    /// Each limit as a sign and a number, such that `sign * sum <= number`. The upper is first.
+    pub fn sides(&self) -> impl Iterator<Item = (i128, i128)> + use<> {
+        self.most.map(|most| (1, most)).into_iter().chain(self.least.map(|least| (-1, -least)))
+    }
+
     pub fn holds(&self, sum: i128) -> bool {
         self.least.is_none_or(|least| sum >= least) && self.most.is_none_or(|most| sum <= most)
     }
 
-    /// The same limits, on other items.
-    pub fn with(&self, coefficients: impl Iterator<Item = i128>) -> Self {
-        Self { coefficients: coefficients.collect(), least: self.least, most: self.most }
+    /// The same limits, less `amount`, on another sum.
+    pub fn with(&self, coefficients: impl Iterator<Item = i128>, amount: i128) -> Self {
+        let [least, most] = [self.least, self.most].map(|limit| Some(limit? - amount));
+        Self { coefficients: coefficients.collect(), least, most }
     }
 }

@@ -6,6 +6,10 @@ use super::linear::{Range, Row};
 pub(crate) struct Literal(pub u32);
 
 impl Literal {
+    pub fn new(item: usize, is_taken: bool) -> Self {
+        Self(2 * item as u32 + u32::from(!is_taken))
+    }
+
     pub fn taken(item: usize) -> Self {
         Self(2 * item as u32)
     }

@@ -2,6 +2,10 @@
 
 use std::cmp::Ordering;
 
+use crate::Result;
+use crate::platform::memory::Memory;
+use crate::proof::Proof;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Pick {
     /// The items that are taken, ascending, and their copies.
@@ -28,6 +32,12 @@ impl Pick {
 
     pub fn items(&self) -> impl Iterator<Item = (usize, u64)> {
         self.taken.iter().map(|&(item, copies)| (item as usize, copies))
+    }
+
+    /// Fails unless there is memory for all of a proof's selections.
+    pub fn require_room(proof: &Proof<'_, Self>, memory: &Memory) -> Result<()> {
+        let held = proof.best().map_or(0, |best| best.1.bytes() * proof.len() as u64);
+        memory.require(held, "raise the memory limit, or ask for fewer selections")
     }
 
     /// What it takes here, in the answer that is made of it, and in print.

@@ -54,6 +54,28 @@ impl Program {
         self.group_of.get(item).filter(|&&group| group != UNGROUPED).map(|&group| group as usize)
     }
 
+    /// Each group's items.
+    pub fn members(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.groups.len()];
+        (0..self.len()).for_each(|item| _ = self.group(item).map(|it| members[it].push(item)));
+        members
+    }
+
+    pub fn group_as_row(&self, group: usize) -> Row {
+        Row::counting((0..self.len()).map(|it| self.group(it) == Some(group)), self.groups[group])
+    }
+
+    /// The fewest copies of each item.
+    pub fn least(&self) -> Vec<u64> {
+        self.ranges.iter().map(|range| range.least).collect()
+    }
+
+    /// Roughly the furthest from 0 that a sum can be.
+    pub fn magnitude(&self, coefficients: &[i128]) -> f64 {
+        let terms = coefficients.iter().zip(&self.ranges);
+        terms.map(|(each, range)| each.abs() as f64 * range.most.max(1) as f64).sum()
+    }
+
     pub fn sum(coefficients: &[i128], copies: &[u64]) -> i128 {
         coefficients.iter().zip(copies).map(|(each, &copies)| each * i128::from(copies)).sum()
     }
@@ -106,6 +128,11 @@ impl Program {
         None
     }
 
+    /// Offers each selection of a program that has the same items, and other rules or values.
+    pub fn adopt(&self, other: &Proof<'_, Pick>, proof: &mut Proof<'_, Pick>, watch: &Watch<'_>) {
+        other.selections().for_each(|it| _ = self.offer(&it.1.copies(self.len()), proof, watch));
+    }
+
     /// Whether `copies` keep the rows, ranges, groups and links.
     pub fn allows(&self, copies: &[u64]) -> bool {
         let holds = |literal: Literal| literal.holds(copies[literal.item()]);
@@ -142,11 +169,12 @@ impl Program {
             return Packing::Found(Box::default());
         };
         let each =
-            taken().flat_map(|(item, copies)| std::iter::repeat_n(weights[item], copies as usize));
-        let (each, work) = (Vec::from_iter(each), LEAST_PACKING_WORK + watch.work() / 8);
+            |(item, copies): (usize, u64)| std::iter::repeat_n(weights[item], copies as usize);
+        let each = Vec::from_iter(taken().flat_map(each));
+        let work = LEAST_PACKING_WORK + watch.work() / 8;
         watch.add_states((each.len() * sizes.len()) as u64 / 4).ok();
-        watch
-            .allowing(work, || pack(sizes, &each, &mut |steps| watch.add_states(2 * steps).is_ok()))
+        let mut go_on = |steps| watch.add_states(2 * steps).is_ok();
+        watch.allowing(work, || pack(sizes, &each, &mut go_on))
     }
 
     /// The program of the items that `ranges` leave free, with their places in this one. Links must have
@@ -156,18 +184,15 @@ impl Program {
         let fixed =
             Vec::from_iter(ranges.iter().map(|it| if it.width() > 0 { 0 } else { it.least }));
         let row = |row: &Row| {
-            let sum = Self::sum(&row.coefficients, &fixed);
-            let (least, most) = (row.least.map(|it| it - sum), row.most.map(|it| it - sum));
-            Row { least, most, ..row.with(free.iter().map(|&item| row.coefficients[item])) }
+            let taken = Self::sum(&row.coefficients, &fixed);
+            row.with(free.iter().map(|&item| row.coefficients[item]), taken)
         };
-        let group = |(range, taken): (&Range, u64)| {
-            Some(Range {
-                least: range.least.saturating_sub(taken),
-                most: range.most.checked_sub(taken)?,
-            })
+        let rest = |(&Range { least, most }, taken): (&Range, u64)| {
+            Some(Range { least: least.saturating_sub(taken), most: most.checked_sub(taken)? })
         };
-        let literal =
-            |it: Literal| Some(Literal(2 * free.binary_search(&it.item()).ok()? as u32 + it.0 % 2));
+        let place = |it: Literal| free.binary_search(&it.item()).ok();
+        let literal = |it: Literal| Some(Literal::new(place(it)?, it.is_taken()));
+        let link = |&[from, to]: &Link| Some([literal(from)?, literal(to)?]);
         let narrowed = Self {
             objective: free.iter().map(|&item| self.objective[item]).collect(),
             rows: self.rows.iter().map(row).collect(),
@@ -177,13 +202,9 @@ impl Program {
                 .groups
                 .iter()
                 .zip(self.in_groups(&fixed))
-                .map(group)
+                .map(rest)
                 .collect::<Option<_>>()?,
-            links: self
-                .links
-                .iter()
-                .filter_map(|link| Some([literal(link[0])?, literal(link[1])?]))
-                .collect(),
+            links: self.links.iter().filter_map(link).collect(),
             ..Self::default()
         };
         Some((narrowed, free))

@@ -1,6 +1,7 @@
 //! Puts group rows on the right engine.
 
-use super::job::Effort;
+use super::job::{Effort, Needs};
+use super::rates::{host_rate, seconds};
 use super::state::Run;
 use crate::Backend;
 use crate::base::Flow;
@@ -20,20 +21,20 @@ pub(crate) fn host_bytes(frame: &GroupFrame<'_>, backend: Backend) -> u64 {
 
 pub(crate) fn effort(frame: &GroupFrame<'_>) -> Effort {
     let cells = frame.candidates().saturating_mul(frame.width().bytes() / 4);
-    Effort {
-        host_cells: cells,
-        device_cells: cells,
-        host_bytes: host_bytes(frame, Backend::Cpu),
-        steps: frame.groups.len(),
-    }
+    let (host_bytes, steps) = (host_bytes(frame, Backend::Cpu), frame.groups.len());
+    Effort { host_cells: cells, device_cells: cells, host_bytes, steps }
 }
 
-pub(crate) fn require_room(
-    run: &Run<'_>,
-    frame: &GroupFrame<'_>,
-    backend: Backend,
-) -> crate::Result<()> {
-    run.memory.require(host_bytes(frame, backend), ADVICE)
+pub(crate) fn needs(run: &Run<'_>, frame: &GroupFrame<'_>) -> Flow<Needs> {
+    let (effort, cells) = (effort(frame), frame.candidates());
+    if let Some(needs) = run.placement.forecast_groups(run.host(), frame, effort)? {
+        let shortage = run.memory.require(needs.bytes, "raise the memory limit").err();
+        return Ok(Needs { cells, obstacle: needs.obstacle.or(shortage), ..needs });
+    }
+    let bytes = host_bytes(frame, run.options().backend);
+    let seconds = seconds(effort.host_cells as f64, host_rate(run.setup, run.host()))?;
+    let obstacle = run.memory.require(bytes, ADVICE).err();
+    Ok(Needs { bytes, host_bytes: bytes, cells, seconds, obstacle, ..Needs::default() })
 }
 
 /// Runs `work` on the engine of `backend`. Where that is not the host's, it gets the host's too.
@@ -43,15 +44,11 @@ fn with_engine<T>(
     mut work: impl FnMut(&mut dyn GroupEngine, Option<&mut dyn GroupEngine>) -> Flow<T>,
 ) -> Flow<T> {
     let mut host = CpuGroups { level: run.setup.cpu.level, host: run.host() };
+    let (cells, groups, candidates) = (frame.cells(), frame.groups.len(), frame.candidates());
     run.watch.log(|| {
-        format!(
-            "rows of {} cells, for {} groups and about {} candidates",
-            frame.cells(),
-            frame.groups.len(),
-            frame.candidates()
-        )
+        format!("rows of {cells} cells, for {groups} groups and about {candidates} candidates")
     });
-    run.watch.expect_cells(frame.candidates());
+    run.watch.expect_cells(candidates);
     if matches!(backend, Backend::Auto | Backend::Gpu)
         && let Some(answer) =
             run.placement.offload_groups(run.host(), frame, effort(frame), |device| {
@@ -60,7 +57,7 @@ fn with_engine<T>(
     {
         return Ok(answer);
     }
-    require_room(run, frame, backend)?;
+    run.memory.require(host_bytes(frame, backend), ADVICE)?;
     match backend {
         Backend::Reference => work(&mut Reference { memory: &run.memory, watch: &run.watch }, None),
         _ => work(&mut host, None),

@@ -9,34 +9,29 @@ pub(crate) struct DenseJob<'a> {
     pub on_host: DensePlan,
 }
 
-/// What a job needs when its rows are on a device.
-pub(crate) struct OnDevice {
-    /// Its bytes include the device's, where those come out of the host's memory.
-    pub plan: DensePlan,
+/// What rows need, on the host or on a device.
+#[derive(Default)]
+pub(crate) struct Needs {
+    pub device: Option<String>,
+    /// What counts against the memory limit: the host's bytes, and the device's if it shares those.
+    pub bytes: u64,
     pub host_bytes: u64,
     pub device_bytes: u64,
     pub parked_bytes: u64,
-}
-
-impl OnDevice {
-    /// What to advise when the job does not fit in memory.
-    pub fn advice(&self, job: &DenseJob<'_>) -> &'static str {
-        match self.parked_bytes {
-            1.. if job.task != Task::Table => {
-                "raise the memory limit, or give the rows more device memory"
-            }
-            _ => job.advice(),
-        }
-    }
+    pub cells: u64,
+    /// Infinite where the rate cannot be measured.
+    pub seconds: f64,
+    pub obstacle: Option<crate::Error>,
 }
 
 impl DenseJob<'_> {
     /// What to advise when the job does not fit in memory.
-    pub fn advice(&self) -> &'static str {
+    pub fn advice(&self, parked_bytes: u64) -> &'static str {
         match self.task {
             Task::Table => {
                 "raise the memory limit, or use the hirschberg or auto algorithm, which keep no table"
             }
+            _ if parked_bytes > 0 => "raise the memory limit, or give the rows more device memory",
             Task::Hirschberg | Task::Sweep => {
                 "raise the memory limit, or use the auto algorithm on the cpu, which skips most cells"
             }
@@ -52,9 +47,12 @@ impl DenseJob<'_> {
         }
     }
 
-    /// The job's time, in updates by the walk kernel. A table's kernel moves four times the memory.
-    pub fn device_effort(&self) -> u64 {
-        self.device_cells().saturating_mul(if self.task == Task::Table { 4 } else { 1 })
+    pub fn effort(&self) -> Effort {
+        // A table's kernel moves four times the memory that the walk kernel does.
+        let factor = if self.task == Task::Table { 4 } else { 1 };
+        let device_cells = self.device_cells().saturating_mul(factor);
+        let (host_cells, host_bytes) = (self.on_host.cells, self.on_host.least_bytes);
+        Effort { host_cells, device_cells, host_bytes, steps: self.root.items().len() }
     }
 }
 
@@ -69,14 +67,4 @@ pub(crate) struct Effort {
     pub host_bytes: u64,
     /// The items or groups, each of which costs the device some dispatches.
     pub steps: usize,
-}
-
-/// What group rows would take on a device.
-#[derive(Default)]
-pub(crate) struct GroupsOnDevice {
-    pub name: String,
-    pub bytes: u64,
-    pub shares_memory: bool,
-    pub time: Option<std::time::Duration>,
-    pub obstacle: Option<crate::Error>,
 }

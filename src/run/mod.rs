@@ -16,12 +16,11 @@ mod setup;
 mod state;
 mod stats;
 
-pub(crate) use job::DenseJob;
+pub(crate) use job::Needs;
 #[cfg(test)]
 pub(crate) use knobs::Knobs;
 pub(crate) use options::Options;
 pub use options::{Algorithm, Backend, SolverBuilder};
-pub(crate) use rates::host_rate;
 pub(crate) use setup::Setup;
 pub(crate) use state::Run;
 pub use stats::Stats;

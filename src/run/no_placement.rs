@@ -1,9 +1,7 @@
 //! What `placement.rs` decides in a build without the `gpu` feature: everything stays on the host.
 
-use std::time::Duration;
-
 use super::dense_plan::DensePlan;
-use super::job::{DenseJob, Effort, GroupsOnDevice, OnDevice};
+use super::job::{DenseJob, Effort, Needs};
 use super::setup::Setup;
 use crate::base::Flow;
 use crate::dense::{Engine, GroupEngine, GroupFrame};
@@ -52,7 +50,7 @@ impl<'a> Placement<'a> {
         _: Host<'_>,
         _: &GroupFrame<'_>,
         _: Effort,
-    ) -> Flow<Option<GroupsOnDevice>> {
+    ) -> Flow<Option<Needs>> {
         Ok(None)
     }
 
@@ -68,11 +66,7 @@ impl<'a> Placement<'a> {
         false
     }
 
-    pub fn forecast(
-        &self,
-        _: Host<'_>,
-        _: &DenseJob<'_>,
-    ) -> Flow<Option<(String, OnDevice, Option<Duration>)>> {
+    pub fn forecast(&self, _: Host<'_>, _: &DenseJob<'_>) -> Flow<Option<Needs>> {
         Ok(None)
     }
 

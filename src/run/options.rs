@@ -49,7 +49,7 @@ pub(crate) struct Options {
     pub algorithm: Algorithm,
     pub backend: Backend,
     pub adapter: Option<String>,
-    #[cfg(feature = "wgpu-31")]
+    #[cfg(feature = "gpu")]
     pub lent: Option<crate::engines::gpu::Lent>,
     pub threads: Option<usize>,
     pub memory_limit: Option<u64>,
@@ -65,6 +65,17 @@ pub(crate) struct Options {
 }
 
 impl Options {
+    pub fn require_exact_sweep(&self) -> Result<()> {
+        let refusal = "a sweep is exact, so it takes neither greedy nor a gap";
+        let is_exact = self.algorithm != Algorithm::Greedy && self.gap == 0.0;
+        if is_exact { Ok(()) } else { Err(Error::InvalidArgument(refusal.into())) }
+    }
+
+    /// The back end whose rows verify those of the chosen one.
+    pub fn checking_backend(&self) -> Backend {
+        if self.backend == Backend::Reference { Backend::Cpu } else { Backend::Reference }
+    }
+
     /// The setting, if there is one, that only a plain knapsack's methods can obey.
     pub fn knapsack_setting(&self) -> Option<String> {
         match (self.algorithm, self.backend) {

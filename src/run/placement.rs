@@ -1,12 +1,12 @@
 //! The one place that decides whether rows go to the GPU, and what happens when it fails.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use super::dense_plan::DensePlan;
-use super::job::{DenseJob, Effort, GroupsOnDevice, OnDevice};
-use super::rates::host_rate;
+use super::job::{DenseJob, Effort, Needs};
+use super::rates::{host_rate, seconds};
 use super::setup::Setup;
 use crate::base::{Bytes, Flow, Halt};
 use crate::dense::{Engine, GroupEngine, GroupFrame};
@@ -30,14 +30,12 @@ const LOADING_ADDRESSES: u64 = 384 << 20;
 const QUICK_ROW_CELLS: u64 = 1 << 42;
 const QUICK_SOFTWARE_ROW_CELLS: u64 = 1 << 30;
 
-fn effort(job: &DenseJob<'_>) -> Effort {
-    let (host_cells, host_bytes) = (job.on_host.cells, job.on_host.least_bytes);
-    Effort {
-        host_cells,
-        device_cells: job.device_effort(),
-        host_bytes,
-        steps: job.root.items().len(),
-    }
+/// The memory that rows need on `card` or, with none, on any card.
+fn on_card(card: Option<&Card>, host_bytes: u64, device_bytes: u64) -> Needs {
+    let device = Some(card.map_or("any card", |card| &card.adapter().name).into());
+    let shared = if card.is_some_and(Card::shares_memory) { device_bytes } else { 0 };
+    let bytes = host_bytes.saturating_add(shared);
+    Needs { device, bytes, host_bytes, device_bytes, seconds: f64::INFINITY, ..Needs::default() }
 }
 
 /// One solve's hold on the device.
@@ -166,7 +164,7 @@ impl<'a> Placement<'a> {
 
     /// The share of the CPU's time that `job` would take on the card, if it would go there whole.
     pub fn share_of_host_time(&self, host: Host<'_>, job: &DenseJob<'_>) -> Flow<Option<f64>> {
-        let chosen = match self.choose(host, effort(job)) {
+        let chosen = match self.choose(host, job.effort()) {
             Err(Halt::Failed(Error::NoDevice(_))) => None,
             chosen => self.or_host(host.watch, chosen)?,
         };
@@ -211,16 +209,16 @@ impl<'a> Placement<'a> {
         &self,
         host: Host<'_>,
         job: &DenseJob<'_>,
-        mut work: impl FnMut(&Hold<'_>, Sharding, OnDevice) -> Flow<T>,
+        mut work: impl FnMut(&Hold<'_>, Sharding, Needs) -> Flow<T>,
     ) -> Flow<Option<T>> {
         let mut attempt = || {
-            let Some((hold, _)) = self.choose(host, effort(job))? else { return Ok(None) };
+            let Some((hold, _)) = self.choose(host, job.effort())? else { return Ok(None) };
             // An open driver holds memory of its own.
             host.memory.remeasure();
             let mut has_begun = false;
             hold.until_granted(|| {
                 let sharding = hold.sharding(job.root, job.task);
-                let needs = self.needs(job, &sharding, hold.card.shares_memory());
+                let needs = self.needs(job, &sharding, Some(hold.card));
                 if needs.parked_bytes > 0 {
                     let (held, parked) = (Bytes(needs.device_bytes), Bytes(needs.parked_bytes));
                     host.watch.log(|| {
@@ -228,7 +226,7 @@ impl<'a> Placement<'a> {
                     });
                 }
                 // A streamed row moves at the speed of the bus, which the measured rate leaves out.
-                let is_poor = sharding.is_streamed() || !host.memory.fits(needs.plan.bytes);
+                let is_poor = sharding.is_streamed() || !host.memory.fits(needs.bytes);
                 if is_poor && !self.is_required() {
                     self.abandoned.fetch_or(has_begun, Relaxed);
                     return Ok(None);
@@ -240,23 +238,17 @@ impl<'a> Placement<'a> {
         self.or_host(host.watch, attempt())
     }
 
-    fn needs(&self, job: &DenseJob<'_>, sharding: &Sharding, shares_memory: bool) -> OnDevice {
-        let driver = if self.setup.options.count_process_memory { DRIVER_BYTES } else { 0 };
-        let overhead = job.on_host.overhead + driver;
-        let (device_bytes, leaf_bytes) =
-            (sharding.device_bytes(), 2 * self.setup.cutoffs.row_bytes);
+    fn overhead(&self, job: &DenseJob<'_>) -> u64 {
+        job.on_host.overhead
+            + if self.setup.options.count_process_memory { DRIVER_BYTES } else { 0 }
+    }
+
+    fn needs(&self, job: &DenseJob<'_>, sharding: &Sharding, card: Option<&Card>) -> Needs {
         // A small frame on the CPU takes its table, or its row and that row's steps.
-        let small_frames = (2 * leaf_bytes).min(job.on_host.bytes);
-        let host_bytes = sharding.host_bytes().saturating_add(overhead + small_frames);
-        let bytes = host_bytes.saturating_add(if shares_memory { device_bytes } else { 0 });
-        let plan = DensePlan {
-            least_bytes: bytes,
-            bytes,
-            overhead,
-            leaf_bytes: leaf_bytes.min(job.on_host.leaf_bytes),
-            cells: job.device_cells(),
-        };
-        OnDevice { plan, host_bytes, device_bytes, parked_bytes: sharding.parked_bytes() }
+        let small_frames = (4 * self.setup.cutoffs.row_bytes).min(job.on_host.bytes);
+        let host_bytes = sharding.host_bytes().saturating_add(self.overhead(job) + small_frames);
+        let needs = on_card(card, host_bytes, sharding.device_bytes());
+        Needs { parked_bytes: sharding.parked_bytes(), cells: job.device_cells(), ..needs }
     }
 
     /// Does `work` on the device if `job` goes there. `None` leaves all of it to the host: an
@@ -268,13 +260,12 @@ impl<'a> Placement<'a> {
         mut work: impl FnMut(&mut dyn Engine, DensePlan) -> Flow<T>,
     ) -> Flow<Option<T>> {
         self.place(host, job, |hold, sharding, needs| {
-            host.memory.require(needs.plan.bytes, needs.advice(job))?;
-            hold.tune_for(job.device_effort())?;
-            match hold.with_engine(job.root, job.task, sharding, |engine| work(engine, needs.plan))
-            {
-                Err(Halt::Failed(Error::CheckFailed(cause))) => Err(hold.card.fail(cause).into()),
-                outcome => outcome,
-            }
+            host.memory.require(needs.bytes, job.advice(needs.parked_bytes))?;
+            hold.tune_for(job.effort().device_cells)?;
+            let (Needs { bytes, cells, .. }, overhead) = (needs, self.overhead(job));
+            let leaf_bytes = job.on_host.leaf_bytes.min(2 * self.setup.cutoffs.row_bytes);
+            let plan = DensePlan { least_bytes: bytes, bytes, overhead, leaf_bytes, cells };
+            hold.with_engine(job.root, job.task, sharding, |engine| work(engine, plan))
         })
     }
 
@@ -289,10 +280,7 @@ impl<'a> Placement<'a> {
         let attempt = || {
             let Some((hold, _)) = self.choose(host, effort)? else { return Ok(None) };
             host.memory.remeasure();
-            match hold.with_group_engine(frame.row_bytes(), work) {
-                Err(Halt::Failed(Error::CheckFailed(cause))) => Err(hold.card.fail(cause).into()),
-                outcome => outcome.map(Some),
-            }
+            hold.with_group_engine(frame.row_bytes(), work).map(Some)
         };
         self.or_host(host.watch, attempt())
     }
@@ -303,26 +291,17 @@ impl<'a> Placement<'a> {
         host: Host<'_>,
         frame: &GroupFrame<'_>,
         effort: Effort,
-    ) -> Flow<Option<GroupsOnDevice>> {
-        let mut needs = GroupsOnDevice {
-            name: "any card".into(),
-            bytes: frame.row_bytes().saturating_mul(GROUP_ROWS),
-            ..Default::default()
-        };
+    ) -> Flow<Option<Needs>> {
+        let on = |card| on_card(card, 0, frame.row_bytes().saturating_mul(GROUP_ROWS));
         if self.is_required() && self.check_device(host.watch).is_err() {
-            return Ok(Some(needs));
+            return Ok(Some(on(None)));
         }
-        let Some((hold, _)) = self.or_host(host.watch, self.choose(host, effort))? else {
-            return Ok(None);
-        };
-        (needs.name, needs.shares_memory) =
-            (hold.card.adapter().name.clone(), hold.card.shares_memory());
-        needs.time = hold
-            .rate()
-            .ok()
-            .and_then(|rate| Duration::try_from_secs_f64(effort.device_cells as f64 / rate).ok());
-        needs.obstacle = hold.require_group_rows(frame.row_bytes()).err();
-        Ok((needs.obstacle.is_none() || self.is_required()).then_some(needs))
+        let chosen = self.or_host(host.watch, self.choose(host, effort))?;
+        let Some((hold, _)) = chosen else { return Ok(None) };
+        let seconds = seconds(effort.device_cells as f64, hold.rate())?;
+        let obstacle = hold.require_group_rows(frame.row_bytes()).err();
+        let goes_there = obstacle.is_none() || self.is_required();
+        Ok(goes_there.then(|| Needs { seconds, obstacle, ..on(Some(hold.card)) }))
     }
 
     /// Opens the card and compiles its kernels.
@@ -338,13 +317,9 @@ impl<'a> Placement<'a> {
         self.is_required() && self.card().is_ok_and(|card| cells <= quick(card))
     }
 
-    /// What `job` would take on the device if it goes there: its name, its needs and its time.
+    /// What `job` would take on the device if it goes there.
     /// For one that is required and missing, these are the needs on any card.
-    pub fn forecast(
-        &self,
-        host: Host<'_>,
-        job: &DenseJob<'_>,
-    ) -> Flow<Option<(String, OnDevice, Option<Duration>)>> {
+    pub fn forecast(&self, host: Host<'_>, job: &DenseJob<'_>) -> Flow<Option<Needs>> {
         let is_missing = || {
             (!self.setup.gpu.is_loaded() && self.require_room_to_load(host.memory, 0).is_err())
                 || self.card().is_err()
@@ -352,18 +327,14 @@ impl<'a> Placement<'a> {
         if self.is_required() && is_missing() {
             let sharding =
                 Sharding::for_any_card(job.root, job.task, self.setup.options.device_memory_limit);
-            return Ok(Some(("any card".into(), self.needs(job, &sharding, false), None)));
+            return Ok(Some(self.needs(job, &sharding, None)));
         }
         self.place(host, job, |hold, sharding, needs| {
-            if host.memory.fits(needs.plan.bytes) {
+            if host.memory.fits(needs.bytes) {
                 hold.probe(sharding)?;
             }
-            let widened = job.device_effort() as f64 * (job.root.width().bytes() / 4) as f64;
-            let time = match hold.rate() {
-                Err(Halt::Failed(Error::OutOfMemory { .. })) => None,
-                rate => Duration::try_from_secs_f64(widened / rate?).ok(),
-            };
-            Ok((hold.card.adapter().name.clone(), needs, time))
+            let widened = job.effort().device_cells as f64 * (job.root.width().bytes() / 4) as f64;
+            Ok(Needs { seconds: seconds(widened, hold.rate())?, ..needs })
         })
     }
 

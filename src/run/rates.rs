@@ -1,7 +1,7 @@
 //! Short measurements of the host's speed.
 
 use super::setup::Setup;
-use crate::base::Flow;
+use crate::base::{Flow, unless_full};
 use crate::dense::{Engine, Frame};
 use crate::engines::cpu::CpuEngine;
 use crate::engines::reference::Reference;
@@ -26,8 +26,13 @@ fn rate(engine: &mut dyn Engine, cells: u64, watch: &Watch<'_>) -> Flow<f64> {
     Ok(best)
 }
 
+/// The time for this many cell updates. It is infinite if there was no memory to measure the rate.
+pub(super) fn seconds(cells: f64, rate: Flow<f64>) -> Flow<f64> {
+    Ok(unless_full(rate)?.map_or(f64::INFINITY, |rate| cells / rate))
+}
+
 /// The host back end's rate on 32-bit cells, measured once for each solver.
-pub(crate) fn host_rate(setup: &Setup, host: Host<'_>) -> Flow<f64> {
+pub(super) fn host_rate(setup: &Setup, host: Host<'_>) -> Flow<f64> {
     let known = if host.workers.is_taken() { &setup.lone_host_rate } else { &setup.host_rate };
     if let Some(rate) = known.get() {
         return Ok(*rate);

@@ -1,14 +1,16 @@
 //! Puts dense rows on the right engine.
 
 use super::dense_plan::{Allowance, BYTES_PER_ITEM, DensePlan};
-use super::job::DenseJob;
+use super::job::{DenseJob, Needs};
+use super::rates::{host_rate, seconds};
 use super::state::Run;
 use crate::base::{Bytes, Flow, Item};
 use crate::dense::hirschberg::{self, Offload};
-use crate::dense::{Engine, Frame, Steps, Task, check_values};
+use crate::dense::{Engine, Frame, Steps, Task, Width, check_values};
 use crate::engines::cpu::{self, CpuEngine};
 use crate::engines::reference::Reference;
 use crate::platform::memory::Lease;
+use crate::problem::greedy::Fractional;
 use crate::{Backend, Result};
 
 /// Up to this many items, planning is instant and precedes any refusal, which then states the full need.
@@ -20,10 +22,16 @@ pub(crate) fn require_room_to_plan(run: &Run<'_>, items: &[Item]) -> Result<()> 
 }
 
 /// The frame of all the items. Sorting millions takes seconds, so this can be stopped.
-pub(crate) fn root(run: &Run<'_>, mut items: Vec<Item>, capacity: u64, bound: u64) -> Flow<Frame> {
+pub(crate) fn whole_frame(run: &Run<'_>, items: &mut [Item], capacity: u64) -> Flow<Frame> {
+    let bound = Fractional::partition(items, capacity).dantzig_bound();
+    run.watch.sort(items, Item::by_weight)?;
+    Ok(Frame::new(items, capacity, bound))
+}
+
+/// As [`whole_frame`], for a solve.
+pub(crate) fn root(run: &Run<'_>, mut items: Vec<Item>, capacity: u64) -> Flow<Frame> {
     require_room_to_plan(run, &items)?;
-    run.watch.sort(&mut items, Item::by_weight)?;
-    Ok(Frame::new(&items, capacity, bound))
+    whole_frame(run, &mut items, capacity)
 }
 
 pub(crate) fn job<'f>(
@@ -40,6 +48,19 @@ pub(crate) fn job<'f>(
         room => plan(room),
     };
     DenseJob { root, task, on_host }
+}
+
+pub(crate) fn needs(run: &Run<'_>, job: &DenseJob<'_>) -> Flow<Needs> {
+    if let Some(needs) = run.placement.forecast(run.host(), job)? {
+        let obstacle = run.memory.require(needs.bytes, job.advice(needs.parked_bytes)).err();
+        return Ok(Needs { obstacle, ..needs });
+    }
+    let DensePlan { least_bytes, bytes, cells, .. } = job.on_host;
+    let is_wide = job.root.width() == Width::Wide && run.options().backend != Backend::Reference;
+    let rate = host_rate(run.setup, run.host());
+    let seconds = seconds(cells as f64 * if is_wide { 2.0 } else { 1.0 }, rate)?;
+    let obstacle = run.memory.require(least_bytes, job.advice(0)).err();
+    Ok(Needs { bytes, host_bytes: bytes, cells, seconds, obstacle, ..Needs::default() })
 }
 
 /// Logs a job, and leases the memory that it needs apart from its rows.
@@ -81,7 +102,7 @@ pub(crate) fn dense_rows(run: &Run<'_>, root: &Frame, task: Task) -> Flow<Vec<It
     {
         return Ok(selected);
     }
-    memory.require(job.on_host.least_bytes, job.advice())?;
+    memory.require(job.on_host.least_bytes, job.advice(0))?;
     solve(None, job.on_host)
 }
 
@@ -101,7 +122,7 @@ fn ask<T>(
     {
         return Ok(answer);
     }
-    run.memory.require(job.on_host.least_bytes, job.advice())?;
+    run.memory.require(job.on_host.least_bytes, job.advice(0))?;
     let mut host = CpuEngine::new(&run.setup.cpu, job.on_host.bytes, &run.memory, &run.watch);
     answer(&mut host, job.on_host, "CPU")
 }

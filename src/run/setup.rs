@@ -35,11 +35,7 @@ impl Setup {
         Self {
             cpu: Cpu::new(options.threads.unwrap_or_else(cores).min(most_threads)),
             #[cfg(feature = "gpu")]
-            gpu: crate::engines::gpu::Gpu::new(
-                options.adapter.clone(),
-                #[cfg(feature = "wgpu-31")]
-                options.lent.clone(),
-            ),
+            gpu: crate::engines::gpu::Gpu::new(options.adapter.clone(), options.lent.clone()),
             options,
             knobs: Knobs::default(),
             host_rate: OnceLock::new(),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::base::Label;
 use crate::{Algorithm, Backend, DeviceTraffic, MethodKind};
 
 /// How a solution was found, and at what cost.
@@ -28,4 +29,10 @@ pub struct Stats {
     pub traffic: DeviceTraffic,
     /// Whether an independent method confirmed the optimum.
     pub verified: bool,
+}
+
+impl Stats {
+    pub(crate) fn label(&self) -> Label {
+        Label(self.method, self.method_kind)
+    }
 }

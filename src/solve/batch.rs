@@ -1,6 +1,7 @@
 //! Solves many problems at once, each on a thread of its own.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use crate::platform::{Instant, REPORT_EVERY, Workers};

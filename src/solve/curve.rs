@@ -6,8 +6,7 @@
 use crate::base::{Flow, Item, Label, Round, unless_full};
 use crate::dense::{Frame, Steps, Task, Weight, check_values};
 use crate::engines::reference::Reference;
-use crate::run::Run;
-use crate::run::rows;
+use crate::run::{Run, rows};
 use crate::{Algorithm, Backend, Decimal, Error, MethodKind, Number, Problem};
 
 pub(super) const LIST: Label = Label("a list of steps", MethodKind::Lists);
@@ -115,8 +114,7 @@ pub(super) fn fine_steps<'r, N: Number>(
     let mut items = [&all.weightless[..], &all.items[..]].concat();
     run.watch.sort(&mut items, Item::by_density)?;
     let each = |item: &Item| -> Decimal { problem.weight(all.index(item.id)).into() };
-    let place = items.iter().map(each).filter(|it| !it.is_zero()).map(Decimal::last_place).min();
-    let place = place.unwrap_or(0);
+    let place = Decimal::finest_place(items.iter().map(each)).unwrap_or(0);
     let most =
         capacity.units(place, Round::Down).ok_or_else(|| refusal("every step to be listed"))?;
     let weight = |item: &Item| {

@@ -1,6 +1,6 @@
 //! Says why a model has no selection: which rules conflict, and what total is nearest to a bound.
 
-use super::outcome::Nearest;
+use super::outcome::{Explanation, Nearest};
 use crate::model::{COUNT, Demand, Relation};
 use crate::run::Run;
 use crate::strategy::route;
@@ -22,7 +22,7 @@ enum Attempt {
     Unknown,
 }
 
-pub(super) struct Explainer<'a> {
+struct Explainer<'a> {
     run: &'a Run<'a>,
     model: &'a Model,
     work: u64,
@@ -30,24 +30,28 @@ pub(super) struct Explainer<'a> {
     broken: Vec<Vec<usize>>,
 }
 
-impl<'a> Explainer<'a> {
-    pub fn new(run: &'a Run<'a>, model: &'a Model) -> Self {
-        let work = run.watch.work().saturating_mul(WORK_PER_PROOF).saturating_add(LEAST_WORK);
-        Self { run, model, work, broken: Vec::new() }
+pub(super) fn explain<'a>(run: &'a Run<'a>, model: &Model) -> Explanation {
+    let work = run.watch.work().saturating_mul(WORK_PER_PROOF).saturating_add(LEAST_WORK);
+    let mut explainer = Explainer { run, model, work, broken: Vec::new() };
+    let (conflict, is_smallest) = explainer.conflict();
+    let (links, nearest) = (explainer.links(&conflict), explainer.nearest(&conflict));
+    Explanation { conflict, is_smallest, links, nearest }
+}
+
+impl Explainer<'_> {
+    fn rules(&self, indices: &[usize]) -> Vec<Rule> {
+        indices.iter().map(|&it| self.model.rules()[it].clone()).collect()
     }
 
     fn attempt(&self, objective: Option<(Sense, &str)>, rules: Vec<Rule>) -> Attempt {
         let solve = || -> Result<Attempt> {
             let model = self.model.restated(objective, rules);
-            self.run
-                .watch
-                .add_states((WORK_PER_ENTRY * (model.len() + model.rules().len())) as u64)?;
+            let entries = model.len() + model.rules().len();
+            self.run.watch.add_states((WORK_PER_ENTRY * entries) as u64)?;
             let proof = route::model(&model, 0.0, self.run)?.0.remove(0);
+            let is_proved = proof.status() == Status::Optimal;
             Ok(match proof.best() {
-                Some((_, pick)) => Attempt::Kept(
-                    self.model.evaluate(pick.items())?,
-                    proof.status() == Status::Optimal,
-                ),
+                Some((_, pick)) => Attempt::Kept(self.model.evaluate(pick.items())?, is_proved),
                 None if proof.is_exhausted() => Attempt::Infeasible,
                 None => Attempt::Unknown,
             })
@@ -58,16 +62,12 @@ impl<'a> Explainer<'a> {
 
     /// Whether these rules, in ascending order, conflict, if that can be told.
     fn conflicts(&mut self, rules: &[usize]) -> Option<bool> {
-        if self
-            .broken
-            .iter()
-            .any(|broken| broken.iter().all(|rule| rules.binary_search(rule).is_err()))
-        {
+        let keeps_them =
+            |broken: &Vec<usize>| broken.iter().all(|it| rules.binary_search(it).is_err());
+        if self.broken.iter().any(keeps_them) {
             return Some(false);
         }
-        match self
-            .attempt(None, rules.iter().map(|&rule| self.model.rules()[rule].clone()).collect())
-        {
+        match self.attempt(None, self.rules(rules)) {
             Attempt::Kept(evaluation, _) => self.broken.push(evaluation.broken().collect()),
             Attempt::Infeasible => return Some(true),
             Attempt::Unknown => return None,
@@ -108,7 +108,7 @@ impl<'a> Explainer<'a> {
     }
 
     /// Some rules that conflict, and whether it is proved that no fewer do.
-    pub fn conflict(&mut self) -> (Vec<usize>, bool) {
+    fn conflict(&mut self) -> (Vec<usize>, bool) {
         let (watch, count) = (&self.run.watch, self.model.rules().len());
         let mut conflict = Vec::from_iter(0..count);
         watch.allowing(self.work.saturating_mul(2), || {
@@ -130,9 +130,8 @@ impl<'a> Explainer<'a> {
 
     /// For each rule on pairs in `conflict`, as few of its pairs as still conflict. Ever shorter runs of
     /// them are left out in turn.
-    pub fn links(&self, conflict: &[usize]) -> Vec<(usize, Vec<(usize, usize)>)> {
-        let (mut rules, mut found) =
-            (Vec::from_iter(conflict.iter().map(|&it| self.model.rules()[it].clone())), Vec::new());
+    fn links(&self, conflict: &[usize]) -> Vec<(usize, Vec<(usize, usize)>)> {
+        let (mut rules, mut found) = (self.rules(conflict), Vec::new());
         self.run.watch.allowing(self.work.saturating_mul(2), || {
             for at in 0..rules.len() {
                 let Demand::Links(kind, mut pairs) = rules[at].demand().clone() else { continue };
@@ -144,10 +143,9 @@ impl<'a> Explainer<'a> {
                         let fewer =
                             [&pairs[..start], &pairs[pairs.len().min(start + run)..]].concat();
                         rules[at] = Rule::links(kind, fewer.clone());
-                        if matches!(self.attempt(None, rules.clone()), Attempt::Infeasible) {
-                            pairs = fewer
-                        } else {
-                            start += run
+                        match self.attempt(None, rules.clone()) {
+                            Attempt::Infeasible => pairs = fewer,
+                            _ => start += run,
                         }
                     }
                 }
@@ -160,19 +158,14 @@ impl<'a> Explainer<'a> {
 
     /// For the first exact total in `conflict`, or else the first bound that would do if it were moved.
     /// A budget is moved more readily than a count or a lower bound.
-    pub fn nearest(&self, conflict: &[usize]) -> Option<Nearest> {
+    fn nearest(&self, conflict: &[usize]) -> Option<Nearest> {
         let rules = self.model.rules();
         let mut bounds =
-            Vec::from_iter(conflict.iter().filter_map(|&rule| match rules[rule].demand() {
-                Demand::Total { column, relation, amount } => {
-                    Some((rule, column, *relation, *amount))
-                }
-                _ => None,
-            }));
-        bounds.sort_by_key(|&(_, column, relation, _)| {
+            Vec::from_iter(conflict.iter().filter_map(|&it| Some((it, rules[it].bound()?))));
+        bounds.sort_by_key(|&(_, (column, relation, _))| {
             (relation != Relation::Exactly, relation != Relation::AtMost, column == COUNT)
         });
-        bounds.into_iter().take(MOST_MOVED).find_map(|(rule, column, stated, amount)| {
+        bounds.into_iter().take(MOST_MOVED).find_map(|(rule, (column, stated, amount))| {
             let mut is_proved = true;
             let sides = [(Sense::Maximize, Relation::AtMost), (Sense::Minimize, Relation::AtLeast)];
             let [below, above] = sides.map(|(sense, relation)| {
@@ -190,7 +183,7 @@ impl<'a> Explainer<'a> {
                 }
             });
             let is_telling = stated == Relation::Exactly || below.or(above).is_some();
-            is_telling.then(|| Nearest { column: column.clone(), below, above, is_proved })
+            is_telling.then(|| Nearest { column: column.into(), below, above, is_proved })
         })
     }
 }

@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use crate::base::{Halt, Item, Label, Round};
-use crate::dense::{Frame, Width};
+use crate::base::{Label, Round};
 use crate::lower::{Compiled, compile};
 use crate::methods::rows::LAST_RESORT;
 use crate::methods::rows::groups::LABEL as GROUP_ROWS_LABEL;
-use crate::problem::greedy::Fractional;
-use crate::run::{DenseJob, Run, groups, host_rate, rows};
+use crate::run::{Needs, Run, groups, rows};
 use crate::strategy::route;
 use crate::{Backend, Error, Model, Number, Problem, Result};
 
@@ -80,13 +78,25 @@ fn without_rows(run: &Run<'_>, method: &'static str, bytes: u64, obstacle: Optio
 /// The plan of a search that no dense rows put a ceiling on.
 fn unbounded(plan: Plan) -> Plan {
     let (memory_bytes, host_bytes) = (plan.memory_limit, plan.memory_limit);
+    let plan = Plan { method: "pruned search", is_ceiling: true, ..plan };
+    Plan { memory_bytes, host_bytes, cells: None, time: None, ..plan }
+}
+
+fn with_rows(plan: Plan, needs: Needs) -> Plan {
+    let (backend, device) =
+        needs.device.map_or((plan.backend, plan.device), |it| (Backend::Gpu, it));
+    // The search gives up once it has cost as much as the dense rows.
+    let seconds = needs.seconds * if plan.is_ceiling { 2.0 } else { 1.0 };
     Plan {
-        method: "pruned search",
-        memory_bytes,
-        host_bytes,
-        cells: None,
-        time: None,
-        is_ceiling: true,
+        backend,
+        device,
+        memory_bytes: plan.memory_bytes.saturating_add(needs.bytes),
+        host_bytes: plan.host_bytes.saturating_add(needs.host_bytes),
+        device_bytes: needs.device_bytes,
+        parked_bytes: needs.parked_bytes,
+        cells: Some(needs.cells),
+        time: Duration::try_from_secs_f64(seconds).ok(),
+        obstacle: plan.obstacle.or(needs.obstacle),
         ..plan
     }
 }
@@ -99,92 +109,30 @@ pub(super) fn plan_model(run: &Run<'_>, model: &Model) -> Result<Plan> {
     let mut plan = without_rows(run, Label::PRESOLVE.0, lease.bytes(), obstacle);
     let Some(Compiled { program, .. }) = compiled else { return Ok(plan) };
     let mut plain = None;
-    let rows = route::forecast_program(&program, run, &mut |problem| {
-        self::plan(run, problem).map(|it| plain = Some(it))
-    })?;
+    let mut as_plain = |problem: &Problem<_>| self::plan(run, problem).map(|it| plain = Some(it));
+    let rows = route::forecast_program(&program, run, &mut as_plain)?;
     plan.open_items = program.ranges.iter().filter(|range| range.width() > 0).count();
-    let (rows, is_ceiling) = match (plain, rows) {
-        (Some(plain), _) => return Ok(plain),
-        (None, None) => return Ok(unbounded(plan)),
-        (None, Some(rows)) => rows,
+    let Some((rows, is_ceiling)) = rows.filter(|_| plain.is_none()) else {
+        return Ok(plain.unwrap_or(unbounded(plan)));
     };
     let Some(frame) = rows.frame() else { return Ok(plan) };
-    let (effort, backend) = (groups::effort(&frame), run.options().backend);
-    (plan.method, plan.is_ceiling) =
-        (if is_ceiling { LAST_RESORT.0 } else { GROUP_ROWS_LABEL.0 }, is_ceiling);
-    plan.cells = Some(frame.candidates());
-    let shortage = match run.placement.forecast_groups(run.host(), &frame, effort)? {
-        Some(needs) => {
-            (plan.backend, plan.device, plan.device_bytes, plan.time) =
-                (Backend::Gpu, needs.name, needs.bytes, needs.time);
-            plan.memory_bytes =
-                plan.memory_bytes.saturating_add(if needs.shares_memory { needs.bytes } else { 0 });
-            needs.obstacle.or(run.memory.require(plan.memory_bytes, "raise the memory limit").err())
-        }
-        None => {
-            plan.host_bytes = plan.host_bytes.saturating_add(groups::host_bytes(&frame, backend));
-            plan.memory_bytes = plan.host_bytes;
-            plan.time = host_rate(run.setup, run.host())
-                .ok()
-                .and_then(|rate| Duration::try_from_secs_f64(effort.host_cells as f64 / rate).ok());
-            groups::require_room(run, &frame, backend).err()
-        }
-    };
-    let time = plan.time.and_then(|time| time.checked_mul(if is_ceiling { 2 } else { 1 }));
-    Ok(Plan { time, obstacle: plan.obstacle.or(shortage), ..plan })
+    let Label(method, _) = if is_ceiling { LAST_RESORT } else { GROUP_ROWS_LABEL };
+    Ok(with_rows(Plan { method, is_ceiling, ..plan }, groups::needs(run, &frame)?))
 }
 
 pub(super) fn plan<N: Number>(run: &Run<'_>, problem: &Problem<N>) -> Result<Plan> {
     let obstacle = run.placement.check_settings(&run.watch).err();
     run.memory.remeasure();
-    let lease = run.lease_items(problem)?;
-    let (method, rest) =
-        route::forecast(problem.items(Round::Down).items, problem.grid().capacity, run);
-    let mut plan = without_rows(run, method.0, lease.bytes(), obstacle);
+    let (lease, capacity) = (run.lease_items(problem)?, problem.grid().capacity);
+    let (method, rest) = route::forecast(problem.items(Round::Down).items, capacity, run);
+    let plan = without_rows(run, method.0, lease.bytes(), obstacle);
     let Some((mut open, task, is_ceiling)) = rest else { return Ok(plan) };
-    plan.is_ceiling = is_ceiling;
-    let bound = Fractional::partition(&mut open.items, open.capacity).dantzig_bound();
-    run.watch.sort(&mut open.items, Item::by_weight)?;
-    let root = Frame::new(&open.items, open.capacity, bound);
-    plan.open_items = root.items().len();
+    let root = rows::whole_frame(run, &mut open.items, open.capacity)?;
     drop(open);
-    let job = rows::job(run, &root, task, run.setup.options.backend);
-    if plan.is_ceiling && !run.memory.fits(job.on_host.least_bytes) {
+    let plan = Plan { is_ceiling, open_items: root.items().len(), ..plan };
+    let job = rows::job(run, &root, task, run.options().backend);
+    if is_ceiling && !run.memory.fits(job.on_host.least_bytes) {
         return Ok(unbounded(plan));
     }
-    if root.is_trivial() {
-        return Ok(plan);
-    }
-    let mut advice = job.advice();
-    let (dense, host_bytes, time) = match run.placement.forecast(run.host(), &job)? {
-        Some((device, needs, time)) => {
-            (plan.backend, plan.device) = (Backend::Gpu, device);
-            (plan.device_bytes, plan.parked_bytes) = (needs.device_bytes, needs.parked_bytes);
-            advice = needs.advice(&job);
-            (needs.plan, needs.host_bytes, time)
-        }
-        None => (job.on_host, job.on_host.bytes, host_time(run, &job)?),
-    };
-    let shortage = run.memory.require(dense.least_bytes, advice).err();
-    Ok(Plan {
-        memory_bytes: plan.memory_bytes.saturating_add(dense.bytes),
-        host_bytes: plan.host_bytes.saturating_add(host_bytes),
-        cells: Some(dense.cells),
-        // The search gives up once it has cost as much as the dense rows.
-        time: time.and_then(|time| time.checked_mul(if plan.is_ceiling { 2 } else { 1 })),
-        obstacle: plan.obstacle.or(shortage),
-        ..plan
-    })
-}
-
-/// `None` where there is no memory even to measure the rate.
-fn host_time(run: &Run<'_>, job: &DenseJob<'_>) -> Result<Option<Duration>> {
-    let rate = match host_rate(run.setup, run.host()) {
-        Err(Halt::Failed(Error::OutOfMemory { .. })) => return Ok(None),
-        rate => rate?,
-    };
-    let is_wide =
-        job.root.width() == Width::Wide && run.setup.options.backend != Backend::Reference;
-    let seconds = job.on_host.cells as f64 / rate * if is_wide { 2.0 } else { 1.0 };
-    Ok(Duration::try_from_secs_f64(seconds).ok())
+    Ok(if root.is_trivial() { plan } else { with_rows(plan, rows::needs(run, &job)?) })
 }

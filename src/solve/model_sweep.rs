@@ -2,10 +2,10 @@
 
 use super::rules;
 use crate::base::{Label, Round};
-use crate::model::{Demand, Relation};
+use crate::model::Relation;
 use crate::run::Run;
 use crate::strategy::steps::steps;
-use crate::{Algorithm, Decimal, Error, Model, Outcome, Result, Rule, Sense, Stats, Status};
+use crate::{Decimal, Error, Model, Outcome, Result, Rule, Sense, Stats, Status};
 
 /// The work for finding each end of the totals that the rules allow. Their bounds do, if it runs out.
 const ENDS_WORK: u64 = 1 << 22;
@@ -81,69 +81,41 @@ pub(super) fn sweep(
     bounds: SweepBounds<'_>,
 ) -> Result<Curve> {
     let refusal = |message: String| Err(Error::InvalidArgument(message));
-    if run.options().algorithm == Algorithm::Greedy || run.options().gap > 0.0 {
-        return refusal("a sweep is exact, so it takes neither greedy nor a gap".into());
-    } else if model.objective().is_none() {
+    run.options().require_exact_sweep()?;
+    if model.objective().is_none() {
         return refusal("a sweep gives the best objective, and there is none; name a column to maximize or to minimize".into());
     } else if model.numbers(column).is_none() && column != crate::model::COUNT {
         return refusal(format!("there is no column of numbers called {column:?} to sweep over"));
     }
     let mut sweeper = Sweeper::new(run, model, column);
-    let (bounds, values) = match bounds {
+    let points = match bounds {
         SweepBounds::Given(bounds) => sweeper.at(bounds.into())?,
         SweepBounds::Evenly { steps, up_to } => sweeper.at(sweeper.evenly(steps, up_to)?)?,
         SweepBounds::All { up_to } => sweeper.all(up_to)?,
-    }
-    .into_iter()
-    .unzip();
+    };
+    let (bounds, values) = points.into_iter().unzip();
     let Sweeper { own_bound, tolerance, method, .. } = sweeper;
     let stats = run.stats(method, run.is_verified.get() == Some(true));
-    Ok(Curve {
-        bounds,
-        values,
-        own_bound,
-        tolerance,
-        warnings: run.warnings(Status::Optimal),
-        stats,
-    })
+    let warnings = run.warnings(Status::Optimal);
+    Ok(Curve { bounds, values, own_bound, tolerance, warnings, stats })
 }
 
 type CurvePoint = (Decimal, Option<Decimal>);
 
 impl<'s> Sweeper<'s> {
     fn new(run: &'s Run<'s>, model: &'s Model, column: &'s str) -> Self {
-        let bound = |rule: &Rule, side: Relation| match rule.demand() {
-            Demand::Total { column: own, relation, amount }
-                if own == column && *relation == side =>
-            {
-                Some(*amount)
-            }
-            _ => None,
-        };
+        let bound =
+            |rule: &Rule, side| Some(rule.bound().filter(|it| (it.0, it.1) == (column, side))?.2);
+        let own = |side| model.rules().iter().find_map(|it| bound(it, side));
         let sides = [Relation::AtMost, Relation::Exactly, Relation::AtLeast];
-        let own = sides
-            .into_iter()
-            .find_map(|side| Some((side, model.rules().iter().find_map(|it| bound(it, side))?)));
-        let relation = own.map_or(Relation::AtMost, |it| it.0);
+        let relation =
+            sides.into_iter().find(|&side| own(side).is_some()).unwrap_or(Relation::AtMost);
         let others =
             model.rules().iter().filter(|it| bound(it, relation).is_none()).cloned().collect();
-        let numbers = model
-            .numbers(column)
-            .into_iter()
-            .flat_map(|it| (0..model.len()).map(|item| it.get(item)));
-        let place =
-            numbers.filter(|it| !it.is_zero()).map(Decimal::last_place).min().unwrap_or(0).min(0);
-        Self {
-            run,
-            model,
-            column,
-            relation,
-            others,
-            own_bound: own.map(|it| it.1),
-            place,
-            tolerance: Decimal::ZERO,
-            method: Label::PRESOLVE,
-        }
+        let numbers = (0..model.len()).map(|item| model.number(column, item));
+        let place = Decimal::finest_place(numbers).unwrap_or(0).min(0);
+        let (own_bound, tolerance, method) = (own(relation), Decimal::ZERO, Label::PRESOLVE);
+        Self { run, model, column, relation, others, own_bound, place, tolerance, method }
     }
 
     fn bounded(&self, bound: Decimal) -> Model {
@@ -158,7 +130,7 @@ impl<'s> Sweeper<'s> {
             return Err(Error::Interrupted(limit));
         }
         self.tolerance = self.tolerance.max(outcome.tolerance());
-        self.method = Label(outcome.stats().method, outcome.stats().method_kind);
+        self.method = outcome.stats().label();
         Ok(outcome.best().and_then(|best| best.value().zip(best.evaluation().total(self.column))))
     }
 
@@ -166,10 +138,8 @@ impl<'s> Sweeper<'s> {
     fn ends(&self, up_to: Option<Decimal>) -> Result<Option<[Decimal; 2]>> {
         let end = |sense| {
             let model = self.model.restated(Some((sense, self.column)), self.others.clone());
-            self.run
-                .watch
-                .allowing(ENDS_WORK, || rules::unexplained(self.run, &model))
-                .map(|it: Outcome| it.bound())
+            let solve = || rules::unexplained(self.run, &model);
+            self.run.watch.allowing(ENDS_WORK, solve).map(|it: Outcome| it.bound())
         };
         let most = match (up_to, self.own_bound) {
             (Some(most), _) => Some(most),
@@ -181,22 +151,16 @@ impl<'s> Sweeper<'s> {
     }
 
     fn evenly(&self, steps: u32, up_to: Option<Decimal>) -> Result<Vec<Decimal>> {
-        self.run.memory.require(
-            u64::from(steps) * BYTES_PER_POINT,
-            "raise the memory limit, or ask for fewer points",
-        )?;
+        let advice = "raise the memory limit, or ask for fewer points";
+        self.run.memory.require(u64::from(steps) * BYTES_PER_POINT, advice)?;
         let own = self.own_bound.filter(|own| up_to.is_none_or(|most| *own <= most));
         let Some([least, most]) = self.ends(up_to)? else {
             return Ok(vec![own.unwrap_or_default()]);
         };
         let place = self.place.max(most.minus(least).place_above() - 28);
         let units = most.minus(least).signed_units(place, Round::Down);
-        let step = |at: u32| {
-            least.plus(
-                Decimal::signed(units * i128::from(at) / i128::from(steps), place),
-                Round::Down,
-            )
-        };
+        let step =
+            |at: u32| least + Decimal::signed(units * i128::from(at) / i128::from(steps), place);
         Ok((0..steps).map(step).chain([most]).chain(own).collect())
     }
 

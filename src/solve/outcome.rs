@@ -60,6 +60,15 @@ pub struct Nearest {
     pub is_proved: bool,
 }
 
+/// Why there is no selection. The methods of [`Outcome`] describe the fields.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Explanation {
+    pub conflict: Vec<usize>,
+    pub is_smallest: bool,
+    pub links: Vec<(usize, Vec<(usize, usize)>)>,
+    pub nearest: Option<Nearest>,
+}
+
 /// A [`Model`](crate::Model)'s best selections, or why there are none.
 ///
 /// ```
@@ -77,10 +86,7 @@ pub struct Outcome {
     pub(super) stopped_by: Option<Status>,
     pub(super) bound: Option<Decimal>,
     pub(super) is_exhausted: bool,
-    pub(super) conflict: Vec<usize>,
-    pub(super) is_conflict_smallest: bool,
-    pub(super) conflicting_links: Vec<(usize, Vec<(usize, usize)>)>,
-    pub(super) nearest: Option<Nearest>,
+    pub(super) explanation: Explanation,
     pub(super) tolerance: Decimal,
     pub(super) weight_tolerance: Decimal,
     pub(super) warnings: Vec<String>,
@@ -121,22 +127,22 @@ impl Outcome {
 
     /// If infeasible, the indices of some [rules](crate::Model::rules) that no selection keeps together.
     pub fn conflict(&self) -> &[usize] {
-        &self.conflict
+        &self.explanation.conflict
     }
 
     /// For a rule on pairs of items that is in the conflict, those of its pairs that it takes.
     pub fn conflicting_links(&self, rule: usize) -> &[(usize, usize)] {
-        self.conflicting_links.iter().find(|it| it.0 == rule).map_or(&[], |it| &it.1)
+        self.explanation.links.iter().find(|it| it.0 == rule).map_or(&[], |it| &it.1)
     }
 
     /// Whether it is proved that no fewer rules conflict. A limit may end that proof.
     pub fn is_conflict_smallest(&self) -> bool {
-        self.is_conflict_smallest
+        self.explanation.is_smallest
     }
 
     /// If a bound on a total is in the conflict, the nearest that can be had.
     pub fn nearest(&self) -> Option<&Nearest> {
-        self.nearest.as_ref()
+        self.explanation.nearest.as_ref()
     }
 
     /// 0, except as for [`Solution::tolerance`](crate::Solution::tolerance) in a plain knapsack.

@@ -1,7 +1,7 @@
 //! Solves a plain knapsack, which a model of one limit is too: on its own columns, with no copy of them.
 
 use super::outcome::{Outcome, Selection};
-use crate::model::{Demand, Relation};
+use crate::model::Relation;
 use crate::problem::{Picked, merged_picks};
 use crate::proof::Proof;
 use crate::run::Run;
@@ -35,18 +35,13 @@ pub(super) fn solve<N: Number>(
 
 /// The knapsack, and whether its values are its weights.
 fn problem(model: &Model) -> Option<(Result<Problem<Decimal>>, bool)> {
-    let ([rule], Some((Sense::Maximize, value)), 1) =
-        (model.rules(), model.objective(), model.top())
-    else {
+    let ([rule], (Sense::Maximize, value)) = (model.rules(), model.objective()?) else {
         return None;
     };
-    let Demand::Total { column, relation: Relation::AtMost, amount } = rule.demand() else {
-        return None;
-    };
-    match model.problem(value, column, *amount)? {
-        Ok(problem) if model.may_round || problem.grid().is_exact() => {
-            Some((Ok(problem), value == column))
-        }
+    let (column, _, amount) =
+        rule.bound().filter(|it| it.1 == Relation::AtMost && model.top() == 1)?;
+    match model.problem(value, column, amount)? {
+        Ok(it) if model.may_round || it.grid().is_exact() => Some((Ok(it), value == column)),
         Err(error @ Error::ValueOverflow) if model.may_round => Some((Err(error), false)),
         _ => None,
     }
@@ -76,10 +71,7 @@ pub(super) fn solve_model(run: &Run<'_>, model: &Model) -> Result<Option<Outcome
             .filter(|status| !matches!(status, Status::Optimal | Status::GapReached)),
         bound,
         is_exhausted: false,
-        conflict: Vec::new(),
-        is_conflict_smallest: false,
-        conflicting_links: Vec::new(),
-        nearest: None,
+        explanation: Default::default(),
         tolerance: solution.tolerance,
         weight_tolerance: solution.weight_tolerance,
         warnings: solution.warnings,

@@ -1,8 +1,7 @@
 //! Solves a model, and checks each selection against its own numbers.
 
-use super::explain::Explainer;
+use super::explain::explain;
 use super::outcome::{Outcome, Selection};
-use crate::base::Label;
 use crate::program::Pick;
 use crate::proof::Proof;
 use crate::run::Run;
@@ -15,14 +14,9 @@ pub(super) fn solve(run: &Run<'_>, model: &Model) -> Result<Outcome> {
     }
     let mut outcome = unexplained(run, model)?;
     if outcome.status == Status::Infeasible {
-        let mut explainer = Explainer::new(run, model);
-        (outcome.conflict, outcome.is_conflict_smallest) = explainer.conflict();
-        outcome.conflicting_links = explainer.links(&outcome.conflict);
-        outcome.nearest = explainer.nearest(&outcome.conflict);
-        (outcome.warnings, outcome.stats) = (
-            run.warnings(outcome.status),
-            run.stats(Label(outcome.stats.method, outcome.stats.method_kind), false),
-        );
+        outcome.explanation = explain(run, model);
+        outcome.warnings = run.warnings(outcome.status);
+        outcome.stats = run.stats(outcome.stats.label(), false);
     }
     Ok(outcome)
 }
@@ -36,18 +30,13 @@ pub(super) fn unexplained(run: &Run<'_>, model: &Model) -> Result<Outcome> {
     };
     let selection = |proof: &Proof<'_, Pick>, value: i128, pick: &Pick| {
         let (selected, counts): (Vec<_>, Vec<_>) = pick.items().unzip();
-        let evaluation = model
-            .evaluate_ascending(&selected, &counts, &pick.bins)
-            .map_err(|it| Error::CheckFailed(it.to_string()))?;
+        let evaluation = model.evaluate_ascending(&selected, &counts, &pick.bins);
+        let evaluation = evaluation.map_err(|it| Error::CheckFailed(it.to_string()))?;
+        let fail = |how: &str| Err(Error::CheckFailed(format!("the selection {how}")));
         if let Some(rule) = evaluation.broken().next() {
-            return Err(Error::CheckFailed(format!(
-                "the selection breaks the rule \"{}\"",
-                model.rules()[rule]
-            )));
+            return fail(&format!("breaks the rule \"{}\"", model.rules()[rule]));
         } else if evaluation.value != stated(value) {
-            return Err(Error::CheckFailed(
-                "the selection is not worth what the search took it for".into(),
-            ));
+            return fail("is not worth what the search took it for");
         }
         let bound = stated(proof.bound().max(value));
         Ok(Selection { selected, counts, evaluation, bound, status: proof.status_of(value) })
@@ -56,13 +45,12 @@ pub(super) fn unexplained(run: &Run<'_>, model: &Model) -> Result<Outcome> {
         proofs.iter().flat_map(|proof| proof.selections().map(|it| selection(proof, it.0, it.1)));
     let selections = selections.collect::<Result<Vec<_>>>()?;
     let (proof, is_verified) = (&proofs[proofs.len() - 1], run.is_verified.get() == Some(true));
+    let unproved = selections.iter().map(|it| it.status).find(|&it| it != Status::Optimal);
     let status = match proof.status() {
         Status::Unknown if proofs.len() > 1 => proof.stop.unwrap_or(Status::Rounded),
-        Status::Optimal | Status::Infeasible if proofs.len() > 1 => selections
-            .iter()
-            .map(|it| it.status)
-            .find(|&it| it != Status::Optimal)
-            .unwrap_or(Status::Optimal),
+        Status::Optimal | Status::Infeasible if proofs.len() > 1 => {
+            unproved.unwrap_or(Status::Optimal)
+        }
         status => status,
     };
 
@@ -78,10 +66,7 @@ pub(super) fn unexplained(run: &Run<'_>, model: &Model) -> Result<Outcome> {
             Status::Optimal | Status::Infeasible | Status::GapReached => None,
             _ => Some(proof.stop.unwrap_or(Status::Rounded)),
         },
-        conflicting_links: Vec::new(),
-        nearest: None,
-        conflict: Vec::new(),
-        is_conflict_smallest: false,
+        explanation: Default::default(),
         tolerance: total(proof.tolerance()),
         weight_tolerance: Decimal::ZERO,
         warnings: run.warnings(status),

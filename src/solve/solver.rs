@@ -3,9 +3,7 @@
 use std::fmt;
 
 use super::{batch, forecast, model_sweep, plain, rules, sweep, why};
-use crate::run::Options;
-use crate::run::Run;
-use crate::run::Setup;
+use crate::run::{Options, Run, Setup};
 use crate::{
     Adapter, Calibration, Control, Curve, Error, Model, Number, Outcome, Plan, Problem, Result,
     Selection, Solution, SolverBuilder, Sweep, SweepBounds, Why,
@@ -96,8 +94,8 @@ impl Solver {
     /// Rules that cannot be kept, and a limit on time, work or the gap, give an [`Outcome`], not an error.
     ///
     /// # Errors
-    /// As [`Self::solve`]; or an unlimited item has no limit from the rules; or a dense algorithm, greedy,
-    /// the gpu or reference back end, or verifying was asked for, and the model is no plain knapsack.
+    /// As [`Self::solve`]; or an unlimited item has no limit from the rules; or the algorithm, the back end
+    /// or the verifying that was asked for cannot take these rules.
     pub fn solve_model(&self, model: &Model) -> Result<Outcome> {
         self.solve_model_with(model, &Control::new())
     }
@@ -304,13 +302,10 @@ impl<N: Number> Sweep<N> {
     /// # Errors
     /// As [`Solver::solve`], or there is no such budget.
     pub fn solution(&self, solver: &Solver, index: usize) -> Result<Solution<N>> {
-        let missing = || {
-            Error::InvalidArgument(format!(
-                "the sweep has {} budgets, so none at index {index}",
-                self.budgets().len()
-            ))
-        };
-        solver.solve(&self.problem.with_capacity(*self.budgets().get(index).ok_or_else(missing)?)?)
+        let count = self.budgets().len();
+        let missing = format!("the sweep has {count} budgets, so none at index {index}");
+        let budget = *self.budgets().get(index).ok_or(Error::InvalidArgument(missing))?;
+        solver.solve(&self.problem.with_capacity(budget)?)
     }
 }
 

@@ -1,13 +1,12 @@
 //! The best value at many budgets.
 
+use super::model_sweep::Curve;
 use super::{curve, plain};
-use crate::base::{Flow, Halt, Item, Label, Round, unless_full};
+use crate::base::{Flow, Label, Round, unless_full};
 use crate::dense::{Frame, Task};
 use crate::platform::CELLS_PER_WORK;
 use crate::platform::memory::Lease;
-use crate::problem::greedy::Fractional;
-use crate::run::Run;
-use crate::run::rows;
+use crate::run::{Run, rows};
 use crate::{Algorithm, Backend, Decimal, Error, Number, Problem, Result, Stats, Status};
 
 /// Beside its copy and its value: its cell, and what the row holds there in two orders.
@@ -62,6 +61,21 @@ impl<N: Number> Sweep<N> {
     }
 }
 
+impl Sweep<Decimal> {
+    /// The same points, in the form that a model's sweep has.
+    pub(crate) fn into_curve(self, own_bound: Option<Decimal>) -> Curve {
+        let Self { budgets: bounds, values, tolerance, warnings, stats, .. } = self;
+        Curve {
+            bounds,
+            values: values.into_iter().map(Some).collect(),
+            own_bound,
+            tolerance,
+            warnings,
+            stats,
+        }
+    }
+}
+
 /// The sweep of `budgets` or, with none given, of every step up to the problem's capacity.
 pub(super) fn sweep<N: Number>(
     run: &Run<'_>,
@@ -69,11 +83,7 @@ pub(super) fn sweep<N: Number>(
     budgets: Option<&[N]>,
 ) -> Result<Sweep<N>> {
     let options = &run.setup.options;
-    if options.algorithm == Algorithm::Greedy || options.gap > 0.0 {
-        return Err(Error::InvalidArgument(
-            "a sweep is exact, so it takes neither greedy nor a gap".into(),
-        ));
-    }
+    options.require_exact_sweep()?;
     let mut lease =
         run.memory.empty_lease().advising("raise the memory limit, or ask for fewer budgets");
     let (budgets, Swept { values, tolerance, method, verified }) = match budgets {
@@ -94,10 +104,8 @@ pub(super) fn sweep<N: Number>(
 
 /// The frame of all the problem's items, and the value of those that weigh nothing.
 fn whole_frame<N: Number>(run: &Run<'_>, problem: &Problem<N>) -> Flow<(Frame, u64)> {
-    let (mut all, capacity) = (problem.items(Round::Down), problem.grid().capacity);
-    let bound = Fractional::partition(&mut all.items, capacity).dantzig_bound();
-    run.watch.sort(&mut all.items, Item::by_weight)?;
-    Ok((Frame::new(&all.items, capacity, bound), all.weightless_value()))
+    let mut all = problem.items(Round::Down);
+    Ok((rows::whole_frame(run, &mut all.items, problem.grid().capacity)?, all.weightless_value()))
 }
 
 /// The budgets at which the best value rises, and those values.
@@ -191,7 +199,7 @@ fn sweep_values<N: Number>(run: &Run<'_>, problem: &Problem<N>, budgets: &[N]) -
         }
         swept.values.push(solution.value());
         swept.tolerance = swept.tolerance.max(solution.tolerance());
-        swept.method = Label(solution.stats().method, solution.stats().method_kind);
+        swept.method = solution.stats().label();
         swept.verified &= solution.stats().verified;
     }
     Ok(swept)
@@ -208,14 +216,10 @@ fn row_values(
     let mut wanted: Vec<u64> = cells.clone().collect();
     wanted.sort_unstable();
     wanted.dedup();
-    let values =
-        match rows::dense_values(run, &rows::job(run, frame, Task::Sweep, Backend::Cpu), &wanted) {
-            Err(Halt::Failed(shortage @ Error::OutOfMemory { .. })) => {
-                run.watch
-                    .log(|| format!("each budget is solved apart, since for one row {shortage}"));
-                return Ok(None);
-            }
-            values => values?,
-        };
+    let job = rows::job(run, frame, Task::Sweep, Backend::Cpu);
+    let Some(values) = unless_full(rows::dense_values(run, &job, &wanted))? else {
+        run.watch.log(|| "each budget is solved apart, since there is no memory for a row".into());
+        return Ok(None);
+    };
     Ok(Some(cells.map(|cell| values[wanted.partition_point(|&other| other < cell)]).collect()))
 }

@@ -1,8 +1,9 @@
 //! Says what it would cost to reverse the choice of one item.
 
 use super::outcome::{Outcome, Selection};
+use crate::problem::check_index;
 use crate::run::Run;
-use crate::{Decimal, Error, Model, Result, Rule};
+use crate::{Decimal, Model, Result, Rule};
 
 /// The best that can be had with one item's choice reversed.
 ///
@@ -29,19 +30,15 @@ pub struct Why {
 }
 
 pub(super) fn why(run: &Run<'_>, model: &Model, selection: &Selection, item: usize) -> Result<Why> {
-    if item >= model.len() {
-        let reason = format!("the model has only {} items, counted from 0", model.len());
-        return Err(Error::InvalidItem { index: item, reason });
-    }
+    check_index(item, model.len())?;
     let is_taken = selection.selected().binary_search(&item).is_ok();
     let reversal = if is_taken { Rule::forbid([item]) } else { Rule::require([item]) };
     let reversed = model.restated(model.objective(), [model.rules(), &[reversal]].concat());
     let mut outcome = super::rules::solve(run, &reversed)?;
-    outcome.conflict.retain(|&rule| rule < model.rules().len());
-    outcome
-        .selections
-        .iter_mut()
-        .for_each(|it| it.evaluation.tallies.truncate(model.rules().len()));
+    outcome.explanation.conflict.retain(|&rule| rule < model.rules().len());
+    for selection in &mut outcome.selections {
+        selection.evaluation.tallies.truncate(model.rules().len());
+    }
     let mut changes = std::collections::BTreeMap::new();
     for (side, sign) in outcome.best().into_iter().flat_map(|other| [(other, 1), (selection, -1)]) {
         for (&index, &copies) in side.selected().iter().zip(side.counts()) {
@@ -49,13 +46,7 @@ pub(super) fn why(run: &Run<'_>, model: &Model, selection: &Selection, item: usi
         }
     }
     let values = selection.value().zip(outcome.best().and_then(Selection::value));
-    let is_maximised = matches!(model.objective(), Some((crate::Sense::Maximize, _)));
-    let loss =
-        values.map(|(own, other)| if is_maximised { own.minus(other) } else { other.minus(own) });
-    Ok(Why {
-        is_taken,
-        loss,
-        changes: changes.into_iter().filter(|it| it.1 != 0).collect(),
-        outcome,
-    })
+    let loss = values.map(|(own, other)| model.lead(own, other));
+    let changes = changes.into_iter().filter(|it| it.1 != 0).collect();
+    Ok(Why { is_taken, loss, changes, outcome })
 }

@@ -1,7 +1,7 @@
 //! Lists selections that each differ from all the earlier ones in some items.
 
 use crate::assign::Packing;
-use crate::program::{Pick, Program, Row};
+use crate::program::{Pick, Program, Range, Row};
 use crate::proof::Proof;
 use crate::run::Run;
 use crate::{Result, Status};
@@ -20,8 +20,8 @@ pub(super) fn list(
     let (mut program, mut proofs, mut bound) = (program.clone(), Vec::new(), i128::MAX);
     let count = fixed_count(&program);
     while proofs.len() < wanted {
-        let mut batch = program
-            .proof(if count.is_some() { BATCH.min(16 * (wanted - proofs.len())) } else { 1 }, gap);
+        let size = count.map_or(1, |_| BATCH.min(16 * (wanted - proofs.len())));
+        let mut batch = program.proof(size, gap);
         batch.tighten_all(bound);
         solve(&program, &mut batch)?;
         for (rank, (value, pick)) in batch.selections().enumerate() {
@@ -31,10 +31,8 @@ pub(super) fn list(
                 break;
             }
             let copies = pick.copies(program.len());
-            if rank == 0
-                || (program.allows(&copies)
-                    && program.packing(&copies, &run.watch) != Packing::Impossible)
-            {
+            let is_placed = || program.packing(&copies, &run.watch) != Packing::Impossible;
+            if rank == 0 || (program.allows(&copies) && is_placed()) {
                 proofs.push(batch.only(value, pick.clone()));
                 differ_from(&mut program, &copies, count, new_items);
             }
@@ -50,27 +48,19 @@ pub(super) fn list(
 
 /// The number of copies in every selection, if the rules fix it.
 fn fixed_count(program: &Program) -> Option<u64> {
-    let counted = program
-        .rows
-        .iter()
-        .find(|row| row.least == row.most && row.coefficients.iter().all(|&it| it == 1));
+    let is_count = |row: &&Row| row.least == row.most && row.coefficients.iter().all(|&it| it == 1);
+    let counted = program.rows.iter().find(is_count).and_then(|row| row.most?.try_into().ok());
     let is_fixed = program.groups.iter().all(|it| it.width() == 0)
         && (0..program.len()).all(|item| program.group(item).is_some());
-    counted
-        .and_then(|row| row.most?.try_into().ok())
-        .or(is_fixed.then(|| program.groups.iter().map(|it| it.least).sum()))
+    counted.or(is_fixed.then(|| program.groups.iter().map(|it| it.least).sum()))
 }
 
 /// With a fixed count, enough new items means few enough old ones, which needs no row.
 fn differ_from(program: &mut Program, copies: &[u64], count: Option<u64>, new_items: u64) {
+    let old = (0..).zip(copies).filter(|it| *it.1 > 0).map(|it| it.0);
+    let enough = Range { least: new_items, most: u64::MAX };
     match count.and_then(|count| count.checked_sub(new_items)) {
-        Some(most) => program
-            .overlaps
-            .push(((0..).zip(copies).filter(|it| *it.1 > 0).map(|it| it.0).collect(), most)),
-        None => program.rows.push(Row {
-            coefficients: copies.iter().map(|&it| (it == 0).into()).collect(),
-            least: Some(new_items.into()),
-            most: None,
-        }),
+        Some(most) => program.overlaps.push((old.collect(), most)),
+        None => program.rows.push(Row::counting(copies.iter().map(|&it| it == 0), enough)),
     }
 }

@@ -1,19 +1,15 @@
 //! Lets the methods for hard sums take turns with others, though they state the problem differently.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use super::schedule::Schedule;
-use crate::Result;
 use crate::base::{Flow, Label};
-use crate::methods::sums::{Counts, Stated};
-use crate::methods::sums::{Knapsack, Sums};
-use crate::methods::tree;
-use crate::methods::{Cost, Method};
+use crate::methods::sums::{Counts, Knapsack, Stated, Sums};
+use crate::methods::{Cost, Method, tree};
 use crate::program::{Pick, Program, Range, Row};
-use crate::proof::Proof;
-use crate::proof::Scale;
+use crate::proof::{Proof, Scale};
 use crate::run::Run;
-use crate::{MethodKind, Status};
+use crate::{MethodKind, Result, Status};
 
 /// About what it costs to state an item in 128 bits and see how value follows weight.
 const WORK_PER_ITEM: u64 = 64;
@@ -70,6 +66,17 @@ pub(super) fn method<'m, 'a: 'm, S: Ord>(
     }))
 }
 
+/// Gives `proof` what the methods found, if they ever started.
+pub(super) fn hand_over<S: Ord>(
+    cell: OnceCell<Option<RefCell<HardSums<'_>>>>,
+    proof: &mut Proof<'_, S>,
+    widen: impl FnOnce((Vec<usize>, Vec<u64>)) -> S,
+) {
+    if let Some(sums) = cell.into_inner().flatten().map(RefCell::into_inner) {
+        proof.absorb(sums.proof, |counts| widen(sums.stated.resolve(&counts)));
+    }
+}
+
 /// Values near multiples of a unit are an objective of two ranks, which the methods for programs take apart.
 pub(super) fn by_ranks<'a>(
     sums: &Sums<'_>,
@@ -79,11 +86,7 @@ pub(super) fn by_ranks<'a>(
     let Knapsack { kinds, capacity } = sums.near_unit.and(Some(&sums.knapsack))?;
     let program = Program {
         objective: kinds.iter().map(|kind| kind.value).collect(),
-        rows: vec![Row {
-            coefficients: kinds.iter().map(|kind| kind.weight).collect(),
-            least: None,
-            most: Some(*capacity),
-        }],
+        rows: vec![Row::at_most(kinds.iter().map(|kind| kind.weight).collect(), *capacity)],
         ranges: kinds.iter().map(|kind| Range { least: 0, most: kind.copies }).collect(),
         ..Program::default()
     };
@@ -93,13 +96,10 @@ pub(super) fn by_ranks<'a>(
     let first = Cost::Turn { work: 1 << 21, share: 0.5 };
     Some(Method::new(ranks.label, first, move |proof: &mut Proof<'_, Counts>, allowance| {
         let best = proof.best().map(|(value, counts)| (value, Pick::new(counts)));
-        proof.within(
-            Scale::SAME,
-            |pick: Pick| pick.copies(items),
-            |part| {
-                best.into_iter().for_each(|(value, pick)| part.offer(value, pick));
-                (ranks.run)(part, allowance)
-            },
-        )
+        let turn = |part: &mut Proof<'_, Pick>| {
+            best.into_iter().for_each(|(value, pick)| part.offer(value, pick));
+            (ranks.run)(part, allowance)
+        };
+        proof.within(Scale::SAME, |pick: Pick| pick.copies(items), turn)
     }))
 }

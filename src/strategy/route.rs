@@ -4,19 +4,18 @@ use std::cell::{OnceCell, RefCell};
 use std::mem::take;
 use std::rc::Rc;
 
-use super::differ;
 use super::hard_sums::{self, EXACT_PROOF_WORK, HardSums};
-use super::rounded;
 use super::schedule::Schedule;
+use super::{differ, rounded};
 use crate::base::{Flow, Halt, Item, Label, Round, unless_full};
 use crate::dense::Task;
 use crate::lower::{Compiled, Form, Limit, Rewarded, compile, exact_total};
 use crate::methods::rows::groups::GroupRows;
 use crate::methods::sums::{self, Counts, Knapsack, Stated, Sums};
-use crate::methods::{Ids, Method, choices, core, envelope, greedy, rows, tree, verify};
+use crate::methods::{FIRST_TRY, Ids, Method, choices, core, envelope, greedy, rows, tree, verify};
 use crate::presolve::{self, Merged, Open, Prices};
 use crate::problem::Picked;
-use crate::program::{Pick, Program};
+use crate::program::{Pick, Program, Row};
 use crate::proof::{Proof, Scale};
 use crate::run::Run;
 use crate::{Algorithm, Backend, Decimal, Model, Number, Problem, Result, Status};
@@ -43,13 +42,8 @@ pub(crate) fn model(
         return Ok((vec![Proof::new((0, -1), model.top(), gap)], 1, 0));
     };
     let form = Form::of(&whole, listing, run.options())?;
-    run.watch.log(|| {
-        format!(
-            "the form is {form:?}; limits: {}, groups: {}",
-            whole.rows.len(),
-            whole.groups.len()
-        )
-    });
+    let (limits, groups) = (whole.rows.len(), whole.groups.len());
+    run.watch.log(|| format!("the form is {form:?}; limits: {limits}, groups: {groups}"));
     let solve = |part: &Program, proof: &mut Proof<'_, Pick>| program(part, form, proof, run);
     if model.top() > 1 && model.differ() > 0 {
         return Ok((differ::list(&whole, listing, (gap, run), solve)?, step, place));
@@ -122,11 +116,11 @@ fn exact(
 ) -> Flow<()> {
     let root = tree::root(program, proof, run)?;
     let methods = [
-        Some(Method::restarting(exact_total::LABEL, 1.0, &run.watch, rewarded)),
+        Some(Method::restarting(exact_total::LABEL, (FIRST_TRY, 1.0), &run.watch, rewarded)),
         tree::meeting::method(program, &root, run),
         rows::groups::method(program, 1, run),
     ];
-    Schedule::new(run, methods).run_while(proof, |_| true)
+    Schedule::new(run, methods).finish(proof)
 }
 
 /// Any program.
@@ -155,7 +149,7 @@ fn integer(program: &Program, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Flo
         nested(tree::refill::method(program, &solve, run)),
         rows::groups::method(program, proof.wanted(), run),
     ];
-    Schedule::new(run, methods).run_while(proof, |_| true)
+    Schedule::new(run, methods).finish(proof)
 }
 
 /// One upper limit, and at most one copy from each group.
@@ -172,8 +166,7 @@ fn one_limit(limit: Limit<'_>, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Re
         limit.as_choices(proof, run, |groups, room, proof| {
             let sums =
                 hard_sums::method(&state, limit.program.len(), true).filter(|_| !is_knapsack);
-            Schedule::new(run, [choices::method(groups, room, run), sums])
-                .run_while(proof, |_| true)
+            Schedule::new(run, [choices::method(groups, room, run), sums]).finish(proof)
         })
     };
     if is_knapsack {
@@ -183,35 +176,21 @@ fn one_limit(limit: Limit<'_>, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Re
             _ => proof.conclude(run.watch.poll()),
         };
     }
-    let outcome = lists_then_rows(limit.program, solve, proof, run);
-    if let Some(HardSums { stated, proof: theirs, .. }) =
-        cell.into_inner().flatten().map(RefCell::into_inner)
+    let outcome = if limit.program.groups.is_empty()
+        || limit.program.rows.iter().any(Row::is_two_sided)
     {
-        proof.absorb(theirs, |counts| limit.pick(&stated.resolve(&counts)));
-    }
-    proof.conclude(outcome)
-}
-
-/// Lists of groups' choices give way to dense rows once they have cost half as much as those would.
-fn lists_then_rows(
-    program: &Program,
-    lists: impl Fn(&mut Proof<'_, Pick>) -> Flow<()>,
-    proof: &mut Proof<'_, Pick>,
-    run: &Run<'_>,
-) -> Flow<()> {
-    let is_range = program.rows.iter().any(|row| row.least.and(row.most).is_some());
-    if program.groups.is_empty() || is_range || !run.knobs().uses(rows::groups::LABEL.0) {
-        return lists(proof);
-    }
-    let mut try_lists = |work: u64| match run.watch.allowing(work, || unless_full(lists(proof))) {
-        Err(failure @ Halt::Failed(_)) => Err(failure),
-        _ => proof.check().and_then(|()| run.watch.poll()),
+        solve(proof)
+    } else {
+        let first = QUICK_LIST_WORK + 256 * limit.program.len() as u64;
+        let lists = |proof: &mut Proof<'_, Pick>| {
+            let outcome = solve(proof);
+            proof.conclude(outcome)
+        };
+        let lists = Method::restarting(choices::LABEL, (first, 1.0), &run.watch, lists);
+        Schedule::new(run, [Some(lists), rows::groups::method(limit.program, 1, run)]).finish(proof)
     };
-    try_lists(QUICK_LIST_WORK + 256 * program.len() as u64)?;
-    match GroupRows::new(program, false).ok().and_then(|rows| Some((rows.work(run)?, rows))) {
-        Some((work, rows)) => try_lists(work / 2).and_then(|()| rows.solve(proof, run)),
-        None => lists(proof),
-    }
+    hard_sums::hand_over(cell, proof, |picks| limit.pick(&picks));
+    proof.conclude(outcome)
 }
 
 /// A plain knapsack, whose proof counts values in units of `10^place`. The answer is checked.
@@ -246,11 +225,8 @@ pub(crate) fn knapsack<N: Number>(
     } else if grid.is_exact() {
         let mut all = problem.items(Round::Down);
         let (items, scale) = (take(&mut all.items), all.scale(grid, place));
-        proof.within(
-            scale,
-            |ids: Ids| Picked::new(problem, all.resolve(&ids)),
-            |it| on_grid(items, it),
-        )?;
+        let widen = |ids: Ids| Picked::new(problem, all.resolve(&ids));
+        proof.within(scale, widen, |part| on_grid(items, part))?;
     } else {
         rounded::solve(problem, place, proof, run, on_grid)?;
     }
@@ -260,11 +236,7 @@ pub(crate) fn knapsack<N: Number>(
         Status::Rounded => sums_alone(proof, EXACT_PROOF_WORK)?,
         _ => {}
     }
-    if let Some(HardSums { stated, proof: theirs, .. }) =
-        cell.into_inner().flatten().map(RefCell::into_inner)
-    {
-        proof.absorb(theirs, |counts| Picked::new(problem, stated.resolve(&counts)));
-    }
+    hard_sums::hand_over(cell, proof, |picks| Picked::new(problem, picks));
     verify::check(problem, place, proof, run)
 }
 
@@ -349,10 +321,7 @@ pub(crate) fn forecast_program<'p>(
         }
         _ => {}
     }
-    Ok(GroupRows::new(program, false)
-        .ok()
-        .filter(|rows| rows.work(run).is_some())
-        .map(|rows| (rows, true)))
+    Ok(GroupRows::new(program, false).ok().filter(|it| it.work(run).is_some()).zip(Some(true)))
 }
 
 /// The steps that take linear time. Returns the items that they leave open.
@@ -395,25 +364,20 @@ fn search(
         let merged = Merged::new(&mut open, &run.watch)?;
         let recover =
             |items, room, proof: &mut Proof<'_, Ids>| search(items, room, proof, &|| None, run);
-        open.within(
-            proof,
-            |ids| merged.members(&ids),
-            |proof| {
-                proof.tighten(merged.plain.bound().into());
-                let methods = [
-                    core::method(&merged, run),
-                    envelope::method(&merged, &recover, run),
-                    rows::method(&merged, proof, run),
-                    beside(),
-                ];
-                // Once a better selection fixes half of the items, the presolve is worth another round.
-                let first_target = proof.short_target();
-                Schedule::new(run, methods).run_while(proof, |proof| {
-                    proof.short_target() == first_target
-                        || !merged.is_half_fixed(proof.short_target())
-                })
-            },
-        )?;
+        let take_turns = |proof: &mut Proof<'_, Ids>| {
+            proof.tighten(merged.plain.bound().into());
+            let methods = [
+                core::method(&merged, run),
+                envelope::method(&merged, &recover, run),
+                rows::method(&merged, proof, run),
+                beside(),
+            ];
+            // Once a better selection fixes half of the items, the presolve is worth another round.
+            let first_target = proof.short_target();
+            let go_on = |target| target == first_target || !merged.is_half_fixed(target);
+            Schedule::new(run, methods).run_while(proof, |proof| go_on(proof.short_target()))
+        };
+        open.within(proof, |ids| merged.members(&ids), take_turns)?;
     }
 }
 

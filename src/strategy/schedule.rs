@@ -89,6 +89,10 @@ impl<'a, S: Ord> Schedule<'a, S> {
         Ok(true)
     }
 
+    pub fn finish(self, proof: &mut Proof<'_, S>) -> Flow<()> {
+        self.run_while(proof, |_| true)
+    }
+
     /// Gives turns for as long as `go_on` says. Only a want of memory leaves exact methods with none.
     pub fn run_while(
         mut self,

@@ -6,7 +6,7 @@ use crate::methods::rows::groups::GroupRows;
 use crate::methods::{choices, rows};
 use crate::program::Row;
 use crate::run::Run;
-use crate::{Backend, Decimal, Error, MethodKind, Model, Result, Sense};
+use crate::{Decimal, Error, MethodKind, Model, Result};
 
 /// A total, and the best objective within it.
 type CurveStep = (Decimal, Decimal);
@@ -22,60 +22,40 @@ pub(crate) fn steps(
     let Some(Compiled { program, step, place: value_place }) = compile(model, &mut lease)? else {
         return Ok(None);
     };
-    let number = |item: usize| {
-        model.numbers(column).map_or(1.into(), |it| it.get(item)).signed_units(place, Round::Down)
-    };
+    let number = |item| model.number(column, item).signed_units(place, Round::Down);
     let [row @ Row { least: None, most: Some(most), .. }] = &program.rows[..] else {
         return Ok(None);
     };
-    let unit = row
-        .coefficients
-        .iter()
-        .enumerate()
-        .find(|it| *it.1 != 0)
-        .map_or(1, |(item, each)| number(item) / each);
-    let is_column = unit > 0
-        && row
-            .coefficients
-            .iter()
-            .enumerate()
-            .all(|(item, each)| each.checked_mul(unit) == Some(number(item)));
+    let terms = || row.coefficients.iter().enumerate();
+    let unit = terms().find(|it| *it.1 != 0).map_or(1, |(item, each)| number(item) / each);
+    let is_column = unit > 0 && terms().all(|it| it.1.checked_mul(unit) == Some(number(it.0)));
     if !is_column || !program.is_linear() || program.groups.iter().any(|it| it.most > 1) {
         return Ok(None);
     }
     let options = run.options();
     let wants_row = options.knapsack_setting().is_some();
-    let rows = if wants_row {
-        Some(GroupRows::required(&program, true, run)?)
-    } else {
-        GroupRows::new(&program, true).ok()
+    let rows = match wants_row {
+        true => Some(GroupRows::required(&program, true, run)?),
+        false => GroupRows::new(&program, true).ok(),
     };
     // One row costs half of what a solve does, and a state of a list what two units of work do.
     let row_work = rows.as_ref().and_then(|it| it.work(run)).map_or(u64::MAX, |work| work / 4);
-    let listed = match Limit::of(&program).choices().filter(|_| !wants_row) {
-        Some((groups, [weight, value])) => {
-            choices::steps(&groups, most - weight, row_work, run.host())?.map(|steps| {
-                Vec::from_iter(steps.into_iter().map(|it| (it.0 + weight, it.1 + value)))
-            })
-        }
-        None => None,
-    };
+    let mut listed = None;
+    if let Some((groups, [weight, value])) = Limit::of(&program).choices().filter(|_| !wants_row) {
+        listed = choices::steps(&groups, most - weight, row_work, run.host())?;
+        listed.iter_mut().flatten().for_each(|it| *it = (it.0 + weight, it.1 + value));
+    }
     let (steps, label) = match (listed, rows) {
         (None, Some(rows)) => {
             let steps = rows.steps(run, options.backend)?;
-            let other = if options.backend == Backend::Reference {
-                Backend::Cpu
-            } else {
-                Backend::Reference
-            };
-            if options.verify && rows.steps(run, other)? != steps {
+            if options.verify && rows.steps(run, options.checking_backend())? != steps {
                 return Err(Error::CheckFailed("a second method found other steps".into()));
             }
             (steps, rows::groups::LABEL)
         }
         (steps, _) => (steps.unwrap_or_default(), Label("a list of steps", MethodKind::Lists)),
     };
-    let sign = if matches!(model.objective(), Some((Sense::Minimize, _))) { -step } else { step };
+    let sign = if model.is_minimised() { -step } else { step };
     let point = |(total, value): (i128, i128)| {
         (Decimal::signed(total * unit, place), Decimal::signed(value * sign, value_place))
     };

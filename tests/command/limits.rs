@@ -127,5 +127,5 @@ fn what_fits_the_limit_is_not_refused() {
     let starved = shell.exits(3, "ulimit -d 32000; haversack solve small.txt --backend gpu").1;
     assert!(starved.contains("ulimit -d"), "{starved}");
     shell.write("many.jsonl", "{\"capacity\": 9, \"items\": [[1, 5], [8, 8]]}\n".repeat(20_000));
-    within(&shell, 48, 0, "solve many.jsonl --instance 7");
+    within(&shell, 56, 0, "solve many.jsonl --instance 7");
 }

@@ -12,7 +12,7 @@ use crate::{Decimal, Selection, Status};
 pub struct AddedCell(String, Option<Decimal>);
 
 impl AddedCell {
-    fn number(number: Decimal) -> Self {
+    pub fn number(number: Decimal) -> Self {
         Self(number.to_string(), Some(number))
     }
 
@@ -78,17 +78,12 @@ impl<'s> AddedColumns<'s> {
                 .map(|it| it.parse().map_or(text(it), AddedCell::number));
             cells.extend(numbers.into_iter().filter(|_| has_bins));
         }
-        cells.extend(self.solved.reversals.first().map(|_| {
-            match self.reversals.get(&item) {
-                Some(Reversal { loss: Some(loss), status: Status::Optimal, .. }) => {
-                    AddedCell::number(*loss)
-                }
-                other => text(
-                    other
-                        .map(|it| it.cost(self.solved.instance).trim_start_matches("is ").into())
-                        .unwrap_or_default(),
-                ),
+        cells.extend(self.solved.reversals.first().map(|_| match self.reversals.get(&item) {
+            Some(Reversal { loss: Some(it), status: Status::Optimal, .. }) => {
+                AddedCell::number(*it)
             }
+            Some(other) => text(other.cost(self.solved.instance).trim_start_matches("is ").into()),
+            None => text(String::new()),
         }));
         cells
     }

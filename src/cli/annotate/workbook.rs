@@ -2,7 +2,7 @@
 
 use rust_xlsxwriter::{Color, ExcelDateTime, Format, Workbook, Worksheet, XlsxError};
 
-use super::choices::{AddedColumns, copies, ranked, text};
+use super::choices::{AddedCell, AddedColumns, copies, ranked, text};
 use crate::Decimal;
 use crate::cli::report::{Solved, bins};
 use crate::cli::summary;
@@ -43,12 +43,8 @@ fn write_table(solved: &Solved<'_>, sheet: &mut Worksheet) -> Written {
             .map_err(|_| XlsxError::RowColumnLimitError)?;
         let mut columns = 0..width;
         for (cell, column) in cells.iter().zip(&mut columns) {
-            write_cell(
-                sheet,
-                (row, column),
-                &Shown { text: &text(cell, place), ..*cell },
-                format.clone(),
-            )?;
+            let cell = Shown { text: &text(cell, place), ..*cell };
+            write_cell(sheet, (row, column), &cell, format.clone())?;
         }
         for (cell, column) in added.cells(place).iter().zip(columns) {
             write_cell(sheet, (row, column), &cell.shown(), format.clone())?;
@@ -127,24 +123,16 @@ fn write_cell(
 fn write_rules(solved: &Solved<'_>, sheet: &mut Worksheet) -> Written {
     let (Solved { instance, outcome, .. }, bold) = (solved, Format::new().set_bold());
     let write_number = |sheet: &mut Worksheet, at, number: Option<Decimal>| {
-        let text = number.map(|number| number.to_string()).unwrap_or_default();
-        write_cell(
-            sheet,
-            at,
-            &Shown { text: &text, number: number.map(|it| (it, "", "")), ..Shown::default() },
-            Format::new(),
-        )
+        let cell = number.map(AddedCell::number);
+        cell.map_or(Ok(()), |cell| write_cell(sheet, at, &cell.shown(), Format::new()))
     };
     let mut row = 0;
     for (rank, selection) in (1..).zip(outcome.selections()) {
         sheet.write_row_with_format(row, 0, ["Aim", "Value", "Status", "Column"], &bold)?;
         sheet.write_string(row + 1, 0, summary::aim(instance))?;
         write_number(sheet, (row + 1, 1), selection.value())?;
-        sheet.write_row(
-            row + 1,
-            2,
-            [summary::verdict(instance, outcome, selection), ranked(solved, CHOSEN, rank)],
-        )?;
+        let verdict = summary::verdict(instance, outcome, selection);
+        sheet.write_row(row + 1, 2, [verdict, ranked(solved, CHOSEN, rank)])?;
         sheet.write_row_with_format(row + 3, 0, ["Rule", "Total", "Slack", "Group"], &bold)?;
         row += 4;
         for (rule, tally) in instance.model().rules().iter().zip(&selection.evaluation().tallies) {

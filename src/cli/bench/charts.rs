@@ -41,27 +41,19 @@ pub fn all(report: &BenchReport<'_>, class: &str) -> Vec<(String, Chart)> {
                 let rows = || report.rows_of(contestant).filter(|row| row.group == group);
                 let timed_out =
                     rows().filter(|row| name == "time" && row.verdict == Standing::OverTime);
-                Series {
-                    name: legend(contestant),
-                    points: rows().filter_map(|row| Some((x(row), measure(row)?))).collect(),
-                    timed_out: timed_out
-                        .map(|row| (x(row), report.caps.time.as_secs_f64()))
-                        .collect(),
-                }
+                let points = rows().filter_map(|row| Some((x(row), measure(row)?))).collect();
+                let timed_out = timed_out.map(|row| (x(row), report.caps.time.as_secs_f64()));
+                Series { name: legend(contestant), points, timed_out: timed_out.collect() }
             });
-            let chart = Chart {
-                title: format!("{name} against {axis} ({class}, {group})"),
-                x_label,
-                y_label,
-                log_x: true,
-                log_y: name != "gap",
-                series: series.collect(),
-            };
-            let mut points = chart
-                .series
+            let (series, title) =
+                (Vec::from_iter(series), format!("{name} against {axis} ({class}, {group})"));
+            if series
                 .iter()
-                .flat_map(|series| series.points.iter().chain(&series.timed_out));
-            if points.any(|point| point.1 != 0.0) {
+                .flat_map(|it| it.points.iter().chain(&it.timed_out))
+                .any(|it| it.1 != 0.0)
+            {
+                let chart =
+                    Chart { title, x_label, y_label, log_x: true, log_y: name != "gap", series };
                 charts.push((format!("{name}-{axis}{suffix}.svg"), chart));
             }
         }
@@ -87,15 +79,10 @@ fn profile(report: &BenchReport<'_>) -> Chart {
     let series = rated.map(|contestant| {
         let mut ratios: Vec<f64> = report.rows_of(contestant).filter_map(ratio).collect();
         ratios.sort_by(f64::total_cmp);
-        let steps = ratios
-            .iter()
-            .enumerate()
-            .flat_map(|(solved, &ratio)| [(ratio, share(solved)), (ratio, share(solved + 1))]);
-        Series {
-            name: legend(contestant),
-            timed_out: Vec::new(),
-            points: steps.chain([(widest, share(ratios.len()))]).collect(),
-        }
+        let steps =
+            ratios.iter().zip(0..).flat_map(|(&x, at)| [(x, share(at)), (x, share(at + 1))]);
+        let points = steps.chain([(widest, share(ratios.len()))]).collect();
+        Series { name: legend(contestant), points, timed_out: Vec::new() }
     });
     Chart {
         title: format!("performance profile ({} instances)", fastest.len()),

@@ -7,19 +7,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::args::BenchArgs;
-use super::process::{self, Caps, Ending};
+use super::process::{self, Cap, Caps, Finished};
 use super::suite::Files;
 use crate::cli::failure::{Failure, Fallible};
 use crate::cli::terminal;
 use crate::platform::DeviceTimes;
-use crate::{Adapter, AdapterKind, Algorithm, Backend, Decimal, Solver};
+use crate::{Adapter, AdapterKind, Algorithm, Backend, Decimal, Solver, SolverBuilder};
 
 /// Start-up time allowed beyond the cap: for a peer's imports, and for us to open a GPU.
 const PEER_GRACE: Duration = Duration::from_secs(3);
 const OWN_GRACE: Duration = Duration::from_secs(30);
 
 /// One of our own configurations.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct BenchSettings {
     pub algorithm: Algorithm,
     pub backend: Backend,
@@ -30,13 +30,12 @@ pub struct BenchSettings {
 
 impl BenchSettings {
     pub fn solver(&self) -> crate::Result<Solver> {
-        let builder = self
-            .threads
-            .into_iter()
-            .fold(Solver::builder().backend(self.backend), crate::SolverBuilder::threads);
+        let mut builder = Solver::builder().backend(self.backend);
+        builder = self.threads.into_iter().fold(builder, SolverBuilder::threads);
         self.adapter
             .iter()
-            .fold(builder, |builder, adapter| builder.adapter(adapter.index.to_string()))
+            .map(|it| it.index.to_string())
+            .fold(builder, SolverBuilder::adapter)
             .build()
     }
 }
@@ -100,10 +99,10 @@ impl TimeSplit {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Printed<'a> {
     #[serde(borrow)]
-    value: &'a RawValue,
+    value: Option<&'a RawValue>,
     seconds: Option<f64>,
     peak_bytes: Option<u64>,
     status: Option<String>,
@@ -129,42 +128,32 @@ pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Fallible<Vec<Contestant>
     let mut backends = args.backend.clone();
     if backends.is_empty() {
         backends.push(Backend::Cpu);
-        backends.extend(
-            (args.adapter.is_some()
-                || (args.is_scaling()
-                    && crate::adapters().iter().any(|adapter| adapter.restriction.is_none())))
-            .then_some(Backend::Gpu),
-        );
+        let has_adapter = || crate::adapters().iter().any(|it| it.restriction.is_none());
+        let takes_gpu = args.adapter.is_some() || (args.is_scaling() && has_adapter());
+        backends.extend(takes_gpu.then_some(Backend::Gpu));
     }
     if args.adapter.is_some() && !backends.contains(&Backend::Gpu) {
         adapters(args.adapter.as_deref())?;
         terminal::note("warning: --adapter is for the gpu back end, which --backend leaves out");
     }
     let mut contestants = Vec::new();
-    for (algorithm, backend) in algorithms
-        .into_iter()
-        .flat_map(|algorithm| backends.iter().map(move |&backend| (algorithm, backend)))
+    for (&algorithm, &backend) in
+        algorithms.iter().flat_map(|a| backends.iter().map(move |b| (a, b)))
     {
-        let settings = BenchSettings {
-            algorithm,
-            backend,
-            adapter: None,
-            threads: None,
-            memory_limit: args.memory_limit,
+        let mut add = |adapter, threads| {
+            let memory_limit = args.memory_limit;
+            let settings = BenchSettings { algorithm, backend, adapter, threads, memory_limit };
+            contestants.push(Contestant::ours(settings, relaunch));
         };
-        let setups: Vec<BenchSettings> = match backend {
-            Backend::Gpu => adapters(args.adapter.as_deref())?
-                .into_iter()
-                .map(|adapter| BenchSettings { adapter: Some(adapter), ..settings.clone() })
-                .collect(),
-            Backend::Cpu if !args.threads.is_empty() => args
-                .threads
-                .iter()
-                .map(|&threads| BenchSettings { threads: Some(threads), ..settings.clone() })
-                .collect(),
-            _ => vec![settings],
-        };
-        contestants.extend(setups.into_iter().map(|settings| Contestant::ours(settings, relaunch)));
+        match backend {
+            Backend::Gpu => {
+                adapters(args.adapter.as_deref())?.into_iter().for_each(|it| add(Some(it), None))
+            }
+            Backend::Cpu if !args.threads.is_empty() => {
+                args.threads.iter().for_each(|&it| add(None, Some(it)))
+            }
+            _ => add(None, None),
+        }
     }
     // A GPU's lead over the CPU's dynamic programme misleads unless `auto` is shown beside it.
     let has = |test: fn(&Contestant) -> bool| contestants.iter().any(test);
@@ -172,18 +161,16 @@ pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Fallible<Vec<Contestant>
         contestants.push(Contestant::arbiter(relaunch));
     }
     for peer in &args.peer {
-        let parsed =
-            peer.split_once('=').and_then(|(name, command)| Some((name, shlex::split(command)?)));
-        let Some((name, command)) =
-            parsed.filter(|(name, command)| !name.is_empty() && !command.is_empty())
-        else {
+        let (name, command) = peer.split_once('=').unwrap_or_default();
+        let command = Vec::from_iter(shlex::split(command).into_iter().flatten().map(Into::into));
+        if name.is_empty() || command.is_empty() {
             return Err(Failure::Usage(format!("--peer takes NAME=COMMAND, not {peer:?}")));
-        };
+        }
         contestants.push(Contestant {
             name: name.into(),
             settings: None,
             is_arbiter: false,
-            command: command.into_iter().map(Into::into).collect(),
+            command,
         });
     }
     Ok(contestants)
@@ -192,7 +179,7 @@ pub fn list(args: &BenchArgs, relaunch: &[OsString]) -> Fallible<Vec<Contestant>
 /// The adapter that `wanted` selects or, without it, every adapter that this process may use.
 fn adapters(wanted: Option<&str>) -> Fallible<Vec<Adapter>> {
     let builder = Solver::builder().backend(Backend::Gpu);
-    let solver = wanted.into_iter().fold(builder, crate::SolverBuilder::adapter).build()?;
+    let solver = wanted.into_iter().fold(builder, SolverBuilder::adapter).build()?;
     if wanted.is_some() {
         return Ok(vec![solver.adapter()?]);
     }
@@ -207,47 +194,33 @@ fn adapters(wanted: Option<&str>) -> Fallible<Vec<Adapter>> {
 impl Contestant {
     /// The reference solver: `auto` on the CPU.
     pub fn arbiter(relaunch: &[OsString]) -> Self {
-        Self::ours(
-            BenchSettings {
-                algorithm: Algorithm::Auto,
-                backend: Backend::Cpu,
-                adapter: None,
-                threads: None,
-                memory_limit: None,
-            },
-            relaunch,
-        )
+        Self::ours(BenchSettings { backend: Backend::Cpu, ..Default::default() }, relaunch)
     }
 
     fn ours(settings: BenchSettings, relaunch: &[OsString]) -> Self {
         let BenchSettings { algorithm, backend, .. } = settings;
         let mut name = format!("{algorithm} {backend}");
-        let mut arguments = vec![
-            "bench-run".into(),
-            format!("--algorithm={algorithm}"),
-            format!("--backend={backend}"),
-        ];
-        if let Some(adapter) = &settings.adapter {
-            name += &format!(
-                " {}{}",
-                adapter.index,
-                if adapter.kind == AdapterKind::Software { " (software)" } else { "" }
-            );
-            arguments.extend(["--warm".into(), format!("--adapter={}", adapter.index)]);
+        let mut arguments =
+            vec![format!("--algorithm={algorithm}"), format!("--backend={backend}")];
+        if let Some(Adapter { index, kind, .. }) = &settings.adapter {
+            let caveat = if *kind == AdapterKind::Software { " (software)" } else { "" };
+            name += &format!(" {index}{caveat}");
+            arguments.extend(["--warm".into(), format!("--adapter={index}")]);
         }
         if let Some(threads) = settings.threads {
             name += &format!(" ×{threads}");
             arguments.push(format!("--threads={threads}"));
         }
         arguments.extend(settings.memory_limit.map(|bytes| format!("--memory-limit={bytes}")));
-        let command =
-            relaunch.iter().cloned().chain(arguments.into_iter().map(Into::into)).collect();
-        Self {
-            name,
-            is_arbiter: (algorithm, backend) == (Algorithm::Auto, Backend::Cpu),
-            settings: Some(settings),
-            command,
-        }
+        let mut command = [relaunch, &["bench-run".into()]].concat();
+        command.extend(arguments.into_iter().map(Into::into));
+        let is_arbiter = (algorithm, backend) == (Algorithm::Auto, Backend::Cpu);
+        Self { name, is_arbiter, settings: Some(settings), command }
+    }
+
+    /// `None` for a peer.
+    pub fn algorithm(&self) -> Option<Algorithm> {
+        self.settings.as_ref().map(|it| it.algorithm)
     }
 
     pub fn adapter(&self) -> Option<&Adapter> {
@@ -255,25 +228,16 @@ impl Contestant {
     }
 
     fn command_for(&self, files: &Files, caps: Caps) -> Vec<OsString> {
-        let mut command = self.command.clone();
         if self.settings.is_some() {
-            command.extend([
-                format!("--time-limit={}", caps.time.as_secs_f64()).into(),
-                files.common.clone().into(),
-            ]);
-            return command;
+            let limit = format!("--time-limit={}", caps.time.as_secs_f64());
+            return [&self.command[..], &[limit.into(), files.common.clone().into()]].concat();
         }
-        let (original, common) = (files.original.to_string_lossy(), files.common.to_string_lossy());
-        let filled: Vec<OsString> = command
-            .iter()
-            .map(|word| {
-                word.to_string_lossy().replace("{}", &original).replace("{common}", &common).into()
-            })
-            .collect();
-        if filled == command {
-            command.push(files.original.clone().into());
-            return command;
-        }
+        let [original, common] = [&files.original, &files.common].map(|it| it.to_string_lossy());
+        let fill = |it: &OsString| {
+            it.to_string_lossy().replace("{}", &original).replace("{common}", &common)
+        };
+        let mut filled = Vec::from_iter(self.command.iter().map(fill).map(OsString::from));
+        filled.extend((filled == self.command).then(|| files.original.clone().into()));
         filled
     }
 
@@ -296,55 +260,34 @@ impl Contestant {
 
     fn measure_once(&self, files: &Files, caps: Caps) -> Fallible<Measurement> {
         let grace = if self.settings.is_some() { OWN_GRACE } else { PEER_GRACE.min(caps.time) };
-        let run = || {
-            process::run(
-                &self.command_for(files, caps),
-                std::fs::File::open(&files.original)?.into(),
-                caps,
-                grace,
-            )
-        };
-        let finished =
-            run().map_err(|error| Failure::Usage(format!("cannot run {}: {error}", self.name)))?;
-        let printed = serde_json::from_str::<Printed<'_>>(&finished.last_output).ok();
-        let value = match &printed {
-            Some(printed) => printed.value.get().trim_matches('"').parse().ok(),
-            None => {
-                finished.last_output.split_whitespace().last().and_then(|word| word.parse().ok())
-            }
-        };
-        let seconds = printed
-            .as_ref()
-            .and_then(|printed| printed.seconds)
-            .filter(|seconds| *seconds >= 0.0)
-            .unwrap_or(finished.seconds);
-        let status = printed.as_ref().and_then(|printed| printed.status.as_deref());
-        let verdict = match finished.ending {
-            Ending::OverTime => Standing::OverTime,
-            Ending::OverMemory => Standing::OverMemory,
-            Ending::Exited(Some(3)) if self.settings.is_some() => Standing::OverMemory,
-            Ending::Exited(Some(0)) if status == Some("memory_limit") => Standing::OverMemory,
-            Ending::Exited(Some(0))
-                if status == Some("time_limit") || seconds > caps.time.as_secs_f64() =>
-            {
-                Standing::OverTime
-            }
-            Ending::Exited(Some(0)) if value.is_some() => Standing::Unchecked,
-            Ending::Exited(_) => Standing::Failed,
+        let command = self.command_for(files, caps);
+        let input = std::fs::File::open(&files.original);
+        let finished = input.and_then(|input| process::run(&command, input.into(), caps, grace));
+        let Finished { ending, seconds, peak_bytes, last_output, last_error } = finished
+            .map_err(|error| Failure::Usage(format!("cannot run {}: {error}", self.name)))?;
+        let printed = serde_json::from_str::<Printed<'_>>(&last_output).unwrap_or_default();
+        let value = printed.value.map(|it| it.get().trim_matches('"'));
+        let value = value.or(last_output.split_whitespace().last()).and_then(|it| it.parse().ok());
+        let seconds = printed.seconds.filter(|&it| it >= 0.0).unwrap_or(seconds);
+        let verdict = match (ending, printed.status.as_deref()) {
+            (Err(Cap::Memory), _) | (Ok(Some(0)), Some("memory_limit")) => Standing::OverMemory,
+            (Ok(Some(3)), _) if self.settings.is_some() => Standing::OverMemory,
+            (Err(Cap::Time), _) | (Ok(Some(0)), Some("time_limit")) => Standing::OverTime,
+            (Ok(Some(0)), _) if seconds > caps.time.as_secs_f64() => Standing::OverTime,
+            (Ok(Some(0)), _) if value.is_some() => Standing::Unchecked,
+            _ => Standing::Failed,
         };
         Ok(Measurement {
             value,
             seconds: (verdict == Standing::Unchecked).then_some(seconds),
-            peak_bytes: printed
-                .and_then(|printed| printed.peak_bytes)
-                .unwrap_or(finished.peak_bytes),
+            peak_bytes: printed.peak_bytes.unwrap_or(peak_bytes),
             verdict,
-            counts: serde_json::from_str(&finished.last_output).unwrap_or_default(),
-            complaint: if verdict == Standing::Failed {
-                finished.last_error.chars().take(200).collect()
-            } else {
-                String::new()
-            },
+            counts: serde_json::from_str(&last_output).unwrap_or_default(),
+            complaint: last_error
+                .chars()
+                .take(200)
+                .filter(|_| verdict == Standing::Failed)
+                .collect(),
         })
     }
 }

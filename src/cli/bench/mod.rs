@@ -19,15 +19,15 @@ use contestant::{Standing, TimeSplit};
 use process::Caps;
 use report::BenchReport;
 use series::Runner;
-use suite::{Case, Sizes};
+use suite::Case;
 
 use super::args::SolverArgs;
 use super::failure::{Failure, Fallible};
 use super::input::InputArgs;
 use super::output::{self, Destination};
 use super::{devices, json, terminal};
+use crate::AdapterKind;
 use crate::platform::memory::system;
-use crate::{AdapterKind, Decimal};
 
 /// The default `--total-time` of the scaling suite, whose capacities grow until memory is full.
 const SCALING_TIME: Duration = Duration::from_secs(300);
@@ -36,18 +36,12 @@ const SCALING_TIME: Duration = Duration::from_secs(300);
 fn note_missing_cards() {
     let adapters = crate::adapters();
     if adapters.iter().all(|adapter| adapter.kind == AdapterKind::Software) {
-        terminal::note(&format!(
-            "warning: there is no card to measure: {}",
-            devices::why_no_card()
-        ));
+        let why = devices::why_no_card();
+        terminal::note(&format!("warning: there is no card to measure: {why}"));
     }
-    for adapter in adapters {
-        if let Some(why) = adapter.restriction {
-            terminal::note(&format!(
-                "gpu {} is measured only if --adapter may take it: {why}",
-                adapter.index
-            ));
-        }
+    for (index, why) in adapters.iter().filter_map(|it| Some((it.index, it.restriction.as_ref()?)))
+    {
+        terminal::note(&format!("gpu {index} is measured only if --adapter may take it: {why}"));
     }
 }
 
@@ -62,17 +56,15 @@ pub fn run(args: &BenchArgs, relaunch: &[OsString]) -> Fallible {
     if is_scaling && args.backend.is_empty() {
         note_missing_cards();
     }
-    let caps = Caps {
-        time: args.time_limit,
-        memory: args.memory_limit.unwrap_or(system::room().bytes / 2),
-    };
+    let memory = args.memory_limit.unwrap_or(system::room().bytes / 2);
+    let caps = Caps { time: args.time_limit, memory };
     let cannot = |error: std::io::Error| {
         Failure::Usage(format!("cannot use the folder {}: {error}", args.output.display()))
     };
     std::fs::create_dir_all(&args.output).map_err(cannot)?;
     let json_file = Destination::new(&args.output.join("bench.json"), None)?;
     let cases = if args.files.is_empty() {
-        args.suite.cases(Sizes { items: &args.items, capacities: &args.capacity })
+        args.suite.cases(&args.items, &args.capacity)
     } else {
         args.files.iter().map(|path| Case::from_file(path)).collect()
     };
@@ -134,9 +126,8 @@ pub struct RunArgs {
 
 /// `bench-run`: solves one file, and prints the JSON that a peer would, plus our own counters.
 pub fn run_one(args: &RunArgs) -> Fallible {
-    let problem: crate::Problem<Decimal> =
-        args.input.read(&args.input.reader(&args.solver), &Default::default(), true)?[0]
-            .problem(None)?;
+    let instance = args.input.read_one(&args.input.reader(&args.solver), &Default::default())?;
+    let problem = instance.problem(None)?;
     let (mut solver, started) = (args.solver.builder().build()?, Instant::now());
     solver.setup.options.is_timed = true;
     let plan = args.warm.then(|| solver.plan(&problem)).transpose()?;

@@ -22,14 +22,14 @@ pub struct Caps {
     pub memory: u64,
 }
 
-pub enum Ending {
-    Exited(Option<i32>),
-    OverTime,
-    OverMemory,
+pub enum Cap {
+    Time,
+    Memory,
 }
 
 pub struct Finished {
-    pub ending: Ending,
+    /// The exit code, or else the cap that it passed.
+    pub ending: Result<Option<i32>, Cap>,
     pub seconds: f64,
     /// The largest resident size sampled. It may be 0 for a very short run.
     pub peak_bytes: u64,
@@ -51,24 +51,17 @@ struct Family {
 
 impl Family {
     fn of(child: &Child) -> Self {
-        Self {
-            system: System::new(),
-            members: vec![Pid::from_u32(child.id())],
-            listed: Instant::now(),
-            period: LISTING_PERIOD / 8,
-        }
+        let (system, members) = (System::new(), vec![Pid::from_u32(child.id())]);
+        Self { system, members, listed: Instant::now(), period: LISTING_PERIOD / 8 }
     }
 
     fn resident_bytes(&mut self) -> u64 {
         let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
-        if self.listed.elapsed() < self.period {
-            self.system.refresh_processes_specifics(
-                ProcessesToUpdate::Some(&self.members),
-                true,
-                memory,
-            );
-        } else {
-            self.system.refresh_processes_specifics(ProcessesToUpdate::All, true, memory);
+        let is_due = self.listed.elapsed() >= self.period;
+        let some = ProcessesToUpdate::Some(&self.members);
+        let wanted = if is_due { ProcessesToUpdate::All } else { some };
+        self.system.refresh_processes_specifics(wanted, true, memory);
+        if is_due {
             (self.listed, self.period) = (Instant::now(), LISTING_PERIOD.min(2 * self.period));
             let (processes, root) = (self.system.processes(), self.members[0]);
             let descends = |&pid: &Pid| {
@@ -99,29 +92,24 @@ pub fn run(
 ) -> io::Result<Finished> {
     let (output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
     let mut builder = Command::new(&command[0]);
-    builder
-        .args(&command[1..])
-        .stdin(input)
-        .stdout(output.try_clone()?)
-        .stderr(errors.try_clone()?);
+    builder.args(&command[1..]).stdin(input);
+    builder.stdout(output.try_clone()?).stderr(errors.try_clone()?);
     let started = Instant::now();
     let (mut child, mut peak_bytes) = (spawn_group(&mut builder)?, 0);
     let mut family = Family::of(&child);
     let ending = loop {
         if let Some(status) = child.try_wait()? {
-            break Ending::Exited(status.code());
+            break Ok(status.code());
         }
         let elapsed = started.elapsed();
         // Wait 2 ms for `exec`, before which the child shows this process's memory.
         if elapsed > Duration::from_millis(2) {
             peak_bytes = family.resident_bytes().max(peak_bytes);
         }
-        if peak_bytes > caps.memory
-            || elapsed > caps.time.saturating_add(grace)
-            || INTERRUPT.is_cancelled()
-        {
+        let is_late = elapsed > caps.time.saturating_add(grace) || INTERRUPT.is_cancelled();
+        if peak_bytes > caps.memory || is_late {
             kill_group(&mut child)?;
-            break if peak_bytes > caps.memory { Ending::OverMemory } else { Ending::OverTime };
+            break Err(if peak_bytes > caps.memory { Cap::Memory } else { Cap::Time });
         }
         // Poll often enough to time a short run to a few percent, but not so as to slow a long one.
         std::thread::sleep(
@@ -129,11 +117,6 @@ pub fn run(
         );
     };
     let seconds = started.elapsed().as_secs_f64();
-    Ok(Finished {
-        ending,
-        seconds,
-        peak_bytes,
-        last_output: last_line(output)?,
-        last_error: last_line(errors)?,
-    })
+    let (last_output, last_error) = (last_line(output)?, last_line(errors)?);
+    Ok(Finished { ending, seconds, peak_bytes, last_output, last_error })
 }

@@ -53,10 +53,7 @@ impl BenchRow {
     ) -> Self {
         let Measurement { value, seconds, peak_bytes, mut verdict, counts, complaint } =
             measurement;
-        let is_exact = contestant
-            .settings
-            .as_ref()
-            .is_some_and(|settings| settings.algorithm != Algorithm::Greedy);
+        let is_exact = contestant.algorithm().is_some_and(|it| it != Algorithm::Greedy);
         let compared = value.zip(optimum).filter(|_| seconds.is_some());
         let gap = compared.map(|(value, optimum)| {
             optimum.minus(value).to_f64() / optimum.to_f64().max(f64::MIN_POSITIVE)
@@ -110,21 +107,14 @@ impl BenchRow {
             if cells > 0 { format!("; {} updates", count(cells as f64)) } else { String::new() };
         if device_cells > 0 {
             let share = 100.0 * device_cells as f64 / cells.max(device_cells) as f64;
-            work += &format!(
-                ", {share:.0}% on the device, which took {} to start",
-                time(startup_seconds)
-            );
+            let startup = time(startup_seconds);
+            work += &format!(", {share:.0}% on the device, which took {startup} to start");
         }
         if parked_bytes > 0 {
             work += &format!(" and is full: {} parked", Bytes(parked_bytes));
         }
-        format!(
-            "{:<28} {:<28} {:>10} {:>9}  {verdict}{work}",
-            self.case,
-            self.solver,
-            self.seconds.map_or("-".into(), time),
-            Bytes(self.peak_bytes)
-        )
+        let (seconds, peak) = (self.seconds.map_or("-".into(), time), Bytes(self.peak_bytes));
+        format!("{:<28} {:<28} {seconds:>10} {peak:>9}  {verdict}{work}", self.case, self.solver)
     }
 
     /// Whether the run counts in comparisons. A GPU run that never used the GPU does not.
@@ -168,10 +158,8 @@ pub struct BenchReport<'a> {
 impl<'a> BenchReport<'a> {
     pub fn new(contestants: &'a [Contestant], caps: Caps) -> Fallible<Self> {
         let calibrate = |contestant: &Contestant| {
-            let dense = contestant
-                .settings
-                .as_ref()
-                .filter(|settings| settings.algorithm == Algorithm::Hirschberg);
+            let dense =
+                contestant.settings.as_ref().filter(|it| it.algorithm == Algorithm::Hirschberg);
             dense.map(|settings| settings.solver()?.calibrate()).transpose()
         };
         let calibrations = contestants.iter().map(calibrate).collect::<crate::Result<_>>()?;
@@ -210,14 +198,12 @@ impl<'a> BenchReport<'a> {
         let capped =
             |row: &BenchRow| row.solved_in().unwrap_or(self.caps.time.as_secs_f64()).max(1e-7);
         let (baseline, mut comparisons) = (self.baseline(), Vec::new());
-        for (group, contestant) in groups
-            .into_iter()
-            .flat_map(|group| self.contestants.iter().map(move |contestant| (group, contestant)))
-        {
+        let each =
+            groups.iter().flat_map(|&group| self.contestants.iter().map(move |it| (group, it)));
+        for (group, contestant) in each {
             let rows = self.rows_of(contestant).filter(|row| group == "all" || row.group == group);
-            let pairs: Vec<(&BenchRow, f64)> = rows
-                .filter_map(|row| Some((row, capped(self.same_case(baseline, row)?))))
-                .collect();
+            let with_baseline = |row| Some((row, capped(self.same_case(baseline, row)?)));
+            let pairs: Vec<(&BenchRow, f64)> = rows.filter_map(with_baseline).collect();
             if pairs.is_empty() {
                 continue;
             }
@@ -226,6 +212,7 @@ impl<'a> BenchReport<'a> {
             let (cells, seconds) =
                 solved.fold((0, 0.0), |sum, run| (run.0.saturating_add(sum.0), sum.1 + run.1));
             let leads = pairs.iter().map(|(row, first)| first - capped(row));
+            let logs = pairs.iter().map(|(row, first)| (capped(row) / first).ln());
             comparisons.push(Comparison {
                 group,
                 solver: &contestant.name,
@@ -234,12 +221,7 @@ impl<'a> BenchReport<'a> {
                 total_seconds: pairs.iter().map(|(row, _)| capped(row)).sum(),
                 cells,
                 cells_per_second: cells as f64 / seconds.max(1e-7),
-                geometric_mean_ratio: (pairs
-                    .iter()
-                    .map(|(row, first)| (capped(row) / first).ln())
-                    .sum::<f64>()
-                    / pairs.len() as f64)
-                    .exp(),
+                geometric_mean_ratio: (logs.sum::<f64>() / pairs.len() as f64).exp(),
                 wins: leads.clone().filter(|&lead| lead > 0.0).count(),
                 greatest_lead_seconds: leads.fold(0.0, f64::max),
             });
@@ -260,40 +242,22 @@ impl<'a> BenchReport<'a> {
     }
 
     pub fn tables(&self) -> String {
-        let header = |headings: &[&str]| {
-            headings.iter().map(|heading| (*heading).to_owned()).collect::<Vec<_>>()
-        };
-        let mut rows = vec![header(&[
-            "group",
-            "solver",
-            "solved",
-            "updates",
-            "updates/s",
-            "total time",
-            "time ratio",
-            "wins",
-            "greatest lead",
-        ])];
+        let header =
+            "group,solver,solved,updates,updates/s,total time,time ratio,wins,greatest lead";
+        let mut rows = vec![header.split(',').map(String::from).collect()];
         rows.extend(self.comparisons().iter().map(|found| {
-            let (solved, ratio) = (
-                format!("{} of {}", found.solved, found.cases),
-                format!(
-                    "{}{:.2}",
-                    if found.solved < found.cases { "capped " } else { "" },
-                    found.geometric_mean_ratio
-                ),
-            );
-            let lead = if found.wins > 0 { time(found.greatest_lead_seconds) } else { "-".into() };
+            let or_dash = |text: String, count: u64| if count > 0 { text } else { "-".into() };
+            let capped = if found.solved < found.cases { "capped " } else { "" };
             vec![
                 found.group.into(),
                 found.solver.into(),
-                solved,
-                if found.cells > 0 { count(found.cells as f64) } else { "-".into() },
-                if found.cells > 0 { count(found.cells_per_second) } else { "-".into() },
+                format!("{} of {}", found.solved, found.cases),
+                or_dash(count(found.cells as f64), found.cells),
+                or_dash(count(found.cells_per_second), found.cells),
                 time(found.total_seconds),
-                ratio,
+                format!("{capped}{:.2}", found.geometric_mean_ratio),
                 found.wins.to_string(),
-                lead,
+                or_dash(time(found.greatest_lead_seconds), found.wins as u64),
             ]
         }));
         let mut text = format!(

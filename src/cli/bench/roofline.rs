@@ -1,6 +1,7 @@
 //! Each back end's cell updates per second against its memory bandwidth, and each kernel's rate.
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::contestant::{BenchSettings, Contestant, TimeSplit};
 use super::report::{BenchReport, BenchRow, time};
@@ -8,16 +9,10 @@ use super::suite::Growth;
 use crate::base::Bytes;
 use crate::cli::table::table;
 use crate::cli::text::count;
-use crate::{AdapterKind, Algorithm, Backend, Calibration};
+use crate::{AdapterKind, Algorithm, Backend, Calibration, KernelRate};
 
 /// Memory traffic for one cell update on the CPU: a 4-byte read and a 4-byte write.
 const CPU_BYTES_PER_CELL: f64 = 8.0;
-
-#[derive(Serialize)]
-struct Variant<'a> {
-    kernel: &'a str,
-    cells_per_second: f64,
-}
 
 /// One back end, on its longest run.
 #[derive(Serialize)]
@@ -26,7 +21,8 @@ pub struct Roofline<'a> {
     device: &'a str,
     software: bool,
     kernels: &'a str,
-    variants: Vec<Variant<'a>>,
+    #[serde(serialize_with = "rates")]
+    variants: &'a [KernelRate],
     case: &'a str,
     cells: u64,
     device_cells: u64,
@@ -47,6 +43,12 @@ pub struct Roofline<'a> {
     overtakes_cpu_cold_at: Option<f64>,
 }
 
+fn rates<S: serde::Serializer>(all: &[KernelRate], serializer: S) -> Result<S::Ok, S::Error> {
+    let rate =
+        |it: &KernelRate| json!({"kernel": it.kernel, "cells_per_second": it.cells_per_second});
+    serializer.collect_seq(all.iter().map(rate))
+}
+
 /// The contestant that runs Hirschberg's algorithm on the CPU.
 pub fn dense_cpu<'a>(report: &BenchReport<'a>) -> Option<&'a Contestant> {
     let is_dense_cpu = |settings: &BenchSettings| {
@@ -59,12 +61,9 @@ pub fn dense_cpu<'a>(report: &BenchReport<'a>) -> Option<&'a Contestant> {
 pub fn overtakes_at(report: &BenchReport<'_>, gpu: &Contestant, is_cold: bool) -> Option<f64> {
     let cpu = dense_cpu(report)?;
     let is_ahead = |row: &&BenchRow| {
-        let ours = row.seconds.unwrap_or(f64::MAX)
-            + if is_cold { row.counts.startup_seconds } else { 0.0 };
-        ours < report
-            .same_case(cpu, row)
-            .and_then(|cpu| cpu.seconds)
-            .unwrap_or(report.caps.time.as_secs_f64())
+        let startup = if is_cold { row.counts.startup_seconds } else { 0.0 };
+        let theirs = report.same_case(cpu, row).and_then(|cpu| cpu.seconds);
+        row.seconds.unwrap_or(f64::MAX) + startup < theirs.unwrap_or(report.caps.time.as_secs_f64())
     };
     let group = &report.rows.iter().find(|row| row.growth == Some(Growth::Capacity))?.group;
     let series = report.rows_of(gpu).filter(|row| &row.group == group && row.seconds.is_some());
@@ -87,15 +86,13 @@ fn roofline<'a>(
     };
     let least_bytes = adapter.map(|_| counts.least_device_bytes as f64);
     let share = |bytes: f64| bytes / seconds / calibration.copy_bytes_per_second;
-    let variants = calibration.variants.iter();
+
     Some(Roofline {
         solver: &contestant.name,
         device: &calibration.device,
         software: adapter.is_some_and(|adapter| adapter.kind == AdapterKind::Software),
         kernels: &calibration.kernels,
-        variants: variants
-            .map(|rate| Variant { kernel: &rate.kernel, cells_per_second: rate.cells_per_second })
-            .collect(),
+        variants: &calibration.variants,
         case: &row.case,
         cells: counts.cells,
         device_cells: counts.device_cells,
@@ -168,16 +165,10 @@ pub fn tables(report: &BenchReport<'_>) -> String {
     text += "\nA share above 100% means that caches served part of the traffic.";
     for found in rooflines.iter().filter(|found| !found.variants.is_empty()) {
         let header = vec![format!("kernel variants on {}", found.device), "cell updates/s".into()];
-        let rates = found
-            .variants
-            .iter()
-            .map(|variant| vec![variant.kernel.into(), count(variant.cells_per_second)]);
-        let rows: Vec<_> = [header].into_iter().chain(rates).collect();
-        text += &format!(
-            "\n\n{}\nA solve long enough to repay tuning takes {}.",
-            table(&rows, 1),
-            found.kernels
-        );
+        let rate = |it: &KernelRate| vec![it.kernel.clone(), count(it.cells_per_second)];
+        let rows = Vec::from_iter([header].into_iter().chain(found.variants.iter().map(rate)));
+        let (rates, kernels) = (table(&rows, 1), found.kernels);
+        text += &format!("\n\n{rates}\nA solve long enough to repay tuning takes {kernels}.");
     }
     text
 }

@@ -49,13 +49,6 @@ pub struct Files {
     pub capacity: f64,
 }
 
-/// The values of `--items` and `--capacity`.
-#[derive(Clone, Copy)]
-pub struct Sizes<'a> {
-    pub items: &'a [u64],
-    pub capacities: &'a [u64],
-}
-
 /// Items that weigh about twice the capacity together.
 fn generated(class: Class, items: u64, capacity: u64, group: &str, growth: Growth) -> Case {
     let mut generator = Generator::new(class, items as usize).seed(1);
@@ -63,12 +56,8 @@ fn generated(class: Class, items: u64, capacity: u64, group: &str, growth: Growt
         generator = generator.range((capacity / items.max(1)).saturating_mul(4).clamp(1, 1 << 56));
     }
     let source = Source::Generated(generator, class, Capacity::Amount(capacity.into()));
-    Case {
-        name: format!("n={items} W={capacity:e}"),
-        group: group.into(),
-        growth: Some(growth),
-        source,
-    }
+    let name = format!("n={items} W={capacity:e}");
+    Case { name, group: group.into(), growth: Some(growth), source }
 }
 
 /// 1, 3, 10, 30, ... times `first`.
@@ -77,40 +66,46 @@ fn ladder(first: u64, steps: u32) -> Vec<u64> {
 }
 
 /// Strongly correlated items gain at nearly every capacity, so sparse states would save nothing.
-fn scaling(sizes: Sizes<'_>) -> Vec<Case> {
+fn scaling(items: &[u64], capacities: &[u64]) -> Vec<Case> {
     let ascending = |sizes: &[u64]| Vec::from_iter(BTreeSet::from_iter(sizes.iter().copied()));
-    let by_capacity = |items: u64, capacities: &[u64]| -> Vec<Case> {
-        let case = |&capacity| {
-            generated(Class::Strongly, items, capacity, &format!("n={items}"), Growth::Capacity)
-        };
-        capacities.iter().map(case).collect()
+    let by_capacity = |items: &[u64], capacities: &[u64]| {
+        let sizes = items.iter().flat_map(|&n| capacities.iter().map(move |&w| (n, w)));
+        let case = |(n, w)| generated(Class::Strongly, n, w, &format!("n={n}"), Growth::Capacity);
+        Vec::from_iter(sizes.map(case))
     };
-    let by_items = |items: &[u64], capacity: u64| -> Vec<Case> {
-        let case = |&items| {
-            generated(Class::Strongly, items, capacity, &format!("W={capacity:e}"), Growth::Items)
-        };
-        items.iter().map(case).collect()
+    let by_items = |items: &[u64], w: u64| {
+        let case = |&n| generated(Class::Strongly, n, w, &format!("W={w:e}"), Growth::Items);
+        Vec::from_iter(items.iter().map(case))
     };
     // 1e5 to 3e11. No GPU holds the last, so a series ends when the GPU is full.
     let all_capacities = ladder(100_000, 14);
-    match (&ascending(sizes.items)[..], &ascending(sizes.capacities)[..]) {
-        ([], []) => [
-            by_capacity(100, &all_capacities),
-            by_items(&ladder(100, 6), 10_000_000),
-            by_capacity(2000, &all_capacities[4..]),
-        ]
-        .into_iter()
-        .flatten()
-        .collect(),
-        ([], capacities) => by_capacity(100, capacities),
-        (items @ [_, _, ..], &[capacity]) => by_items(items, capacity),
-        (items, []) => {
-            items.iter().flat_map(|&items| by_capacity(items, &all_capacities)).collect()
+    match (&ascending(items)[..], &ascending(capacities)[..]) {
+        ([], []) => {
+            let mut cases = by_capacity(&[100], &all_capacities);
+            cases.extend(by_items(&ladder(100, 6), 10_000_000));
+            cases.into_iter().chain(by_capacity(&[2000], &all_capacities[4..])).collect()
         }
-        (items, capacities) => {
-            items.iter().flat_map(|&items| by_capacity(items, capacities)).collect()
+        ([], capacities) => by_capacity(&[100], capacities),
+        (items @ [_, _, ..], &[capacity]) => by_items(items, capacity),
+        (items, []) => by_capacity(items, &all_capacities),
+        (items, capacities) => by_capacity(items, capacities),
+    }
+}
+
+fn pisinger() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for &class in Class::ALL.iter().filter(|it| !matches!(it, Class::Activations | Class::Jooken)) {
+        let sizes = [50, 200, 1000, 10_000].map(|n| [1000u64, 100_000, 10_000_000].map(|r| (n, r)));
+        for &(items, range) in sizes.as_flattened() {
+            for percent in [20, 50, 80] {
+                let generator = Generator::new(class, items).range(range).seed(cases.len() as u64);
+                let source = Source::Generated(generator, class, Capacity::Percent(percent.into()));
+                let name = format!("{class} n={items} R={range:e} {percent}%");
+                cases.push(Case { name, group: class.to_string(), growth: None, source });
+            }
         }
     }
+    cases
 }
 
 impl Suite {
@@ -124,52 +119,13 @@ impl Suite {
         }
     }
 
-    pub fn cases(self, sizes: Sizes<'_>) -> Vec<Case> {
+    /// `items` and `capacities` size the scaling suite.
+    pub fn cases(self, items: &[u64], capacities: &[u64]) -> Vec<Case> {
+        let paper = |n| generated(Class::Activations, n, 100_000 * n, "W=1e5 n", Growth::Items);
         match self {
-            Self::Scaling => scaling(sizes),
-            Self::Paper => {
-                let items = [10, 20, 50, 100, 200, 500, 1000, 2000];
-                items
-                    .map(|items| {
-                        generated(
-                            Class::Activations,
-                            items,
-                            100_000 * items,
-                            "W=1e5 n",
-                            Growth::Items,
-                        )
-                    })
-                    .into()
-            }
-            Self::Pisinger => {
-                let mut cases = Vec::new();
-                for &class in Class::ALL
-                    .iter()
-                    .filter(|class| !matches!(class, Class::Activations | Class::Jooken))
-                {
-                    for (items, range) in [50, 200, 1000, 10_000].into_iter().flat_map(|items| {
-                        [1000u64, 100_000, 10_000_000].map(|range| (items, range))
-                    }) {
-                        for percent in [20, 50, 80] {
-                            let generator =
-                                Generator::new(class, items).range(range).seed(cases.len() as u64);
-                            let source = Source::Generated(
-                                generator,
-                                class,
-                                Capacity::Percent(percent.into()),
-                            );
-                            let name = format!("{class} n={items} R={range:e} {percent}%");
-                            cases.push(Case {
-                                name,
-                                group: class.to_string(),
-                                growth: None,
-                                source,
-                            });
-                        }
-                    }
-                }
-                cases
-            }
+            Self::Scaling => scaling(items, capacities),
+            Self::Paper => [10, 20, 50, 100, 200, 500, 1000, 2000].map(paper).into(),
+            Self::Pisinger => pisinger(),
         }
     }
 }
@@ -188,12 +144,8 @@ impl Case {
         ) -> Fallible<Files> {
             Destination::new(&common, None)?.write(|out| write_common(problem, out))?;
             let (items, capacity) = (problem.len(), problem.capacity().into().to_f64());
-            Ok(Files {
-                original: original.map_or_else(|| common.clone(), Path::to_owned),
-                common,
-                items,
-                capacity,
-            })
+            let original = original.unwrap_or(&common).to_owned();
+            Ok(Files { original, common, items, capacity })
         }
         let common = scratch.join("instance.txt");
         match &self.source {

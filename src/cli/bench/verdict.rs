@@ -56,9 +56,7 @@ fn about_card(report: &BenchReport<'_>, card: &Contestant, name: &str) -> Vec<St
 
 /// The text that ends the report. Empty unless Hirschberg's algorithm was run.
 pub fn sentences(report: &BenchReport<'_>) -> String {
-    let is_dense = |contestant: &&Contestant| {
-        contestant.settings.as_ref().is_some_and(|it| it.algorithm == Algorithm::Hirschberg)
-    };
+    let is_dense = |it: &&Contestant| it.algorithm() == Some(Algorithm::Hirschberg);
     let about = |contestant: &Contestant| match contestant.adapter() {
         Some(adapter) if adapter.kind == AdapterKind::Software => vec![format!(
             "{} is a software adapter, which runs on the CPU. Its runs can check the shaders, but say \

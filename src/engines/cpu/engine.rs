@@ -76,26 +76,22 @@ impl<'a> CpuEngine<'a> {
         least: u64,
         read: impl FnOnce(&dyn Fn(u64) -> u64) -> T,
     ) -> Flow<T> {
-        let (top, stages) = (frame.row_cells() - 1, frame.row_stages(least));
-        let memory = self.arena.take(whole_row_bytes(frame))?;
+        let top = frame.row_cells() - 1;
+        let cell = |x: u64| x.min(top) as usize;
         match frame.width() {
             Width::Narrow => {
-                let cells = bytemuck::cast_slice_mut::<_, u32>(memory);
-                row::compute(self.cpu, &stages, cells, None, self.watch)?;
-                Ok(read(&|x| cells[x.min(top) as usize].decode()))
+                self.whole_row::<u32>(frame, least).map(|it| read(&|x| it[cell(x)].decode()))
             }
             Width::Wide => {
-                let cells = bytemuck::cast_slice_mut::<_, i64>(memory);
-                row::compute(self.cpu, &stages, cells, None, self.watch)?;
-                Ok(read(&|x| cells[x.min(top) as usize].decode()))
+                self.whole_row::<i64>(frame, least).map(|it| read(&|x| it[cell(x)].decode()))
             }
         }
     }
 
-    fn steps_as<C: Cell>(&mut self, frame: &Frame, steps: &mut dense::Steps<'_>) -> Flow<()> {
+    fn whole_row<C: Cell>(&mut self, frame: &Frame, least: u64) -> Flow<&[C]> {
         let cells: &mut [C] = bytemuck::cast_slice_mut(self.arena.take(whole_row_bytes(frame))?);
-        row::compute(self.cpu, &frame.row_stages(0), cells, None, self.watch)?;
-        steps.scan(0, &cells[..frame.row_cells() as usize], C::decode)
+        row::compute(self.cpu, &frame.row_stages(least), cells, None, self.watch)?;
+        Ok(&cells[..frame.row_cells() as usize])
     }
 
     fn split_as<C: Cell>(&mut self, frame: &Frame) -> Flow<Split> {
@@ -155,8 +151,8 @@ impl Engine for CpuEngine<'_> {
 
     fn steps(&mut self, frame: &Frame, steps: &mut dense::Steps<'_>) -> Flow<()> {
         match frame.width() {
-            Width::Narrow => self.steps_as::<u32>(frame, steps),
-            Width::Wide => self.steps_as::<i64>(frame, steps),
+            Width::Narrow => steps.scan(0, self.whole_row(frame, 0)?, u32::decode),
+            Width::Wide => steps.scan(0, self.whole_row(frame, 0)?, i64::decode),
         }
     }
 }

@@ -67,11 +67,8 @@ fn apply<C: GroupCell>(
         let column = (cells.end - 1) % line;
         let (first, mut start) = (cells.end - 1 - column, 0);
         taps.clear();
-        for tap in all
-            .iter()
-            .take_while(|it| it.column <= column)
-            .filter(|it| it.shift - it.column <= first)
-        {
+        let within_line = all.iter().take_while(|it| it.column <= column);
+        for tap in within_line.filter(|it| it.shift - it.column <= first) {
             taps.push((tap.shift as usize, cell(tap.value)));
             start = tap.column;
         }
@@ -103,9 +100,8 @@ impl CpuGroups<'_> {
             let mut lags = vec![0];
             for stage in stages[1..].iter().take(MOST_STAGES - 1) {
                 let lag = lags[lags.len() - 1] + stage.reach;
-                if lag * size_of::<C>() as u64
-                    > if lags.len() < MOST_FAR_STAGES { FAR_BYTES } else { NEAR_BYTES }
-                {
+                let most_bytes = if lags.len() < MOST_FAR_STAGES { FAR_BYTES } else { NEAR_BYTES };
+                if lag * size_of::<C>() as u64 > most_bytes {
                     break;
                 }
                 lags.push(lag);
@@ -138,12 +134,11 @@ impl CpuGroups<'_> {
     }
 
     fn split_in<C: GroupCell>(&self, frame: &GroupFrame<'_>) -> Flow<Split> {
-        let mut best = Split { left_capacity: 0, left_value: 0, right_value: 0 };
+        let mut best = Split::default();
         let Some(halves) = frame.split_stages() else { return Ok(best) };
         let pass = |stages: &Vec<GroupStage>| self.pass::<C>(frame, stages);
-        let rows = match halves[0].iter().map(GroupStage::candidates).fold(0, u64::saturating_add)
-            < LEAST_PARALLEL
-        {
+        let candidates = halves[0].iter().map(GroupStage::candidates).fold(0, u64::saturating_add);
+        let rows = match candidates < LEAST_PARALLEL {
             true => halves.iter().map(pass).collect::<Flow<_>>()?,
             false => self.host.workers.try_map(&halves, pass)?,
         };

@@ -11,7 +11,8 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 
 use super::cell::Cell;
 use crate::dense::Stage;

@@ -14,15 +14,14 @@ mod tests;
 
 use std::sync::{Mutex, OnceLock};
 
-use fearless_simd::Level;
-
-#[cfg(test)]
-pub(crate) use crate::platform::processor::all_levels;
 pub(crate) use engine::{CpuEngine, TableCost, split_bytes, whole_row_bytes};
+use fearless_simd::Level;
 pub(crate) use groups::CpuGroups;
 use schedule::Caches;
 
 use crate::platform::memory::ZeroedPages;
+#[cfg(test)]
+pub(crate) use crate::platform::processor::all_levels;
 use crate::platform::{Workers, lock, processor};
 
 /// What a solver keeps of the CPU between solves.

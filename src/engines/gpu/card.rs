@@ -56,13 +56,8 @@ pub(crate) struct Hold<'a> {
 
 impl Card {
     pub(super) fn new(device: Device) -> Self {
-        Self {
-            device,
-            default_rate: OnceLock::new(),
-            tuning: OnceLock::new(),
-            tested: Mutex::default(),
-            turn: Mutex::default(),
-        }
+        let (default_rate, tuning, tested, turn) = Default::default();
+        Self { device, default_rate, tuning, tested, turn }
     }
 
     pub fn adapter(&self) -> &Adapter {
@@ -75,11 +70,6 @@ impl Card {
 
     pub fn shares_memory(&self) -> bool {
         self.device.shares_memory()
-    }
-
-    /// Marks the device as failed, for a wrong answer that only the host's checks could see.
-    pub fn fail(&self, cause: String) -> Error {
-        self.device.fail(cause)
     }
 
     pub fn release(&self) {
@@ -229,11 +219,8 @@ impl<'a> Hold<'a> {
             (row_bytes.saturating_mul(GROUP_ROWS), self.card.device.room(self.settings.limit));
         let limit = room.min(self.card.device.most_shard_bytes * GROUP_ROWS);
         let advice = "rows under rules must each fit one of its buffers, so round the columns that have limits, or use the cpu back end";
-        if need <= limit {
-            Ok(())
-        } else {
-            Err(Error::OutOfMemory { need, limit, set_by: Some("the device"), advice })
-        }
+        let shortage = Error::OutOfMemory { need, limit, set_by: Some("the device"), advice };
+        if need <= limit { Ok(()) } else { Err(shortage) }
     }
 
     pub fn with_group_engine<T>(
@@ -244,6 +231,13 @@ impl<'a> Hold<'a> {
         self.take_turn()?;
         self.require_group_rows(row_bytes)?;
         work(&mut GpuGroups::new(&self.card.device, row_bytes, self.host)?)
+            .map_err(|it| self.blame(it))
+    }
+
+    /// Marks the device as failed, for a wrong answer that only the host's checks could see.
+    fn blame(&self, halt: Halt) -> Halt {
+        let Halt::Failed(Error::CheckFailed(cause)) = halt else { return halt };
+        self.card.device.fail(cause).into()
     }
 
     pub fn with_engine<T>(
@@ -263,7 +257,7 @@ impl<'a> Hold<'a> {
         if self.settings.is_timed {
             engine.stream.start_stopwatch();
         }
-        let outcome = work(&mut engine)?;
+        let outcome = work(&mut engine).map_err(|it| self.blame(it))?;
         if let Some(times) = device.guard(|| engine.stream.stop_stopwatch())? {
             self.host.watch.note_traffic(|traffic| traffic.times = Some(times));
         }

@@ -1,11 +1,10 @@
 //! The GPU's [`Engine`]: submits recorded dispatches, and verifies their checksums.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::device::{Device, STORAGE};
 use super::kernels::{GROUP, Variants};
-use super::ledger::{Candidate, Ledger};
+use super::ledger::{Ledger, best_split};
 use super::pages::Pages;
 use super::params::Job;
 use super::recording::{Dispatch, Recorder, WANTED_PER_BUFFER, candidates_for};
@@ -95,12 +94,8 @@ impl<'a> GpuEngine<'a> {
         let mut rows = vec![sharding.shard_bytes; sharding.buffers() as usize];
         rows.extend(sharding.rises_buffers());
         let stream = device.guard(|| Stream::new(device, host, rows))?;
-        Ok(Self {
-            device,
-            pages: Pages::new(sharding, host.memory.empty_lease()),
-            stream,
-            variants,
-        })
+        let pages = Pages::new(sharding, host.memory.empty_lease());
+        Ok(Self { device, pages, stream, variants })
     }
 
     /// Asks for all the memory that its rows may take, to learn whether the device has it.
@@ -169,13 +164,7 @@ impl Engine for GpuEngine<'_> {
                 self.play(recording, &mut ledger, &mut |_, _, _| Ok(None))?;
             }
             let candidates = ledger.audit(&mut self.stream)?;
-            let best = |range: Range<u32>| {
-                let rank = |it: &&Candidate| (it.left.wrapping_add(it.right), Reverse(it.at));
-                let own = candidates[range.start as usize..range.end as usize].iter();
-                let Candidate { left, right, at } =
-                    own.max_by_key(rank).copied().unwrap_or_default();
-                Split { left_capacity: at, left_value: left, right_value: right }
-            };
+            let best = |it: Range<u32>| best_split(&candidates[it.start as usize..it.end as usize]);
             Ok(ranges.into_iter().map(best).collect())
         })
     }

@@ -1,11 +1,10 @@
 //! Group rows on the GPU: one dispatch for each group, on ping-pong buffers that each hold a whole row.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::device::{Device, STORAGE};
 use super::kernels::{GROUP, GROUP_CELLS, GROUP_TAPS, Kernel};
-use super::ledger::Ledger;
+use super::ledger::{Ledger, best_split};
 use super::params::{GroupJob, Job, SplitJob};
 use super::recording::{MOST_SPLIT_CELLS, candidates_for};
 use super::stream::Stream;
@@ -26,12 +25,10 @@ pub(super) struct GpuGroups<'a> {
 impl<'a> GpuGroups<'a> {
     pub fn new(device: &'a Device, row_bytes: u64, host: Host<'a>) -> Flow<Self> {
         device.guard(|| {
-            let sizes = vec![row_bytes.next_multiple_of(256); GROUP_ROWS as usize];
-            let mut stream = Stream::new(device, host, sizes.clone())?;
-            let rows = sizes
-                .iter()
-                .map(|&size| stream.buffers.hold(size, STORAGE))
-                .collect::<crate::Result<_>>()?;
+            let size = row_bytes.next_multiple_of(256);
+            let mut stream = Stream::new(device, host, vec![size; GROUP_ROWS as usize])?;
+            let rows = (0..GROUP_ROWS).map(|_| stream.buffers.hold(size, STORAGE));
+            let rows = rows.collect::<crate::Result<_>>()?;
             Ok(Self { device, stream, rows })
         })
     }
@@ -47,12 +44,8 @@ impl<'a> GpuGroups<'a> {
         let (mut table, mut ends) = (Vec::new(), vec![0]);
         for stage in stages {
             let count = stage.taps.len().next_multiple_of(GROUP_TAPS as usize);
-            let cells = stage
-                .taps
-                .iter()
-                .cycle()
-                .take(count)
-                .flat_map(|tap| [tap.shift, tap.column, tap.value]);
+            let padded = stage.taps.iter().cycle().take(count);
+            let cells = padded.flat_map(|tap| [tap.shift, tap.column, tap.value]);
             cells.for_each(|cell| table.extend(&cell.to_le_bytes()[..size as usize]));
             ends.push((table.len() as u64 / size / 3) as u32);
         }
@@ -72,23 +65,18 @@ impl<'a> GpuGroups<'a> {
                 is_checked: (at > 0).into(),
             };
             let cells = stage.band.end - old.start;
-            let (groups, bytes) = (
-                cells.div_ceil((GROUP * GROUP_CELLS).into()) as u32,
-                cells * size * (stage.taps.len() as u64 + 2),
-            );
-            let mut launches = [Launch {
-                kernel: Kernel::Group(frame.width()),
-                job: Job::Group(job),
+            let groups = cells.div_ceil((GROUP * GROUP_CELLS).into()) as u32;
+            let mut launch = Launch::new(
+                Kernel::Group(frame.width()),
+                Job::Group(job),
                 groups,
-                bytes,
-                least_bytes: 2 * cells * size,
-            }];
-            let (own, next, ledger) =
-                (self.rows[0].clone(), self.rows[1].clone(), ledger.expect(&launches));
-            self.stream.dispatch(
-                &mut launches,
-                [Some(own), Some(taps.clone()), None, Some(next), Some(ledger), None],
-            )?;
+                2 * cells * size,
+            );
+            launch.bytes += cells * size * stage.taps.len() as u64;
+            let [own, table, next] =
+                [&self.rows[0], &taps, &self.rows[1]].map(|it| Some(it.clone()));
+            let bindings = [own, table, None, next, Some(ledger.expect(&[launch])), None];
+            self.stream.dispatch(&mut [launch], bindings)?;
             self.stream.host.watch.note_traffic(|traffic| traffic.cells += stage.candidates());
             self.stream.host.watch.add_cells(stage.candidates())?;
             self.rows.swap(0, 1);
@@ -111,42 +99,22 @@ impl<'a> GpuGroups<'a> {
         for begin in band.clone().step_by(MOST_SPLIT_CELLS as usize) {
             let end = band.end.min(begin + MOST_SPLIT_CELLS);
             let mirror = if is_paired { frame.cells() as i32 - 1 } else { -1 };
-            let job = SplitJob {
-                begin: begin as i32,
-                end: end as i32,
-                mirror,
-                first_candidate: 0,
-                base: 0,
-            };
-            let bytes = 2 * (end - begin) * frame.width().bytes();
-            let mut launches = [Launch {
-                kernel: Kernel::Split(frame.width()),
-                job: Job::Split(job),
-                groups: candidates_for(end - begin),
-                bytes,
-                least_bytes: bytes,
-            }];
-            let (left, right, ledger) =
-                (self.rows[2].clone(), self.rows[0].clone(), ledger.expect(&launches));
-            self.stream.dispatch(
-                &mut launches,
-                [Some(left), Some(right), None, None, Some(ledger), None],
-            )?;
+            let (groups, bytes) =
+                (candidates_for(end - begin), 2 * (end - begin) * frame.width().bytes());
+            let job =
+                SplitJob { begin: begin as i32, end: end as i32, mirror, ..SplitJob::default() };
+            let launch = Launch::new(Kernel::Split(frame.width()), Job::Split(job), groups, bytes);
+            let [left, right] = [2, 0].map(|at| Some(self.rows[at].clone()));
+            let bindings = [left, right, None, None, Some(ledger.expect(&[launch])), None];
+            self.stream.dispatch(&mut [launch], bindings)?;
         }
-        let candidates = ledger.audit(&mut self.stream)?;
-        let best = candidates
-            .into_iter()
-            .max_by_key(|it| (it.left.wrapping_add(it.right), Reverse(it.at)))
-            .unwrap_or_default();
-        Ok(Split { left_capacity: best.at, left_value: best.left, right_value: best.right })
+        Ok(best_split(&ledger.audit(&mut self.stream)?))
     }
 }
 
 impl GroupEngine for GpuGroups<'_> {
     fn split(&mut self, frame: &GroupFrame<'_>) -> Flow<Split> {
-        let Some([left, right]) = frame.split_stages() else {
-            return Ok(Split { left_capacity: 0, left_value: 0, right_value: 0 });
-        };
+        let Some([left, right]) = frame.split_stages() else { return Ok(Split::default()) };
         self.device.guard(|| {
             let mut ledger = Ledger::open(&mut self.stream, candidates_for(frame.cells()))?;
             self.pass(frame, &left, &mut ledger)?;

@@ -1,5 +1,7 @@
 //! The host's side of `shaders/ledger.wgsl`: a checksum, a workgroup count and candidate splits.
 
+use std::cmp::Reverse;
+
 use bytemuck::{Pod, Zeroable};
 
 use super::device::STORAGE;
@@ -7,6 +9,7 @@ use super::stream::Stream;
 use super::update::Launch;
 use crate::Error;
 use crate::base::Flow;
+use crate::dense::Split;
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -14,6 +17,13 @@ pub(super) struct Candidate {
     pub left: u64,
     pub right: u64,
     pub at: u64,
+}
+
+/// The candidate of the greatest value, and of those the lowest.
+pub(super) fn best_split(candidates: &[Candidate]) -> Split {
+    let best = candidates.iter().max_by_key(|it| (it.left.wrapping_add(it.right), Reverse(it.at)));
+    let Candidate { left, right, at } = best.copied().unwrap_or_default();
+    Split { left_capacity: at, left_value: left, right_value: right }
 }
 
 const HEADER_BYTES: usize = 8;

@@ -45,6 +45,4 @@ pub(crate) use adapter::{adapters, why_card_is_unreached, why_no_card};
 pub(crate) use card::{Card, CardSettings, Hold};
 pub(crate) use groups::GROUP_ROWS;
 pub(crate) use sharding::Sharding;
-pub(crate) use source::Gpu;
-#[cfg(feature = "wgpu-31")]
-pub(crate) use source::Lent;
+pub(crate) use source::{Gpu, Lent};

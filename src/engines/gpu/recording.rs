@@ -309,8 +309,7 @@ impl Recorder {
     }
 
     fn launch(&self, kernel: Kernel, job: Job, groups: u32, cells: u64) -> Launch {
-        let bytes = cells * self.width.bytes();
-        Launch { kernel, job, groups, bytes, least_bytes: bytes }
+        Launch::new(kernel, job, groups, cells * self.width.bytes())
     }
 
     /// Adds a dispatch that updates no cell.

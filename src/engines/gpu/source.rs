@@ -9,7 +9,6 @@ use crate::platform::lock;
 use crate::{Adapter, Result};
 
 /// An application's own device.
-#[cfg(feature = "wgpu-31")]
 #[derive(Clone, Debug)]
 pub(crate) struct Lent {
     pub device: wgpu::Device,
@@ -19,21 +18,14 @@ pub(crate) struct Lent {
 pub(crate) struct Gpu {
     /// The index of the adapter to open, or part of its name.
     wanted: Option<String>,
-    #[cfg(feature = "wgpu-31")]
     lent: Option<Lent>,
     chosen: OnceLock<Adapter>,
     card: Mutex<Option<Arc<Card>>>,
 }
 
 impl Gpu {
-    pub fn new(wanted: Option<String>, #[cfg(feature = "wgpu-31")] lent: Option<Lent>) -> Self {
-        Self {
-            wanted,
-            #[cfg(feature = "wgpu-31")]
-            lent,
-            chosen: OnceLock::new(),
-            card: Mutex::default(),
-        }
+    pub fn new(wanted: Option<String>, lent: Option<Lent>) -> Self {
+        Self { wanted, lent, chosen: OnceLock::new(), card: Mutex::default() }
     }
 
     /// The adapter that [`Self::card`] would open.
@@ -41,13 +33,10 @@ impl Gpu {
         if let Some(adapter) = self.chosen.get() {
             return Ok(adapter);
         }
-        #[cfg(feature = "wgpu-31")]
-        if let Some(Lent { device, .. }) = &self.lent {
-            return Ok(self
-                .chosen
-                .get_or_init(|| adapter::describe(device.adapter_info(), &device.limits())));
-        }
-        let (adapter, _) = adapter::select(self.wanted.as_deref())?;
+        let adapter = match &self.lent {
+            Some(Lent { device, .. }) => adapter::describe(device.adapter_info(), &device.limits()),
+            None => adapter::select(self.wanted.as_deref())?.0,
+        };
         Ok(self.chosen.get_or_init(|| adapter))
     }
 
@@ -63,7 +52,6 @@ impl Gpu {
     }
 
     fn open(&self) -> Result<Device> {
-        #[cfg(feature = "wgpu-31")]
         if let Some(Lent { device, queue }) = self.lent.clone() {
             return Device::new(self.adapter()?.clone(), device, queue, true);
         }
@@ -73,11 +61,7 @@ impl Gpu {
 
     /// Whether the user neither named an adapter nor lent a device.
     pub fn is_left_to_choose(&self) -> bool {
-        #[cfg(feature = "wgpu-31")]
-        if self.lent.is_some() {
-            return false;
-        }
-        self.wanted.is_none()
+        self.lent.is_none() && self.wanted.is_none()
     }
 
     pub fn is_open(&self) -> bool {
@@ -91,11 +75,7 @@ impl Gpu {
     }
 
     pub fn is_loaded(&self) -> bool {
-        #[cfg(feature = "wgpu-31")]
-        if self.lent.is_some() {
-            return true;
-        }
-        adapter::are_drivers_loaded()
+        self.lent.is_some() || adapter::are_drivers_loaded()
     }
 
     pub fn is_inherited(&self) -> bool {
@@ -108,7 +88,6 @@ impl Drop for Gpu {
         // Closing an inherited device would wait for the parent's driver threads.
         if adapter::is_forked() {
             std::mem::forget(self.card.get_mut().ok().and_then(Option::take));
-            #[cfg(feature = "wgpu-31")]
             std::mem::forget(self.lent.take());
         }
     }

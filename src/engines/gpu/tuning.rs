@@ -143,13 +143,9 @@ impl Tuner<'_> {
             let (from, to) =
                 (stream.buffers.hold(size, STORAGE)?, stream.buffers.hold(size, STORAGE)?);
             let vectors = (size / 16) as u32;
-            let launch = Launch {
-                kernel: Kernel::Copy,
-                job: Job::Copy(CopyJob { vectors }),
-                groups: vectors.div_ceil(GROUP * COPY_VECTORS),
-                bytes: 2 * size,
-                least_bytes: 2 * size,
-            };
+            let groups = vectors.div_ceil(GROUP * COPY_VECTORS);
+            let launch =
+                Launch::new(Kernel::Copy, Job::Copy(CopyJob { vectors }), groups, 2 * size);
             let bindings = [Some(from), None, None, Some(to), None, None];
             let mut time = |copies: u32| {
                 let started = Instant::now();

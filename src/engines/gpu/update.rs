@@ -41,6 +41,13 @@ pub(super) struct Launch {
     pub least_bytes: u64,
 }
 
+impl Launch {
+    /// A launch that moves each of its bytes once.
+    pub fn new(kernel: Kernel, job: Job, groups: u32, bytes: u64) -> Self {
+        Self { kernel, job, groups, bytes, least_bytes: bytes }
+    }
+}
+
 impl<'a> Update<'a> {
     /// Groups as many of the first `stages` as one kernel can fuse, for shards of `shard` cells.
     pub fn first_of(
@@ -72,24 +79,16 @@ impl<'a> Update<'a> {
             // Without a second item in registers, the loads double with each that is added.
             let is_skewed = walked == walk.fused as usize
                 && skewed_item(&stages[..walked], walk.columns).is_some();
-            match is_skewed {
-                true => (KernelChoice::Walk(walk), walked),
-                false => (
-                    KernelChoice::Walk(Walk { columns: 1, ..walk }),
-                    walked.min(MOST_PLAIN_FUSED as usize),
-                ),
-            }
+            let count = if is_skewed { walked } else { walked.min(MOST_PLAIN_FUSED as usize) };
+            (KernelChoice::Walk(if is_skewed { walk } else { Walk { columns: 1, ..walk } }), count)
         };
         Self { stages: &stages[..count], method, width }
     }
 
     /// The whole shards by which its reads are shifted. Only `row.wgsl` supports more than 0.
     pub fn shards_down(&self, shard: u64) -> u64 {
-        if matches!(self.method, KernelChoice::Row { .. }) {
-            self.stages[0].weight / shard
-        } else {
-            0
-        }
+        let is_row = matches!(self.method, KernelChoice::Row { .. });
+        if is_row { self.stages[0].weight / shard } else { 0 }
     }
 
     /// The launch for one shard, in a dispatch that `together` rows share.
@@ -109,12 +108,8 @@ impl<'a> Update<'a> {
                 let mut job = LightJob { window, count, halo: halo as i32, ..LightJob::default() };
                 job.items.iter_mut().zip(steps).for_each(|(item, step)| *item = step);
                 let groups = length.div_ceil(u64::from(GROUP * per_thread) - halo);
-                (
-                    Kernel::Light { width, per_thread },
-                    Job::Light(job),
-                    groups,
-                    length + groups * halo,
-                )
+                let reads = length + groups * halo;
+                (Kernel::Light { width, per_thread }, Job::Light(job), groups, reads)
             }
             KernelChoice::Row { record } => {
                 let item =

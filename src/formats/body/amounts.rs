@@ -8,7 +8,7 @@ use crate::base::Round;
 use crate::formats::column::ColumnScale;
 use crate::formats::fault::{Parsed, fault, quoted};
 use crate::formats::headings::Heading;
-use crate::formats::numbers::{Dress, Numbers, not_a_number};
+use crate::formats::numbers::{Affixes, Numbers, not_a_number};
 use crate::formats::rows::{Field, FieldKind};
 use crate::formats::units::{Dimension, LONG_CLOCK, SHORT_CLOCK, Unit};
 
@@ -18,7 +18,7 @@ const SECONDS_PER_DAY: u64 = 86_400;
 
 /// One notation (currency and suffix) that the column's numbers use.
 #[derive(Clone)]
-struct Outfit {
+struct CellNotation {
     currency: Option<&'static str>,
     word: String,
     /// `None` for bare numbers.
@@ -34,7 +34,7 @@ pub(super) struct Amounts<'a> {
     heading: &'a Heading,
     /// What a message calls the column.
     what: &'a str,
-    outfits: Vec<Outfit>,
+    notations: Vec<CellNotation>,
     /// Whether a non-zero number with no unit was seen, and such numbers need no converting.
     bare_is_plain: bool,
     has_large_bare: bool,
@@ -48,7 +48,7 @@ impl<'a> Amounts<'a> {
         Self {
             heading,
             what,
-            outfits: Vec::new(),
+            notations: Vec::new(),
             bare_is_plain: false,
             has_large_bare: false,
             has_whole_bare: false,
@@ -73,34 +73,38 @@ impl<'a> Amounts<'a> {
     }
 
     pub fn read(&mut self, cell: Field<'_>, numbers: &mut Numbers) -> Parsed<Decimal> {
-        let (number, dress) = numbers.read(cell, self.what)?;
-        if dress.currency.is_none() && dress.word.is_empty() {
+        let (number, affixes) = numbers.read(cell, self.what)?;
+        if affixes.currency.is_none() && affixes.word.is_empty() {
             self.has_large_bare = self.has_large_bare || number >= DU_STEP.into();
             self.has_whole_bare = self.has_whole_bare || number > 1.into();
             if self.bare_is_plain || number.is_zero() {
                 return Ok(number);
             }
         }
-        self.convert(number, dress, cell)
+        self.convert(number, affixes, cell)
     }
 
     /// Forgets the units that were first seen on this line, which has proved to hold no item.
     pub fn forget(&mut self, line: u64) {
-        self.outfits.retain(|outfit| outfit.witness.1 != line);
-        self.bare_is_plain &= self.outfits.iter().any(|outfit| outfit.unit.is_none());
+        self.notations.retain(|notation| notation.witness.1 != line);
+        self.bare_is_plain &= self.notations.iter().any(|notation| notation.unit.is_none());
     }
 
-    fn convert(&mut self, number: Decimal, dress: Dress<'_>, cell: Field<'_>) -> Parsed<Decimal> {
+    fn convert(
+        &mut self,
+        number: Decimal,
+        affixes: Affixes<'_>,
+        cell: Field<'_>,
+    ) -> Parsed<Decimal> {
         self.has_durations |= cell.kind == FieldKind::Duration;
-        let known = self
-            .outfits
-            .iter()
-            .find(|outfit| (outfit.currency, &*outfit.word) == (dress.currency, dress.word));
+        let known = self.notations.iter().find(|notation| {
+            (notation.currency, &*notation.word) == (affixes.currency, affixes.word)
+        });
         let factor = match known {
-            Some(outfit) => outfit.factor,
-            None => self.add_outfit(dress, cell).map(|()| None)?,
+            Some(notation) => notation.factor,
+            None => self.add_notation(affixes, cell).map(|()| None)?,
         };
-        self.bare_is_plain |= dress == Dress::default() && factor.is_none();
+        self.bare_is_plain |= affixes == Affixes::default() && factor.is_none();
         let scaled = |factor| {
             let product = number.times(factor, Round::Up);
             product.to_u64().map_or(product, Decimal::from)
@@ -108,7 +112,11 @@ impl<'a> Amounts<'a> {
         Ok(factor.map_or(number, scaled))
     }
 
-    fn add_outfit(&mut self, Dress { currency, word }: Dress<'_>, cell: Field<'_>) -> Parsed<()> {
+    fn add_notation(
+        &mut self,
+        Affixes { currency, word }: Affixes<'_>,
+        cell: Field<'_>,
+    ) -> Parsed<()> {
         let headed = self.heading.unit.as_ref();
         let as_headed = headed.filter(|unit| {
             Unit::unknown(&unit.name) == Unit { name: unit.name.clone(), ..Unit::unknown(word) }
@@ -122,7 +130,13 @@ impl<'a> Amounts<'a> {
             },
         };
         let witness = (quoted(cell.text), cell.line);
-        self.outfits.push(Outfit { currency, word: word.into(), unit, witness, factor: None });
+        self.notations.push(CellNotation {
+            currency,
+            word: word.into(),
+            unit,
+            witness,
+            factor: None,
+        });
         Ok(())
     }
 
@@ -133,9 +147,9 @@ impl<'a> Amounts<'a> {
             .unit
             .iter()
             .map(|unit| (unit, format!("the heading {}", quoted(&self.heading.text)), 0));
-        let in_cells = self.outfits.iter().filter_map(|outfit| {
-            let (text, line) = &outfit.witness;
-            Some((outfit.unit.as_ref()?, format!("{text} on line {line}"), *line))
+        let in_cells = self.notations.iter().filter_map(|notation| {
+            let (text, line) = &notation.witness;
+            Some((notation.unit.as_ref()?, format!("{text} on line {line}"), *line))
         });
         let is_telling = |(unit, ..): &(&Unit, _, _)| {
             !matches!(unit.dimension, Dimension::Scale | Dimension::Unknown(_))
@@ -164,8 +178,8 @@ impl<'a> Amounts<'a> {
     /// Whether the cells are sizes as `du -h` writes them, where `4.0K` is 4096 bytes.
     fn is_like_du(&self, dimension: Option<&Dimension>) -> bool {
         let prefixes = || {
-            self.outfits.iter().filter(|outfit| {
-                outfit.unit.as_ref().is_some_and(|unit| unit.dimension == Dimension::Scale)
+            self.notations.iter().filter(|notation| {
+                notation.unit.as_ref().is_some_and(|unit| unit.dimension == Dimension::Scale)
             })
         };
         let is_of_bytes = match dimension {
@@ -177,7 +191,7 @@ impl<'a> Amounts<'a> {
                 true
             }
             None => {
-                prefixes().any(|outfit| ["G", "T", "P"].contains(&&*outfit.word))
+                prefixes().any(|notation| ["G", "T", "P"].contains(&&*notation.word))
                     || (self.heading.text.is_empty() && !self.has_large_bare)
             }
         };
@@ -185,13 +199,13 @@ impl<'a> Amounts<'a> {
         is_of_bytes
             && !is_decimal
             && prefixes().count() > 0
-            && prefixes().all(|outfit| ["K", "M", "G", "T", "P"].contains(&&*outfit.word))
+            && prefixes().all(|notation| ["K", "M", "G", "T", "P"].contains(&&*notation.word))
     }
 
     /// The seconds per unit of the `45` in `3:45`, if such times occur: 60 as in a spreadsheet, or
     /// 1 if the heading or an `h:mm:ss` cell shows that they are minutes and seconds.
     fn clock(&self) -> Option<u64> {
-        let has = |word| self.outfits.iter().any(|outfit| outfit.word == word);
+        let has = |word| self.notations.iter().any(|notation| notation.word == word);
         let text = self.heading.text.to_lowercase();
         let is_headed = ["m:ss", "min:sec"].iter().any(|it| text.contains(it))
             || self
@@ -209,20 +223,20 @@ impl<'a> Amounts<'a> {
             self.heading.unit.clone().filter(|unit| {
                 unit.dimension == Dimension::Scale || unit.dimension.matches(dimension)
             });
-        let explicit = self.outfits.iter().find(|outfit| {
-            outfit.unit.as_ref().is_some_and(|unit| match unit.dimension {
+        let explicit = self.notations.iter().find(|notation| {
+            notation.unit.as_ref().is_some_and(|unit| match unit.dimension {
                 Dimension::Share => self.has_whole_bare,
                 _ => unit.dimension.has_units() && unit.size != 1.into(),
             })
         });
-        let unit = |outfit: &Outfit| match (&outfit.unit, &headed, explicit) {
-            _ if outfit.word == SHORT_CLOCK && self.clock() == Some(1) => Ok(one.clone()),
+        let unit = |notation: &CellNotation| match (&notation.unit, &headed, explicit) {
+            _ if notation.word == SHORT_CLOCK && self.clock() == Some(1) => Ok(one.clone()),
             (None, Some(headed), _) => Ok(headed.clone()),
             (None, None, _) if self.has_durations => {
                 Ok(Unit::new(Dimension::Time, SECONDS_PER_DAY, "days"))
             }
             (None, None, Some(other)) => {
-                let ((text, line), (other, other_line)) = (&outfit.witness, &other.witness);
+                let ((text, line), (other, other_line)) = (&notation.witness, &other.witness);
                 fault!(
                     *line,
                     "the {} {text} has no unit, but {other} on line {other_line} has; give it one",
@@ -231,7 +245,7 @@ impl<'a> Amounts<'a> {
             }
             (None, ..) => Ok(one.clone()),
             // Under "Cost ($k)", a cell that shows as $500 is still in thousands.
-            (Some(_), Some(headed), _) if outfit.word.is_empty() => Ok(headed.clone()),
+            (Some(_), Some(headed), _) if notation.word.is_empty() => Ok(headed.clone()),
             (Some(unit), ..) if unit.dimension != Dimension::Scale => Ok(unit.clone()),
             (Some(unit), ..) if *dimension == Dimension::Bytes => Ok(unit.as_bytes(is_like_du)),
             (Some(unit), Some(headed), _) if dimension.has_units() => {
@@ -239,13 +253,13 @@ impl<'a> Amounts<'a> {
             }
             (Some(unit), ..) => Ok(unit.clone()),
         };
-        self.outfits.iter().map(unit).collect()
+        self.notations.iter().map(unit).collect()
     }
 
     /// Chooses the column's unit. True if the cells must be read again, to be converted to it.
     pub fn settle(&mut self) -> Parsed<(ColumnScale, bool)> {
         let headed = self.heading.unit.clone();
-        if self.outfits.iter().all(|outfit| outfit.unit.is_none()) {
+        if self.notations.iter().all(|notation| notation.unit.is_none()) {
             return Ok((ColumnScale { unit: headed, ..ColumnScale::default() }, false));
         }
         let stated = self.dimension()?;
@@ -262,20 +276,20 @@ impl<'a> Amounts<'a> {
         });
         let headed = headed.map(|unit| Unit { dimension: dimension.clone(), ..unit });
         let unit = common_unit(headed.as_ref(), &units, &dimension);
-        for (outfit, own) in self.outfits.iter_mut().zip(&units) {
-            outfit.factor = own.ratio_to(&unit).filter(|&factor| factor != 1.into());
+        for (notation, own) in self.notations.iter_mut().zip(&units) {
+            notation.factor = own.ratio_to(&unit).filter(|&factor| factor != 1.into());
         }
         self.bare_is_plain = false;
 
-        let has_prefixes = self.outfits.iter().zip(&units).any(|(outfit, own)| {
-            outfit.unit.as_ref().is_some_and(|unit| !unit.dimension.has_units())
-                && outfit.word.len() == 1
+        let has_prefixes = self.notations.iter().zip(&units).any(|(notation, own)| {
+            notation.unit.as_ref().is_some_and(|unit| !unit.dimension.has_units())
+                && notation.word.len() == 1
                 && own.dimension != Dimension::Share
                 && own.size != 1.into()
         });
         let is_mixed = dimension.has_units() && units.iter().any(|other| other.size != unit.size);
         let has_clocks =
-            self.outfits.iter().any(|it| [SHORT_CLOCK, LONG_CLOCK].contains(&&*it.word));
+            self.notations.iter().any(|it| [SHORT_CLOCK, LONG_CLOCK].contains(&&*it.word));
         let days = self.has_durations.then(|| Unit::new(Dimension::Time, SECONDS_PER_DAY, "days"));
         let scale = ColumnScale {
             is_bare_doubtful: headed.is_none() && (is_mixed || self.has_durations || has_clocks),
@@ -285,7 +299,7 @@ impl<'a> Amounts<'a> {
             clock: self.clock(),
             has_decimal_comma: false,
         };
-        Ok((scale, self.outfits.iter().any(|outfit| outfit.factor.is_some())))
+        Ok((scale, self.notations.iter().any(|notation| notation.factor.is_some())))
     }
 }
 

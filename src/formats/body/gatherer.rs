@@ -17,7 +17,7 @@ use crate::platform::memory::{Lease, Memory};
 use crate::{Decimal, problem};
 
 /// The cells kept from each column: enough to tell what an unused column holds, for a warning.
-pub(crate) const GLIMPSED_CELLS: usize = 50;
+pub(crate) const FIRST_CELLS: usize = 50;
 const UNLIMITED: [&str; 5] = ["inf", "infinity", "infinite", "unlimited", "∞"];
 
 /// The columns to read.
@@ -49,8 +49,8 @@ pub(crate) struct Body {
     pub labelled: Vec<(Labelled, Placed<Measure>)>,
     /// Whether the capacity column holds different numbers, and so is not a capacity after all.
     pub capacity_varies: bool,
-    /// The first [`GLIMPSED_CELLS`] non-blank cells of each column.
-    pub glimpses: BTreeMap<usize, Vec<String>>,
+    /// The first [`FIRST_CELLS`] non-blank cells of each column.
+    pub first_cells: BTreeMap<usize, Vec<String>>,
     pub(super) suspects: Vec<Suspect>,
     pub doubts: Vec<Doubt>,
     pub places: Places,
@@ -68,7 +68,7 @@ pub(super) struct Gatherer<'g, 'a> {
     pub lacking: Option<usize>,
     /// For each numeric column, the column that holds its unit, if any.
     unit_columns: Vec<Option<usize>>,
-    /// The columns that have fewer than [`GLIMPSED_CELLS`] cells kept so far.
+    /// The columns that have fewer than [`FIRST_CELLS`] cells kept so far.
     unseen: Vec<usize>,
     /// The first number in the capacity's column.
     column_capacity: Option<Labelled>,
@@ -111,9 +111,9 @@ impl<'g, 'a> Gatherer<'g, 'a> {
 
     fn widen(&mut self, width: usize) {
         for index in
-            (self.body.glimpses.len()..width).filter(|_| self.table.origin != Origin::Layout)
+            (self.body.first_cells.len()..width).filter(|_| self.table.origin != Origin::Layout)
         {
-            self.body.glimpses.insert(index, Vec::new());
+            self.body.first_cells.insert(index, Vec::new());
             self.unseen.push(index);
         }
     }
@@ -185,8 +185,8 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         } else if UNLIMITED.iter().any(|word| cell.text.eq_ignore_ascii_case(word)) {
             return Ok(Some(u64::MAX));
         }
-        let (number, dress) = self.numbers.read(cell, "quantity")?;
-        let is_bare = dress.currency.is_none() && ["", "x", "pcs"].contains(&dress.word);
+        let (number, affixes) = self.numbers.read(cell, "quantity")?;
+        let is_bare = affixes.currency.is_none() && ["", "x", "pcs"].contains(&affixes.word);
         match number.to_u64().filter(|_| is_bare) {
             None => fault!(
                 cell.line,
@@ -224,9 +224,9 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         self.body.places.push(self.body.items, self.body.rows, row.line, &mut self.lease)?;
         self.body.items += 1;
         if !self.unseen.is_empty()
-            || (self.table.origin == Origin::Sheet && row.spans.len() > self.body.glimpses.len())
+            || (self.table.origin == Origin::Sheet && row.spans.len() > self.body.first_cells.len())
         {
-            self.glimpse(row);
+            self.keep_first_cells(row);
         }
         if let Some(index) = self.wanted.capacity.filter(|&index| !row.is_empty_at(index)) {
             self.add_column_capacity(index, row.cell(index));
@@ -234,15 +234,15 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         Ok(())
     }
 
-    fn glimpse(&mut self, row: &Record<'_>) {
+    fn keep_first_cells(&mut self, row: &Record<'_>) {
         self.widen(row.spans.len());
         self.unseen.retain(|&index| {
             let Some(cell) = Some(row.cell(index)).filter(|cell| !cell.is_blank()) else {
                 return true;
             };
-            let cells = self.body.glimpses.entry(index).or_default();
+            let cells = self.body.first_cells.entry(index).or_default();
             cells.push(cell.text.chars().take(200).collect());
-            cells.len() < GLIMPSED_CELLS
+            cells.len() < FIRST_CELLS
         });
     }
 
@@ -268,7 +268,7 @@ impl<'g, 'a> Gatherer<'g, 'a> {
             let numbers =
                 if labelled.label.side().is_some() { &mut *self.numbers } else { &mut apart };
             let measure = match numbers.read(labelled.cell(), "limit") {
-                Ok((amount, dress)) => Ok(Measure::in_file(amount, dress, &labelled)),
+                Ok((amount, affixes)) => Ok(Measure::in_file(amount, affixes, &labelled)),
                 Err(Fault::At(line, message)) => Err((line, message)),
                 Err(Fault::Other(error)) => Err((labelled.line, error.to_string())),
             };

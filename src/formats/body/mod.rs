@@ -9,6 +9,6 @@ mod sift;
 mod walk;
 
 pub(super) use doubt::Doubt;
-pub(super) use gatherer::{Body, GLIMPSED_CELLS, Wanted};
+pub(super) use gatherer::{Body, FIRST_CELLS, Wanted};
 pub(super) use passes::read;
 pub(super) use places::Places;

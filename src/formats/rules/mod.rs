@@ -8,4 +8,4 @@ mod words;
 pub(super) use groups::Groups;
 pub(super) use links::Directory;
 pub(super) use resolve::{Resolved, Totalled, distinct, objective, of_file, references, resolve};
-pub(super) use words::{ends, folded, items_called, marked, repeated, says_yes};
+pub(super) use words::{ends, folded, marked, repeated, says_yes};

@@ -101,16 +101,7 @@ fn column_named(table: &Table, wanted: &str) -> Parsed<usize> {
     if !is_number(wanted) || !table.headings().any(is_number) {
         return table.column_named(wanted, "column");
     }
-    let all = 0..table.header.headings.len();
-    match all.clone().find(|&index| table.heading(index) == Some(wanted)) {
-        Some(index) => Ok(index),
-        None => fault!(
-            table.header.line,
-            "found {}, but not the column {}",
-            table.titles(all),
-            quoted(wanted)
-        ),
-    }
+    table.headings().position(|it| it == wanted).map_or_else(|| table.lacks(wanted, "column"), Ok)
 }
 
 fn totalled(table: &Table, column: &str) -> Parsed<Totalled> {
@@ -153,10 +144,8 @@ fn resolve_one<'r>(table: &Table, stated: &'r StatedRule) -> Parsed<Resolved<'r>
         StatedRule::Per { groups, copies } => {
             // A heading may have a colon of its own.
             let whole = table.headings().any(|heading| heading.eq_ignore_ascii_case(groups));
-            let (column, group) = groups
-                .split_once(':')
-                .filter(|_| !whole)
-                .map_or((&**groups, None), |(column, group)| (column, Some(group)));
+            let (column, group) = groups.split_once(':').filter(|_| !whole).unzip();
+            let column = column.unwrap_or(groups);
             Resolved::Per { column: column_named(table, column)?, group, copies }
         }
         StatedRule::Require(item) => Resolved::Require(item),
@@ -178,17 +167,11 @@ pub(crate) fn resolve<'r>(table: &Table, rules: &'r Rules) -> Parsed<Vec<Resolve
     let resolved = resolved.collect::<Parsed<Vec<_>>>()?;
     for tags in rules.tags.iter().filter(|tags| !tags.eq_ignore_ascii_case("none")) {
         let index = column_named(table, tags)?;
-        let own = table
-            .rules
-            .iter()
-            .flat_map(|own| &own.stated)
-            .filter_map(|it| resolve_one(table, it).ok());
+        let own = table.rules.iter().flat_map(|own| &own.stated);
+        let own = own.filter_map(|it| resolve_one(table, it).ok());
         if !resolved.iter().copied().chain(own).any(|rule| rule.groups() == Some(index)) {
-            return fault!(
-                0,
-                "{} holds tags, but no rule says how many to take per tag",
-                table.title(index)
-            );
+            let title = table.title(index);
+            return fault!(0, "{title} holds tags, but no rule says how many to take per tag");
         }
     }
     Ok(resolved)

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::formats::column::Texts;
-use crate::formats::fault::{Parsed, fault, listed, quoted};
+use crate::formats::fault::{Parsed, fault, quoted};
 use crate::model::MOST_PLACES;
 
 const YES: [&str; 12] =
@@ -97,50 +97,4 @@ pub(crate) fn marked(marks: &Texts, title: &str) -> Parsed<Vec<usize>> {
         }
     }
     Ok(items)
-}
-
-/// The indices of the texts equal to `wanted` or, if there are none, equal to it once [folded].
-fn places(texts: &Texts, wanted: &str) -> Vec<usize> {
-    let (wanted, lower) = (wanted.trim(), folded(wanted));
-    let matching = |is_match: &dyn Fn(&str) -> bool| {
-        Vec::from_iter(
-            texts.iter().enumerate().filter(|(_, text)| is_match(text)).map(|(at, _)| at),
-        )
-    };
-    Some(matching(&|text| text == wanted))
-        .filter(|found| !found.is_empty())
-        .unwrap_or_else(|| matching(&|text| folded(text) == lower))
-}
-
-/// The items with this name or, if there are no names, this index.
-pub(crate) fn items_called(
-    names: Option<&Texts>,
-    count: usize,
-    wanted: &str,
-) -> Parsed<Vec<usize>> {
-    let Some(names) = names else {
-        return match wanted.trim().parse().ok().filter(|&index| index < count) {
-            Some(index) => Ok(vec![index]),
-            None => fault!(
-                0,
-                "{} is not an index of {count} items from 0, and no column was taken for their names; say which is the name column",
-                quoted(wanted)
-            ),
-        };
-    };
-    let found = places(names, wanted);
-    if found.is_empty() || wanted.trim().is_empty() {
-        let lower = wanted.trim().to_lowercase();
-        let like = Vec::from_iter(
-            names.iter().filter(|name| name.to_lowercase().contains(&lower)).take(5),
-        );
-        let shown = if like.is_empty() { names.iter().take(5).collect() } else { like };
-        return fault!(
-            0,
-            "no item is called {}; give a whole name, such as {}",
-            quoted(wanted),
-            listed(shown.into_iter().map(quoted))
-        );
-    }
-    Ok(found)
 }

@@ -225,5 +225,5 @@ pub(super) fn table(text: String, delimiter: u8, settings: &Arc<Settings>) -> Pa
     prepare_quotes(&mut text, delimiter)?;
     let kind =
         DELIMITERS.iter().find(|known| known.0 == delimiter).map_or("one column", |known| known.1);
-    Table::find(Origin::Delimited(delimiter), Delimited { text, delimiter }, kind.into(), settings)
+    Table::find(Origin::Delimited(delimiter), Delimited { text, delimiter }, kind, settings)
 }

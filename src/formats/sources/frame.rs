@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::formats::fault::{Parsed, fault, quoted};
 use crate::formats::header::Header;
 use crate::formats::headings::Heading;
-use crate::formats::rows::{FieldKind, Marks, Record, Rows, Span, Visit};
+use crate::formats::rows::{FieldKind, Record, Rows, Span, Visit};
 use crate::formats::settings::Settings;
 use crate::formats::table::{Origin, Table};
 
@@ -44,13 +44,8 @@ impl DataFrame {
             return fault!(0, "{first} has {} rows, but {other} has {}", self.len(), cells.len());
         }
         let headings = self.columns.iter().map(|(heading, _)| Heading::new(heading)).collect();
-        Ok(Table::new(
-            Origin::Frame,
-            self,
-            Header { headings, ..Header::default() },
-            "columns".into(),
-            settings,
-        ))
+        let header = Header { headings, ..Header::default() };
+        Ok(Table::new(Origin::Frame, self, header, "columns", settings))
     }
 }
 
@@ -60,14 +55,7 @@ impl Rows for DataFrame {
         for row in 0..self.len() {
             spans.clear();
             spans.extend(self.columns.iter().map(|(_, cells)| cells[row].clone()));
-            if visit(&Record {
-                text: &self.text,
-                spans: &spans,
-                line: row as u64 + 1,
-                marks: Marks::default(),
-            })?
-            .is_break()
-            {
+            if visit(&Record::new(&self.text, &spans, row as u64 + 1))?.is_break() {
                 break;
             }
         }

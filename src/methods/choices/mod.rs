@@ -13,7 +13,7 @@ pub(crate) use hull::Choice;
 use hull::{HullStep, Slope, add_steps};
 pub(crate) use steps::steps;
 
-use super::{Cost, Ids, Method};
+use super::{Ids, Method, Pace};
 use crate::base::{Flow, Halt, Label};
 use crate::platform::Host;
 use crate::platform::memory::Lease;
@@ -21,8 +21,9 @@ use crate::proof::Proof;
 use crate::run::Run;
 use crate::{MethodKind, Status};
 
-/// The work of the first turn, in which lists settle most problems. Each later turn has twice as much.
-const FIRST_WORK: u64 = 1 << 17;
+pub(crate) const LABEL: Label = Label("expanding core over groups", MethodKind::Lists);
+/// Lists settle most problems in a first turn of this much work.
+const PACE: Pace = Pace { first: 1 << 17, growth: 2.0, share: 1.0 };
 /// The change before the first.
 const NO_CHANGE: u32 = u32::MAX;
 /// Tests sweep sooner, so that small problems do.
@@ -96,12 +97,11 @@ pub(crate) fn method<'a>(
         opened: 0,
         lease: run.memory.empty_lease(),
     };
-    let (label, mut work) = (Label("expanding core over groups", MethodKind::Lists), FIRST_WORK);
-    Some(Method::new(label, Cost::Turn { work, share: 1.0 }, move |proof, allowance| {
+
+    Some(Method::growing(LABEL, PACE, move |proof, allowance| {
         let outcome = core.expand(proof, run.watch.work().saturating_add(allowance));
         core.best.take().into_iter().for_each(|best| proof.offer(best.value, core.ids(best)));
-        work = work.saturating_mul(2);
-        outcome.map(|()| Some(Cost::Turn { work, share: 1.0 }))
+        outcome.map(|()| true)
     }))
 }
 
@@ -147,17 +147,11 @@ impl GroupCore<'_> {
         for step in &self.steps[self.split..] {
             if places[step.group as usize] == step.from && step.slope.weight <= greedy.room {
                 places[step.group as usize] = step.to;
-                self.changes.push(ChoiceChange {
-                    before: greedy.last_change,
-                    group: step.group,
-                    place: step.to,
-                });
-                let last_change = self.changes.len() as u32 - 1;
-                greedy = ChoiceState {
-                    room: greedy.room - step.slope.weight,
-                    value: greedy.value + step.slope.value,
-                    last_change,
-                };
+                let (before, group, place) = (greedy.last_change, step.group, step.to);
+                greedy.last_change = self.changes.len() as u32;
+                self.changes.push(ChoiceChange { before, group, place });
+                greedy.room -= step.slope.weight;
+                greedy.value += step.slope.value;
             }
         }
         self.consider(greedy, proof);
@@ -212,18 +206,11 @@ impl GroupCore<'_> {
             let choice = self.groups[group as usize][place as usize];
             let (weight, value) = (choice.weight - base.weight, choice.value - base.value);
             // At the break's slope no other change gains anything, so this one alone must leave enough.
-            if self.steps[self.split]
-                .slope
-                .pays(self.start.room - weight, self.target - self.start.value - value)
-            {
+            let needed = self.target - self.start.value - value;
+            if self.steps[self.split].slope.pays(self.start.room - weight, needed) {
                 let change = ChoiceChange { before: NO_CHANGE, group, place };
-                let best = self.merge(
-                    has_changed.then_some(&merged),
-                    (weight, value),
-                    change,
-                    slopes,
-                    &mut next,
-                )?;
+                let kept = has_changed.then_some(&merged);
+                let best = self.merge(kept, (weight, value), change, slopes, &mut next)?;
                 best.into_iter().for_each(|best| self.consider(best, proof));
                 self.host.watch.poll()?;
                 std::mem::swap(&mut merged, &mut next);
@@ -258,23 +245,19 @@ impl GroupCore<'_> {
         if self.changes.len() + self.states.len() >= NO_CHANGE as usize {
             return Err(Halt::Stopped(Status::MemoryLimit));
         }
-        let moved = |state: &ChoiceState| ChoiceState {
-            room: state.room - weight,
-            value: state.value + value,
-            ..*state
+        let moved = |it: &ChoiceState| ChoiceState {
+            room: it.room - weight,
+            value: it.value + value,
+            ..*it
         };
-        let (mut kept, mut changed) =
-            (kept.iter().copied().peekable(), self.states.iter().map(moved).peekable());
+        let mut changed = self.states.iter().map(moved).peekable();
+        let mut kept = kept.iter().copied().peekable();
         let (mut highest, mut best) = (i128::MIN, None);
         for step in 0..count {
             self.host.watch.poll_at(step)?;
-            let is_first = |state: &ChoiceState| {
-                kept.peek()
-                    .is_none_or(|other| (state.room, state.value) > (other.room, other.value))
-            };
-            let (state, is_changed) = changed
-                .next_if(is_first)
-                .map_or_else(|| (kept.next(), false), |state| (Some(state), true));
+            let key = |it: &ChoiceState| (it.room, it.value);
+            let first = changed.next_if(|it| Some(key(it)) > kept.peek().map(key));
+            let (state, is_changed) = (first.or_else(|| kept.next()), first.is_some());
             let Some(mut state) = state.filter(|state| state.value > highest) else { continue };
             highest = state.value;
             if (if state.room >= 0 { up } else { down }).pays(state.room, self.target - state.value)
@@ -306,10 +289,8 @@ impl GroupCore<'_> {
         let moved = |places: &[u32], at: u32| places.get(at as usize).copied().unwrap_or(NO_CHANGE);
         for at in 0..places.len() {
             if places[at] != NO_CHANGE {
-                self.changes[kept] = ChoiceChange {
-                    before: moved(&places, self.changes[at].before),
-                    ..self.changes[at]
-                };
+                let before = moved(&places, self.changes[at].before);
+                self.changes[kept] = ChoiceChange { before, ..self.changes[at] };
                 places[at] = kept as u32;
                 kept += 1;
             }

@@ -6,8 +6,7 @@
 
 use super::expanding::{self, Priced};
 use crate::base::{Flow, Item};
-use crate::methods::Ids;
-use crate::methods::work;
+use crate::methods::{Ids, work};
 use crate::presolve::{Counting, Prices};
 use crate::proof::Proof;
 use crate::run::Run;

@@ -8,8 +8,7 @@
 use super::halves::{Change, Halves, Losses, Pair};
 use super::least::Least;
 use crate::base::{Flow, Item, product};
-use crate::methods::Ids;
-use crate::methods::work;
+use crate::methods::{Ids, work};
 use crate::platform::Host;
 use crate::presolve::Prices;
 use crate::proof::Proof;

@@ -7,7 +7,7 @@ mod least;
 
 use expanding::Priced;
 
-use super::{Cost, Ids, Method};
+use super::{Ids, Method, Pace};
 use crate::MethodKind;
 use crate::base::{Flow, Item, Label, scatter, unless_full};
 use crate::presolve::{Merged, Prices};
@@ -25,7 +25,7 @@ const FIRST_TURN: u64 = 32;
 /// The second try's extra work for each item, which is what sorting would cost.
 const SORTING_WORK: u64 = 16;
 /// Each turn starts afresh with this many times the work, so all earlier ones cost a third of it.
-const GROWTH: u64 = 4;
+const GROWTH: f64 = 4.0;
 /// The core's share of the work among clustered weights, where it finishes at once or seldom at all.
 const CLUSTERED_SHARE: f64 = 1.0 / 64.0;
 
@@ -74,11 +74,9 @@ fn has_many_equals(items: &[Item]) -> bool {
 
 pub(crate) fn method<'a>(merged: &'a Merged, run: &'a Run<'_>) -> Option<Method<'a, Ids>> {
     let share = if merged.is_clustered() { CLUSTERED_SHARE } else { 1.0 };
-    let mut work = FIRST_TURN * run.knobs().quick_work + 1;
-    Some(Method::new(LABEL, Cost::Turn { work, share }, move |proof, allowance| {
-        branch::search(&mut merged.items.clone(), merged.capacity, proof, allowance, run)?;
-        work = work.saturating_mul(GROWTH);
-        Ok(Some(Cost::Turn { work, share }))
+    let pace = Pace { first: FIRST_TURN * run.knobs().quick_work + 1, growth: GROWTH, share };
+    Some(Method::growing(LABEL, pace, move |proof, work| {
+        branch::search(&mut merged.items.clone(), merged.capacity, proof, work, run).map(|()| true)
     }))
 }
 

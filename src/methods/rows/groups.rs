@@ -35,11 +35,8 @@ struct Filling {
 impl Filling {
     fn and(&self, other: &Self) -> Self {
         let totals = [0, 1].map(|at| self.totals[at] + other.totals[at]);
-        Self {
-            totals,
-            value: self.value + other.value,
-            copies: [&self.copies[..], &other.copies].concat(),
-        }
+        let copies = [&self.copies[..], &other.copies].concat();
+        Self { totals, value: self.value + other.value, copies }
     }
 }
 
@@ -65,12 +62,12 @@ fn fillings(
     let mut open = BTreeMap::from([((least, [0; 2]), Filling::default())]);
     for &item in items {
         for copies in bundle_sizes(program.ranges[item].width()) {
-            let below = open
-                .range(..=(limits.most.saturating_sub(copies), [i128::MAX; 2]))
-                .filter(|_| copies <= limits.most);
-            for (count, more) in Vec::from_iter(
-                below.map(|(key, it)| (key.0 + copies, it.and(&single(item, copies)))),
-            ) {
+            let fits = |it: &(&(u64, _), _)| {
+                it.0.0.checked_add(copies).is_some_and(|it| it <= limits.most)
+            };
+            let with_these =
+                |(key, it): (&(u64, _), &Filling)| (key.0 + copies, it.and(&single(item, copies)));
+            for (count, more) in Vec::from_iter(open.iter().take_while(fits).map(with_these)) {
                 let kept = open.entry((count, more.totals)).or_insert_with(|| more.clone());
                 if more.value > kept.value {
                     *kept = more;
@@ -88,20 +85,9 @@ impl<'p> GroupRows<'p> {
     /// # Errors
     /// Why rows cannot take the program, to follow the name of a setting that needs them.
     pub fn new(program: &'p Program, is_open: bool) -> std::result::Result<Self, &'static str> {
-        let (mut rows, mut members) =
-            (program.rows.clone(), vec![Vec::new(); program.groups.len()]);
-        if let [only] = program.groups[..]
-            && only.most > 1
-            && rows.len() < 2
-            && !is_open
-        {
-            let coefficients =
-                (0..program.len()).map(|item| program.group(item).is_some().into()).collect();
-            rows.push(Row {
-                coefficients,
-                least: Some(only.least.into()),
-                most: Some(only.most.into()),
-            });
+        let (mut rows, mut members) = (program.rows.clone(), program.members());
+        if matches!(program.groups[..], [only] if only.most > 1) && rows.len() < 2 && !is_open {
+            rows.push(program.group_as_row(0));
             members.clear();
         }
         if !program.is_linear() || rows.len() > 2 {
@@ -109,28 +95,20 @@ impl<'p> GroupRows<'p> {
         }
         // A lower limit alone is an upper limit on the negated total.
         for row in rows.iter_mut().filter(|row| row.most.is_none()) {
-            *row = Row {
-                least: None,
-                most: row.least.map(|it| -it),
-                ..row.with(row.coefficients.iter().map(|it| -it))
-            };
+            row.coefficients.iter_mut().for_each(|it| *it = -*it);
+            row.most = row.least.take().map(|it| -it);
         }
-        let single = |item: usize, copies: u64| Filling {
-            totals: [0, 1].map(|at| {
-                rows.get(at).map_or(0, |row| row.coefficients[item] * i128::from(copies))
-            }),
-            value: program.objective[item] * i128::from(copies),
-            copies: vec![(item, copies)],
+        let single = |item: usize, copies: u64| {
+            let times = |each: &[i128]| each[item] * i128::from(copies);
+            let totals = [0, 1].map(|at| rows.get(at).map_or(0, |row| times(&row.coefficients)));
+            Filling { totals, value: times(&program.objective), copies: vec![(item, copies)] }
         };
         let (mut steps, mut in_all) = (Vec::new(), 0);
-        for (item, range) in program.ranges.iter().enumerate() {
-            match program.group(item).and_then(|group| members.get_mut(group)) {
-                Some(members) => members.push(item),
-                None => steps.extend(
-                    bundle_sizes(range.width())
-                        .map(|it| vec![Filling::default(), single(item, it)]),
-                ),
-            }
+        for item in
+            (0..program.len()).filter(|&it| members.is_empty() || program.group(it).is_none())
+        {
+            let sizes = bundle_sizes(program.ranges[item].width());
+            steps.extend(sizes.map(|it| vec![Filling::default(), single(item, it)]));
         }
         for (items, &limits) in members.iter().zip(&program.groups) {
             let found = fillings(items, limits, program, &single).filter(|_| in_all <= MOST_IN_ALL);
@@ -147,21 +125,16 @@ impl<'p> GroupRows<'p> {
         mut steps: Vec<Vec<Filling>>,
         is_open: bool,
     ) -> Option<Self> {
-        let least = Vec::from_iter(program.ranges.iter().map(|range| range.least));
-        let (mut totals, mut origin, mut is_possible) = (
-            [0; 2],
-            (0, 1, Program::sum(&program.objective, &least)),
-            steps.iter().all(|it| !it.is_empty()),
-        );
+        let (least, mut totals) = (program.least(), [0; 2]);
+        let mut origin = (0, 1, Program::sum(&program.objective, &least));
+        let mut is_possible = steps.iter().all(|it| !it.is_empty());
         for (at, row) in rows.iter().enumerate() {
             let (mut start, mut reach) = (Program::sum(&row.coefficients, &least), 0);
             for step in &mut steps {
                 let lightest = step.iter().map(|it| it.totals[at]).min().unwrap_or(0);
                 step.iter_mut().for_each(|it| it.totals[at] -= lightest);
-                (start, reach) = (
-                    start + lightest,
-                    reach + step.iter().map(|it| it.totals[at]).max().unwrap_or(0),
-                );
+                start += lightest;
+                reach += step.iter().map(|it| it.totals[at]).max().unwrap_or(0);
             }
             let unit = gcd(steps.iter().flatten().map(|it| it.totals[at])).max(1);
             steps.iter_mut().flatten().for_each(|it| it.totals[at] /= unit);
@@ -169,14 +142,11 @@ impl<'p> GroupRows<'p> {
             let spare = most + (start - row.least.unwrap_or(start)).min(0).div_euclid(unit);
             is_possible &= spare >= 0;
             totals[at] = Some(most.max(0)).filter(|&it| it < MOST_CELLS)?;
-            let filler = |size: u64| Filling {
-                totals: [0, 1].map(|own| i128::from(size) * i128::from(own == at)),
-                ..Filling::default()
-            };
-            steps.extend(
-                bundle_sizes(if is_open { 0 } else { spare.max(0) as u64 })
-                    .map(|it| vec![Filling::default(), filler(it)]),
-            );
+            for size in bundle_sizes(if is_open { 0 } else { spare.max(0) as u64 }) {
+                let mut step = vec![Filling::default(); 2];
+                step[1].totals[at] = size.into();
+                steps.push(step);
+            }
             if at == 0 {
                 (origin.0, origin.1) = (start, unit);
             }
@@ -187,18 +157,13 @@ impl<'p> GroupRows<'p> {
             step.retain(|it| it.totals[0] <= totals[0] && it.totals[1] <= totals[1]);
             let worst = step.iter().map(|it| it.value).min().unwrap_or(0);
             step.iter_mut().for_each(|it| it.value -= worst);
-            (origin.2, base) =
-                (origin.2 + worst, base + step.iter().map(|it| it.value).max().unwrap_or(0));
+            origin.2 += worst;
+            base += step.iter().map(|it| it.value).max().unwrap_or(0);
             is_possible &= !step.is_empty();
-            match fillings.last_mut().filter(|last| last.len() * step.len() <= JOINED) {
-                Some(last) => {
-                    *last = last
-                        .iter()
-                        .flat_map(|one| step.iter().map(|other| one.and(other)))
-                        .collect()
-                }
-                None => fillings.push(step),
+            if let Some(last) = fillings.pop_if(|last| last.len() * step.len() <= JOINED) {
+                step = last.iter().flat_map(|one| step.iter().map(|it| one.and(it))).collect();
             }
+            fillings.push(step);
         }
         fillings.resize(fillings.len().max(2), vec![Filling::default()]);
         // Lines run along the longer total, since the loops over a line are the fast ones.
@@ -209,14 +174,8 @@ impl<'p> GroupRows<'p> {
         };
         let groups = fillings.iter().map(|step| step.iter().map(alternative).collect()).collect();
         let base = u64::try_from(base).ok().filter(|&it| it <= u64::MAX / 3)?;
-        Some(Self {
-            program,
-            fillings,
-            groups,
-            totals: is_possible.then(|| order.map(|at| totals[at] as u64)),
-            base,
-            origin,
-        })
+        let totals = is_possible.then(|| order.map(|at| totals[at] as u64));
+        Some(Self { program, fillings, groups, totals, base, origin })
     }
 
     /// `None` if no selection keeps the limits.
@@ -229,25 +188,18 @@ impl<'p> GroupRows<'p> {
         let Some(frame) = self.frame() else { return Some(0) };
         // Touching a row's memory, and each of its lines, costs about as much as some candidates.
         let lines = (frame.totals[1] + 1).saturating_mul(frame.groups.len() as u64 * 256);
-        let cells = || {
-            groups::effort(&frame)
-                .host_cells
-                .saturating_add(frame.cells().saturating_mul(16))
-                .saturating_add(lines)
-        };
-        run.memory.fits(groups::host_bytes(&frame, Backend::Cpu)).then(|| cells() / CELLS_PER_WORK)
+        let touched = frame.cells().saturating_mul(16).saturating_add(lines);
+        let work = || groups::effort(&frame).host_cells.saturating_add(touched) / CELLS_PER_WORK;
+        run.memory.fits(groups::host_bytes(&frame, Backend::Cpu)).then(work)
     }
 
     /// A best selection's copies, if there is one.
     fn best(&self, run: &Run<'_>, backend: Backend) -> Flow<Option<Vec<u64>>> {
         let Some(frame) = self.frame() else { return Ok(None) };
         Ok(groups::choose(run, &frame, backend)?.map(|chosen| {
-            let mut copies = Vec::from_iter(self.program.ranges.iter().map(|range| range.least));
-            chosen
-                .iter()
-                .zip(&self.fillings)
-                .flat_map(|(&at, step)| &step[at].copies)
-                .for_each(|&(item, more)| copies[item] += more);
+            let mut copies = self.program.least();
+            let added = chosen.iter().zip(&self.fillings).flat_map(|(&at, step)| &step[at].copies);
+            added.for_each(|&(item, more)| copies[item] += more);
             copies
         }))
     }
@@ -266,16 +218,9 @@ impl<'p> GroupRows<'p> {
         best.iter().for_each(|copies| _ = program.offer(copies, proof, &run.watch));
         proof.tighten_all(i128::MIN);
         if options.verify {
-            let other = if options.backend == Backend::Reference {
-                Backend::Cpu
-            } else {
-                Backend::Reference
-            };
             let was_verified = run.is_verified.replace(Some(false));
-            if value(&self.best(run, other)?) != value(&best) {
-                return Err(
-                    Error::CheckFailed("a second method found another optimum".into()).into()
-                );
+            if value(&self.best(run, options.checking_backend())?) != value(&best) {
+                Err(Error::CheckFailed("a second method found another optimum".into()))?;
             }
             run.is_verified.set(was_verified.or(Some(true)));
         }
@@ -284,13 +229,11 @@ impl<'p> GroupRows<'p> {
 
     /// For rows that are open: each total at which the best value rises, and that value.
     pub fn steps(&self, run: &Run<'_>, backend: Backend) -> Flow<Vec<(i128, i128)>> {
-        let steps =
-            self.frame().map_or(Ok(Vec::new()), |frame| groups::steps(run, &frame, backend))?;
-        let (start, unit, value) = self.origin;
-        Ok(steps
-            .into_iter()
-            .map(|it| (start + unit * i128::from(it.0), value + i128::from(it.1)))
-            .collect())
+        let (Some(frame), (start, unit, value)) = (self.frame(), self.origin) else {
+            return Ok(Vec::new());
+        };
+        let restate = |it: (u64, u64)| (start + unit * i128::from(it.0), value + i128::from(it.1));
+        Ok(groups::steps(run, &frame, backend)?.into_iter().map(restate).collect())
     }
 
     /// The rows for a setting that needs them.
@@ -322,21 +265,15 @@ pub(crate) fn method<'a>(
     wanted: usize,
     run: &'a Run<'_>,
 ) -> Option<Method<'a, Pick>> {
-    let (first, mut rows) = (
-        Cost::Turn { work: (1 << 14) + 64 * program.bundle_count(), share: 0.5 },
-        None::<GroupRows<'a>>,
-    );
-    (wanted == 1 && program.rows.len() <= 2 && program.is_linear()).then(|| {
-        Method::new(LABEL, first, move |proof, _| match &rows {
-            Some(rows) => rows.solve(proof, run).map(|()| None),
-            None => {
-                rows = run
-                    .memory
-                    .fits(512 * program.bundle_count())
-                    .then(|| GroupRows::new(program, false).ok())
-                    .flatten();
-                Ok(rows.as_ref().and_then(|rows| rows.work(run)).map(Cost::Finish))
-            }
-        })
-    })
+    let suits = wanted == 1 && program.rows.len() <= 2 && program.is_linear();
+    let first = Cost::Turn { work: (1 << 14) + 64 * program.bundle_count(), share: 0.5 };
+    let mut rows = None::<GroupRows<'a>>;
+    suits.then_some(Method::new(LABEL, first, move |proof, _| {
+        if let Some(rows) = &rows {
+            return rows.solve(proof, run).map(|()| None);
+        } else if run.memory.fits(512 * program.bundle_count()) {
+            rows = GroupRows::new(program, false).ok();
+        }
+        Ok(rows.as_ref().and_then(|rows| rows.work(run)).map(Cost::Finish))
+    }))
 }

@@ -34,12 +34,12 @@ pub(crate) fn unpruned(
     if proof.gap() == 0.0 {
         rows::require_room_to_plan(run, &items)?;
     }
-    // Greedy gives the cell width, and something to return if the rows are stopped.
-    let bound = greedy::solve(&mut items, capacity, proof, run).dantzig_bound();
+    // Greedy gives something to return if the rows are stopped.
+    greedy::solve(&mut items, capacity, proof, run);
     if proof.gap() > 0.0 && proof.is_closed() {
         return Ok(());
     }
-    match rows::root(run, items, capacity, bound).and_then(|it| rows::dense_rows(run, &it, task)) {
+    match rows::root(run, items, capacity).and_then(|it| rows::dense_rows(run, &it, task)) {
         Ok(selected) => {
             (proof.running, proof.method) = (label(task), label(task));
             prove(&selected, proof);

@@ -2,8 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::base::bundle_sizes;
-use crate::base::wide_product;
+use crate::base::{bundle_sizes, wide_product};
 
 /// Equal items, of positive weight and value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -13,6 +13,7 @@ use crate::base::{Flow, Item, Round};
 use crate::methods::{Ids, Method};
 use crate::platform::Watch;
 use crate::problem::Problem;
+use crate::program::Program;
 use crate::proof::Proof;
 use crate::{Result, Status};
 
@@ -66,13 +67,16 @@ pub(super) fn bound(
     let levels = knapsack.kinds.iter().map(|kind| level(kind.weight, unit)).collect();
     let mut levels = Levels { knapsack, unit, levels, work, small, watch, is_final: true };
     let everything = knapsack.everything();
-    let (all_levels, all_weight) = (levels.total(&everything), knapsack.weight(&everything));
+    let (all_levels, all_weight) =
+        (Program::sum(&levels.levels, &everything), knapsack.weight(&everything));
     let shortfall: i128 = levels.remainders().map(|remainder| (-remainder).max(0)).sum();
 
     // Bisect for the top level. The lightest selection of a level is the complement of the heaviest.
     let mut found = Vec::new();
-    let (mut low, mut high) =
-        (levels.total(fitting), all_levels.min((knapsack.capacity + shortfall) / unit));
+    let (mut low, mut high) = (
+        Program::sum(&levels.levels, fitting),
+        all_levels.min((knapsack.capacity + shortfall) / unit),
+    );
     let mut tried = high;
     while low < high {
         let Some((left, most)) = levels.best(all_levels - tried, |kind| kind.weight)? else {
@@ -93,10 +97,6 @@ pub(super) fn bound(
 }
 
 impl Levels<'_> {
-    fn total(&self, counts: &[u64]) -> i128 {
-        self.levels.iter().zip(counts).map(|(level, &count)| level * i128::from(count)).sum()
-    }
-
     /// Each kind's weight minus its nearest multiple of the unit, times its copies.
     fn remainders(&self) -> impl Iterator<Item = i128> {
         let kinds = self.knapsack.kinds.iter().zip(&self.levels);
@@ -107,9 +107,7 @@ impl Levels<'_> {
     /// upper bound, or `None` if the levels pass 64 bits.
     fn best(&mut self, most: i128, worth: fn(&Kind) -> i128) -> Flow<Option<(Vec<u64>, i128)>> {
         let kinds = &self.knapsack.kinds;
-        let total = |each: &[i128], counts: &[u64]| -> i128 {
-            each.iter().zip(counts).map(|(each, &count)| each * i128::from(count)).sum()
-        };
+        let total = Program::sum;
         let (worths, everything) =
             (Vec::from_iter(kinds.iter().map(worth)), self.knapsack.everything());
         // While a unit outweighs all the remainders, weights rank selections by level and then by

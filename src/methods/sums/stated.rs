@@ -37,21 +37,13 @@ impl<'a> Stated<'a> {
             it.1 > Decimal::ZERO && it.2 <= capacity && problem.quantity(it.0) > 0
         });
         let usable = (problem.bundle_count() <= MOST_BUNDLES).then_some(usable)?;
-        let weights = usable.clone().map(|it| it.2).filter(|weight| !weight.is_zero());
-        let weight_place = weights.map(Decimal::last_place).min()?;
-        let whole = |number: Decimal, place| {
-            let units = number.signed_units(place, Round::Down);
-            (number.is_multiple_of_place(place) && units < i128::MAX).then_some(units)
-        };
+        let weight_place = Decimal::finest_place(usable.clone().map(|it| it.2))?;
         let items = usable.map(|(index, value, weight)| {
-            let (value, weight) = (whole(value, place)?, whole(weight, weight_place)?);
+            let (value, weight) = (value.exact_units(place)?, weight.exact_units(weight_place)?);
             Some((index, Kind { weight, value, copies: problem.quantity(index) }))
         });
-        Self::new(
-            items.collect::<Option<_>>()?,
-            capacity.signed_units(weight_place, Round::Down),
-            run,
-        )
+        let capacity = capacity.signed_units(weight_place, Round::Down);
+        Self::new(items.collect::<Option<_>>()?, capacity, run)
     }
 
     /// Merges equal items, and divides out common divisors. Values must be positive, and nothing

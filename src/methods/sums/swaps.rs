@@ -11,7 +11,7 @@ use std::rc::Rc;
 use super::knapsack::{Counts, Knapsack};
 use super::lines::PriceAndBonus;
 use super::shape::{MOST_MET, Shape, Sums};
-use crate::base::{Flow, scatter};
+use crate::base::{Flow, first_where, scatter};
 use crate::methods::Method;
 use crate::platform::Host;
 
@@ -151,11 +151,8 @@ fn first_of_count(
     let stride = successors(Some(items.len() / rare), |stride| Some(stride * 3 / 4))
         .take_while(|&stride| stride > 0)
         .find(|&stride| over(stride, 0) <= 0 && over(stride, last_shift(stride)) >= 0)?;
-    let (mut low, mut high) = (0, last_shift(stride));
-    while low < high {
-        let middle = low.midpoint(high);
-        if over(stride, middle) >= 0 { high = middle } else { low = middle + 1 }
-    }
+    let low =
+        first_where(0, last_shift(stride) as i128, |at| over(stride, at as usize) >= 0) as usize;
     let (few, over) = (ByWeight::from_iter(spread(stride, low)), over(stride, low));
     let others = items.iter().copied().filter(|item| !few.contains(item)).collect();
     Some(if rare == count { (few, others, -over) } else { (others, few, over) })

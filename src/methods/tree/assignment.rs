@@ -4,7 +4,7 @@
 use super::root::Solve;
 use crate::MethodKind;
 use crate::base::Label;
-use crate::methods::Method;
+use crate::methods::{FIRST_TRY, Method};
 use crate::program::{Bins, Pick, Program, Range, Row};
 use crate::proof::Scale;
 use crate::run::Run;
@@ -20,28 +20,23 @@ pub(crate) fn method<'a>(
         && program.is_linear()
         && program.groups.iter().all(|it| it.most == 1)
         && program.ranges.iter().all(|it| it.least == 0);
-    suits.then_some(())?;
-    let mut groups = vec![Vec::new(); program.groups.len()];
-    for item in 0..program.len() {
-        groups[program.group(item)?].push(item);
-    }
+    let are_grouped = || (0..program.len()).all(|item| program.group(item).is_some());
+    let groups = (suits && are_grouped()).then(|| program.members())?;
     let is_shared = |each: &[i128]| {
         groups.iter().all(|items| items.iter().all(|&it| each[it] == each[items[0]]))
     };
     let (shared, bins): (Vec<_>, Vec<_>) =
         program.rows.iter().partition(|row| is_shared(&row.coefficients));
-    let sizes = bins
-        .iter()
-        .map(|row| row.most.filter(|size| row.least.is_none() && (0..1 << 100).contains(size)))
-        .collect::<Option<Vec<_>>>()?;
-    (is_shared(&program.objective) && (2..=usize::from(u16::MAX)).contains(&sizes.len()))
-        .then_some(())?;
+    let size = |row: &&Row| row.most.filter(|it| row.least.is_none() && (0..1 << 100).contains(it));
+    let sizes = bins.iter().map(size).collect::<Option<Vec<_>>>()?;
+    if !is_shared(&program.objective) || !(2..=usize::from(u16::MAX)).contains(&sizes.len()) {
+        return None;
+    }
     // Each group's weight, and its item in each bin.
     let placed = |items: &Vec<usize>| {
         let in_bin = |row: &&Row| {
-            Some(Vec::from_iter(items.iter().filter(|&&it| row.coefficients[it] != 0)))
-                .filter(|it| it.len() == 1)
-                .map(|it| *it[0])
+            let mut own = items.iter().copied().filter(|&it| row.coefficients[it] != 0);
+            own.next().filter(|_| own.next().is_none())
         };
         let in_bins = bins.iter().map(in_bin).collect::<Option<Vec<_>>>()?;
         let weight = bins[0].coefficients[in_bins[0]];
@@ -57,25 +52,22 @@ pub(crate) fn method<'a>(
     };
     let (weights, in_bins): (Vec<_>, Vec<_>) = groups.iter().map(placed).collect::<Option<_>>()?;
     let of_groups = |each: &[i128]| Vec::from_iter(groups.iter().map(|items| each[items[0]]));
-    let total = Row { coefficients: weights.clone(), least: None, most: Some(sizes.iter().sum()) };
+    let total = Row::at_most(weights.clone(), sizes.iter().sum());
+    let rows = shared.iter().map(|row| row.with(of_groups(&row.coefficients).into_iter(), 0));
     let packed = Program {
         objective: of_groups(&program.objective),
-        rows: shared
-            .iter()
-            .map(|row| row.with(of_groups(&row.coefficients).into_iter()))
-            .chain([total])
-            .collect(),
+        rows: rows.chain([total]).collect(),
         ranges: program.groups.iter().map(|it| Range { least: it.least, most: 1 }).collect(),
         bins: Some(Bins { weights, sizes }),
         ..Program::default()
     };
     let label = Label("bins that were written out", MethodKind::BranchAndBound);
-    Some(Method::restarting(label, 8.0, &run.watch, move |proof| {
+    Some(Method::restarting(label, (FIRST_TRY, 8.0), &run.watch, move |proof| {
         let widen = |pick: Pick| {
             let mut copies = vec![0; program.len()];
-            pick.items()
-                .zip(&pick.bins)
-                .for_each(|((group, _), &bin)| copies[in_bins[group][usize::from(bin)]] = 1);
+            for ((group, _), &bin) in pick.items().zip(&pick.bins) {
+                copies[in_bins[group][usize::from(bin)]] = 1;
+            }
             Pick::new(&copies)
         };
         proof.within(Scale::SAME, widen, |part| solve(&packed, part))

@@ -41,13 +41,7 @@ impl Bound {
         ending: SimplexEnd,
     ) -> Option<bool> {
         let weight = if ending == SimplexEnd::Bounded { scales.cost } else { 0.0 };
-        let exact = || {
-            simplex
-                .multipliers
-                .iter()
-                .zip(&scales.rows)
-                .map(|(multiplier, scale)| multiplier * scale)
-        };
+        let exact = || simplex.multipliers.iter().zip(&scales.rows).map(|(it, scale)| it * scale);
         let size = weight + exact().map(f64::abs).sum::<f64>();
         let factor = match ending {
             SimplexEnd::Infeasible => 2f64.powi(MULTIPLIER_BITS - 1) / size,
@@ -63,11 +57,8 @@ impl Bound {
         }
         self.multipliers.clear();
         self.multipliers.extend(exact().map(|multiplier| (multiplier * factor) as i64));
-        self.add_up(
-            relaxation,
-            &simplex.keys,
-            if ending == SimplexEnd::Bounded { 1 << self.places } else { 0 },
-        );
+        let weight = if ending == SimplexEnd::Bounded { 1 << self.places } else { 0 };
+        self.add_up(relaxation, &simplex.keys, weight);
         match ending {
             SimplexEnd::Bounded => Some(true),
             SimplexEnd::Infeasible => (self.total < 0).then_some(false),
@@ -97,11 +88,7 @@ impl Bound {
         self.total = total;
     }
 
-    /// No selection is worth more than this, in the program's units.
-    pub fn value(&self, scales: &Scales) -> i128 {
-        self.value_after(scales, 0)
-    }
-
+    /// No selection that loses `loss` is worth more than this, in the program's units.
     pub fn value_after(&self, scales: &Scales, loss: i128) -> i128 {
         scales.objective.undo((self.total - loss) >> self.places)
     }
@@ -151,13 +138,8 @@ impl Bound {
             }
             for at in members.filter(|&at| at != key && relaxation.is_free(at)) {
                 let is_at_most = self.reduced[at] > 0;
-                visit(
-                    at,
-                    Preference {
-                        is_at_most,
-                        loss: self.reduced[at].abs() + extra[usize::from(is_at_most)],
-                    },
-                );
+                let loss = self.reduced[at].abs() + extra[usize::from(is_at_most)];
+                visit(at, Preference { is_at_most, loss });
             }
         }
     }

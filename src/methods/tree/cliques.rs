@@ -8,21 +8,21 @@
 use super::scaling::Scaling;
 use crate::MethodKind;
 use crate::base::{Flow, Label};
-use crate::methods::{Cost, Method};
+use crate::methods::{Method, Pace};
 use crate::platform::Watch;
-use crate::program::{Pick, Program};
+use crate::program::{Pick, Program, Row};
 use crate::proof::Proof;
 use crate::run::Run;
 
 /// The prices that a node may use: 0, parts of the least density, and densities of the items.
 const PARTS: usize = 8;
 const DENSITIES: usize = 24;
+/// Where it suits, this search is by far the likeliest to finish, so it gets most of the work.
+const PACE: Pace = Pace { first: 1 << 16, growth: 1.5, share: 16.0 };
 
 /// Whether a typical item excludes so many others that a linear relaxation says little.
 pub(crate) fn suits(program: &Program) -> bool {
-    let is_limit = |row: &crate::program::Row| {
-        row.least.is_none() && row.coefficients.iter().all(|&it| it >= 0)
-    };
+    let is_limit = |row: &Row| row.least.is_none() && row.coefficients.iter().all(|&it| it >= 0);
     (2 * program.len()..).contains(&program.links.len())
         && program.len() <= 1024
         && !program.has_placements()
@@ -45,12 +45,10 @@ fn in_words<'a, const WORDS: usize>(
     program: &'a Program,
     watch: &'a Watch<'_>,
 ) -> Method<'a, Pick> {
-    let (mut search, mut work) = (CliqueSearch::<WORDS>::new(program), 1 << 16);
+    let mut search = CliqueSearch::<WORDS>::new(program);
     let label = Label("branch and bound with a clique cover", MethodKind::BranchAndBound);
-    Method::new(label, Cost::Turn { work, share: 16.0 }, move |proof, allowance| {
-        search.run(proof, watch, watch.work().saturating_add(allowance))?;
-        work += work / 2;
-        Ok(Some(Cost::Turn { work, share: 16.0 }))
+    Method::growing(label, PACE, move |proof, allowance| {
+        search.run(proof, watch, watch.work().saturating_add(allowance)).map(|()| true)
     })
 }
 
@@ -82,10 +80,8 @@ impl<const WORDS: usize> Bits<WORDS> {
     }
 
     fn first(&self) -> Option<usize> {
-        self.0
-            .iter()
-            .position(|&word| word != 0)
-            .map(|at| 64 * at + self.0[at].trailing_zeros() as usize)
+        let at = self.0.iter().position(|&word| word != 0)?;
+        Some(64 * at + self.0[at].trailing_zeros() as usize)
     }
 
     fn last(&self) -> Option<usize> {
@@ -100,8 +96,6 @@ struct CliqueNode<const WORDS: usize> {
     value: i128,
     room: i128,
     candidates: Bits<WORDS>,
-    /// Whatever reaches the target from here takes one of these.
-    branches: Bits<WORDS>,
     price: usize,
     /// Whether the price 0 gave fewer branches, as it does once conflicts bind more than the limit.
     is_unpriced: bool,
@@ -121,7 +115,8 @@ struct CliqueSearch<'a, const WORDS: usize> {
     /// Values round up and weights down, which keeps every bound true.
     scalings: [Scaling; 2],
     levels: Vec<PriceLevel<WORDS>>,
-    stack: Vec<CliqueNode<WORDS>>,
+    /// Each node, and its branches: whatever reaches the target from there takes one of those items.
+    stack: Vec<(CliqueNode<WORDS>, Bits<WORDS>)>,
     uncovered: Vec<i64>,
     clique: Vec<usize>,
     steps: u64,
@@ -130,13 +125,11 @@ struct CliqueSearch<'a, const WORDS: usize> {
 impl<'a, const WORDS: usize> CliqueSearch<'a, WORDS> {
     fn new(program: &'a Program) -> Self {
         let weight = |item: usize| program.rows.first().map_or(0, |row| row.coefficients[item]);
-        let least = Vec::from_iter(program.ranges.iter().map(|range| range.least));
+        let least = program.least();
         let (in_groups, value) =
             (program.in_groups(&least), Program::sum(&program.objective, &least));
-        let room = program
-            .rows
-            .first()
-            .map_or(0, |row| row.most.unwrap_or(0) - Program::sum(&row.coefficients, &least));
+        let room = |row: &Row| row.most.unwrap_or(0) - Program::sum(&row.coefficients, &least);
+        let room = program.rows.first().map_or(0, room);
         let is_free = |&item: &usize| {
             program.ranges[item].width() > 0
                 && program.group(item).is_none_or(|it| in_groups[it] == 0)
@@ -158,40 +151,26 @@ impl<'a, const WORDS: usize> CliqueSearch<'a, WORDS> {
         items.iter().enumerate().for_each(|(at, &item)| place[item] = at);
 
         let all = 0..items.len();
-        let in_group = |at: usize| program.group(items[at]).map(|_| program.group_of[items[at]]);
+        let group = |at: usize| program.group(items[at]);
         let mates =
-            |at: usize| {
-                Bits::of(all.clone().filter(|&it| {
-                    it != at && in_group(at).is_some() && in_group(it) == in_group(at)
-                }))
-            };
+            |at: usize| Bits::of(all.clone().filter(|&it| it != at && group(it) == group(at)));
+        let mates = |at: usize| if group(at).is_some() { mates(at) } else { Bits([0; WORDS]) };
         let mut excluded = Vec::from_iter(all.clone().map(mates));
-        for [a, b] in program
-            .links
-            .iter()
-            .map(|link| link.map(|it| place[it.item()]))
-            .filter(|it| !it.contains(&usize::MAX))
-        {
+        let links = program.links.iter().map(|link| link.map(|it| place[it.item()]));
+        for [a, b] in links.filter(|it| !it.contains(&usize::MAX)) {
             excluded[a].0[b / 64] |= 1 << (b % 64);
             excluded[b].0[a / 64] |= 1 << (a % 64);
         }
         let weights = Vec::from_iter(items.iter().map(|&item| weight(item)));
-        let mut lighter = Vec::from_iter(
-            weights
-                .iter()
-                .map(|&most| (most, Bits::of(all.clone().filter(|&at| weights[at] < most)))),
-        );
+        let lighter_than =
+            |&most: &i128| (most, Bits::of(all.clone().filter(|&at| weights[at] < most)));
+        let mut lighter = Vec::from_iter(weights.iter().map(lighter_than));
         lighter.sort_by_key(|it| it.0);
-        let densities = Vec::from_iter(
-            items.iter().map(|&it| density(it).min(4e9)).filter(|&it| it > 0.0 && room > 0),
-        );
-        let parts =
-            (0..PARTS).map(|part| densities.first().unwrap_or(&0.0) * part as f64 / PARTS as f64);
-        let mut prices = Vec::from_iter(
-            parts
-                .chain(densities.iter().copied().step_by(densities.len() / DENSITIES + 1))
-                .map(|it| it as i64),
-        );
+        let densities = items.iter().map(|&it| density(it).min(4e9));
+        let densities = Vec::from_iter(densities.filter(|&it| it > 0.0 && room > 0));
+        let part = |part| densities.first().unwrap_or(&0.0) * part as f64 / PARTS as f64;
+        let sampled = densities.iter().copied().step_by(densities.len() / DENSITIES + 1);
+        let mut prices = Vec::from_iter((0..PARTS).map(part).chain(sampled).map(|it| it as i64));
         prices.dedup();
         let level = |price: i64| {
             let profits =
@@ -199,17 +178,9 @@ impl<'a, const WORDS: usize> CliqueSearch<'a, WORDS> {
             PriceLevel(price, profits.clone(), Bits::of(all.clone().filter(|&at| profits[at] > 0)))
         };
         let levels = Vec::from_iter(prices.into_iter().map(level));
-        let (candidates, uncovered) =
-            (Bits::of(all.filter(|&at| weights[at] <= room)), vec![0; items.len()]);
-        let stack = vec![CliqueNode {
-            item: 0,
-            value,
-            room,
-            candidates,
-            branches: candidates,
-            price: 0,
-            is_unpriced: false,
-        }];
+        let candidates = Bits::of(all.filter(|&at| weights[at] <= room));
+        let root = CliqueNode { item: 0, value, room, candidates, price: 0, is_unpriced: false };
+        let (stack, uncovered) = (vec![(root, candidates)], vec![0; items.len()]);
         let mut search = Self {
             program,
             items,
@@ -229,7 +200,7 @@ impl<'a, const WORDS: usize> CliqueSearch<'a, WORDS> {
             search.levels[*price].0 * search.scalings[1].down(room) as i64
                 - search.cover(candidates, *price, i64::MAX).1
         };
-        search.stack[0].price = prices.min_by_key(bound).unwrap_or(0);
+        search.stack[0].0.price = prices.min_by_key(bound).unwrap_or(0);
         search
     }
 
@@ -277,61 +248,48 @@ impl<'a, const WORDS: usize> CliqueSearch<'a, WORDS> {
                     break;
                 }
             }
-            let Some(parent) = self.stack.last_mut() else {
+            let Some((parent, branches)) = self.stack.last_mut() else {
                 proof.exhaust();
                 break;
             };
-            let Some(at) = parent.branches.last() else {
+            let Some(at) = branches.last() else {
                 self.stack.pop();
                 continue;
             };
-            parent.branches.remove(at);
+            branches.remove(at);
             parent.candidates.remove(at);
-            let (item, room) = (self.items[at], parent.room - self.weights[at]);
-            let CliqueNode { price, is_unpriced, .. } = *parent;
-            let (mut candidates, value) = (
-                parent.candidates.and_not(&self.excluded[at]),
-                parent.value + self.program.objective[item],
-            );
-            if let Some((_, lighter)) =
-                self.lighter.get(self.lighter.partition_point(|it| it.0 <= room))
-            {
-                candidates = candidates.and(lighter);
-            }
-            let mut node = CliqueNode {
-                item,
-                value,
-                room,
-                candidates,
-                branches: candidates,
-                price,
-                is_unpriced,
-            };
-            if value >= proof.target() {
-                let mut copies =
-                    Vec::from_iter(self.program.ranges.iter().map(|range| range.least));
-                self.stack[1..].iter().chain([&node]).for_each(|it| copies[it.item] = 1);
+            let mut node = CliqueNode { item: self.items[at], ..*parent };
+            node.room -= self.weights[at];
+            node.value += self.program.objective[node.item];
+            node.candidates = node.candidates.and_not(&self.excluded[at]);
+            let too_heavy = self.lighter.partition_point(|it| it.0 <= node.room);
+            self.lighter.get(too_heavy).inspect(|it| node.candidates = node.candidates.and(&it.1));
+            if node.value >= proof.target() {
+                let mut copies = self.program.least();
+                self.stack[1..].iter().for_each(|it| copies[it.0.item] = 1);
+                copies[node.item] = 1;
                 self.program.offer(&copies, proof, watch);
             }
+            let CliqueNode { price, is_unpriced, .. } = node;
             let [same, other] = if is_unpriced { [0, price] } else { [price, 0] };
-            node.branches = self.branches(&node, same, proof.target());
-            if price > 0 && node.branches.len() > 1 {
+            let mut fewest = self.branches(&node, same, proof.target());
+            if price > 0 && fewest.len() > 1 {
                 let branches = self.branches(&node, other, proof.target());
-                if branches.len() < node.branches.len() {
-                    (node.branches, node.is_unpriced) = (branches, !is_unpriced);
+                if branches.len() < fewest.len() {
+                    (fewest, node.is_unpriced) = (branches, !is_unpriced);
                 }
             }
             // The best price drifts as items are taken, so a node with several branches tries its neighbours.
             for near in [price + 1, price.wrapping_sub(1)] {
-                if near < self.levels.len() && node.branches.len() > 1 && node.price == price {
+                if near < self.levels.len() && fewest.len() > 1 && node.price == price {
                     let branches = self.branches(&node, near, proof.target());
-                    if branches.len() < node.branches.len() {
-                        (node.branches, node.price, node.is_unpriced) = (branches, near, false);
+                    if branches.len() < fewest.len() {
+                        (fewest, node.price, node.is_unpriced) = (branches, near, false);
                     }
                 }
             }
             self.steps += 8;
-            self.stack.push(node);
+            self.stack.push((node, fewest));
         }
         Ok(())
     }

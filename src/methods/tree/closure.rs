@@ -5,14 +5,14 @@
 //! then Lagrangian multipliers of the links. With those taken into the objective, an ordinary relaxation
 //! gives exact reduced costs, which fix all but a few items for any target near its bound.
 
+use super::bound::Preference;
 use super::cuts::MOST_LINK_ROWS;
 use super::flow::Network;
-use super::relaxation::NO_ITEM;
 use super::root::{Root, Solve};
 use crate::MethodKind;
 use crate::base::{Flow, Label};
 use crate::methods::{Cost, Method};
-use crate::program::{Implications, Link, Literal, Pick, Program, Range};
+use crate::program::{Implications, Link, Literal, Pick, Program, Range, Row};
 use crate::proof::{Proof, Scale};
 use crate::run::Run;
 
@@ -29,11 +29,8 @@ pub(crate) fn method<'a>(
     solve: Solve<'a>,
     run: &'a Run<'_>,
 ) -> Option<Method<'a, Pick>> {
-    let is_binary = |link: &&Link| {
-        link.iter()
-            .all(|it| program.ranges[it.item()].width() == 1 && program.ranges[it.item()].most == 1)
-    };
-    let links = Vec::from_iter(program.links.iter().filter(is_binary).copied());
+    let is_binary = |it: &Literal| program.ranges[it.item()] == Range { least: 0, most: 1 };
+    let links = Vec::from_iter(program.links.iter().copied().filter(|it| it.iter().all(is_binary)));
     let (least, most) = Program::span(&program.objective, &program.ranges);
     // Among dense links the relaxation is too weak to fix anything.
     let is_sparse = (MOST_LINK_ROWS..4 * program.len()).contains(&links.len());
@@ -84,26 +81,13 @@ impl<'a> PricedLinks<'a> {
             }
         }
         let priced = Program { objective, links: Vec::new(), ..program.clone() };
-        let Some(Root { relaxation, simplex, scales, bound: Some(bound), .. }) =
-            Root::new(&priced, &run.watch)?
-        else {
-            return Ok(None);
-        };
-        let (top, mut reduced_costs) = (bound.value(&scales), Vec::new());
-        bound.visit_losses(&relaxation, &simplex.keys, |at, preference| {
-            let item = relaxation.origin[at] as usize;
-            if relaxation.origin[at] != NO_ITEM && program.ranges[item].most == 1 {
-                let literal = if preference.is_at_most {
-                    Literal::taken(item)
-                } else {
-                    !Literal::taken(item)
-                };
-                reduced_costs.push((
-                    top - bound.value_after(&scales, preference.loss).max(-Program::MOST_TOTAL),
-                    literal,
-                ));
-            }
-        });
+        let Some(root) = Root::new(&priced, &run.watch)? else { return Ok(None) };
+        let Some(top) = root.value_after(0) else { return Ok(None) };
+        let mut reduced_costs = Vec::new();
+        for (_, item, Preference { is_at_most, loss }) in root.preferences() {
+            let rest = root.value_after(loss).filter(|_| program.ranges[item].most == 1);
+            reduced_costs.extend(rest.map(|rest| (top - rest, Literal::new(item, is_at_most))));
+        }
         reduced_costs.sort_unstable();
         let reverses =
             multipliers.into_iter().zip(links).map(|(it, &[from, to])| (it, [to, from])).collect();
@@ -147,9 +131,8 @@ impl<'a> PricedLinks<'a> {
         let mut part = proof.part(Scale::shifted(offset)).keeping(proof.wanted());
         solve(&core, &mut part)?;
         for (_, pick) in part.selections() {
-            free.iter()
-                .zip(pick.copies(free.len()))
-                .for_each(|(&item, count)| copies[item] = count);
+            let counts = pick.copies(free.len());
+            free.iter().zip(counts).for_each(|(&item, count)| copies[item] = count);
             self.program.offer(&copies, proof, &run.watch);
         }
         proof.tighten((part.bound() + offset).max(level - 1));
@@ -162,74 +145,55 @@ fn multipliers(program: &Program, links: &[Link], run: &Run<'_>) -> Flow<Vec<i12
     // Each literal is a node with half of its item's profit, so a closure may take half of an item.
     let arcs = links.iter().flat_map(|&[from, to]| [[from.0, to.0], [(!to).0, (!from).0]]);
     let mut network = Network::new(2 * program.len(), arcs);
-    let twice = |limit: Option<i128>| limit.map(|it| 2 * it);
-    let mut master =
-        Program { groups: vec![Range::only(1)], rows: program.rows.clone(), ..Program::default() };
-    for row in &mut master.rows {
-        (row.least, row.most) = (twice(row.least), twice(row.most));
-        row.coefficients = vec![
-            0.max(row.least.unwrap_or(0))
-                .min(row.most.unwrap_or(i128::MAX))
-                .max(row.least.unwrap_or(i128::MIN)),
-        ];
-    }
     // The first column keeps every row, at a cost that any true one beats.
+    let doubled = |row: &Row| {
+        let [least, most] = [row.least, row.most].map(|limit| Some(2 * limit?));
+        let kept = most.unwrap_or(0).min(0).max(least.unwrap_or(i128::MIN));
+        Row { coefficients: vec![kept], least, most }
+    };
     let (least, most) = Program::span(&program.objective, &program.ranges);
-    (master.objective, master.ranges, master.group_of) =
-        (vec![2 * least - 16 * (most - least)], vec![Range { least: 0, most: 1 }], vec![0]);
+    let mut master = Program {
+        objective: vec![2 * least - 16 * (most - least)],
+        rows: program.rows.iter().map(doubled).collect(),
+        groups: vec![Range::only(1)],
+        ..Program::default()
+    };
     let (mut prices, mut best) = (vec![0.0; program.rows.len()], (f64::INFINITY, Vec::new()));
     for _ in 0..=CLOSURES_PER_ROW * program.rows.len() {
-        let cost = |item: usize| {
-            program
-                .rows
-                .iter()
-                .zip(&prices)
-                .map(|(row, price)| row.coefficients[item] as f64 * price)
-                .sum::<f64>()
-        };
-        let profits = Vec::from_iter(
-            (0..program.len()).map(|item| program.objective[item] as f64 - cost(item)),
-        );
-        run.watch.add_states(
-            network.close(profits.iter().flat_map(|it| [it / 2.0, -it / 2.0]).collect()),
-        )?;
+        let priced = || program.rows.iter().zip(&prices);
+        let mut profits = Vec::from_iter(program.objective.iter().map(|&it| it as f64));
+        for (item, profit) in profits.iter_mut().enumerate() {
+            *profit -=
+                priced().map(|(row, price)| row.coefficients[item] as f64 * price).sum::<f64>();
+        }
+        let work = network.close(profits.iter().flat_map(|it| [it / 2.0, -it / 2.0]).collect());
+        run.watch.add_states(work)?;
         let halves = Vec::from_iter(program.ranges.iter().enumerate().map(|(item, range)| {
             let taken =
                 u64::from(network.holds(2 * item)) + u64::from(!network.holds(2 * item + 1));
             2 * range.least + taken * range.width()
         }));
-        let limits = program.rows.iter().zip(&prices).map(|(row, &price)| {
-            price * (if price > 0.0 { row.most } else { row.least }).unwrap_or(0) as f64
-        });
-        let bound = limits.sum::<f64>()
-            + profits
-                .iter()
-                .zip(&halves)
-                .map(|(profit, &it)| profit * it as f64 / 2.0)
-                .sum::<f64>();
+        let limit = |row: &Row, price: f64| if price > 0.0 { row.most } else { row.least };
+        let limits = priced().map(|(row, &price)| price * limit(row, price).unwrap_or(0) as f64);
+        let gains = profits.iter().zip(&halves).map(|(profit, &it)| profit * it as f64 / 2.0);
+        let bound = limits.sum::<f64>() + gains.sum::<f64>();
         if bound < best.0 {
             best = (bound, network.flows.clone());
         }
         master.objective.push(Program::sum(&program.objective, &halves));
-        master
-            .rows
-            .iter_mut()
-            .zip(&program.rows)
-            .for_each(|(own, row)| own.coefficients.push(Program::sum(&row.coefficients, &halves)));
-        master.ranges.push(Range { least: 0, most: 1 });
-        master.group_of.push(0);
+        for (own, row) in master.rows.iter_mut().zip(&program.rows) {
+            own.coefficients.push(Program::sum(&row.coefficients, &halves));
+        }
+        master.ranges.resize(master.objective.len(), Range { least: 0, most: 1 });
+        master.group_of.resize(master.objective.len(), 0);
         let Some(root) = Root::new(&master, &run.watch)? else { break };
-        let reached =
-            root.bound.as_ref().map_or(f64::INFINITY, |it| it.value(&root.scales) as f64 / 2.0);
+        let reached = root.value_after(0).map_or(f64::INFINITY, |it| it as f64 / 2.0);
         if best.0 - reached <= 0.5 + CLOSE_ENOUGH * reached.abs() {
             break;
         }
         prices = root.prices();
     }
     let most = ((most - least) * FINE) as f64;
-    Ok(best
-        .1
-        .chunks(2)
-        .map(|it| ((it[0] + it[1]) * FINE as f64).clamp(0.0, most) as i128)
-        .collect())
+    let multiplier = |flows: &[f64]| ((flows[0] + flows[1]) * FINE as f64).clamp(0.0, most) as i128;
+    Ok(best.1.chunks(2).map(multiplier).collect())
 }

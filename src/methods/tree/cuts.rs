@@ -35,7 +35,7 @@ pub(crate) fn with_link_rows(program: &Program, watch: &Watch<'_>) -> Flow<Progr
             waiting.retain(|&[from, to]| {
                 to.is_taken() || !(clique.contains(&from) && clique.contains(&!to))
             });
-            let mut row = Row { coefficients: vec![0; program.len()], least: None, most: Some(1) };
+            let mut row = Row::at_most(vec![0; program.len()], 1);
             clique.iter().for_each(|it| row.coefficients[it.item()] = 1);
             rows.push(if clique.is_empty() { link_row(link, &program.ranges) } else { row });
         }
@@ -62,12 +62,9 @@ fn clique(
     others.sort_by(|a, b| taken[b.item()].total_cmp(&taken[a.item()]));
     let mut clique = vec![from, !to];
     for other in others {
-        if clique
-            .iter()
-            .all(|&it| it != other && implications.of(it).binary_search(&!other).is_ok())
-        {
-            clique.push(other);
-        }
+        let excludes =
+            |&it: &Literal| it != other && implications.of(it).binary_search(&!other).is_ok();
+        clique.extend(clique.iter().all(excludes).then_some(other));
     }
     clique
 }

@@ -65,11 +65,8 @@ fn group_price(items: &[usize], profits: &[i128], ranges: &[Range], limits: Rang
             return 0;
         }
         copies += u128::from(ranges[item].width());
-        if if profits[item] > 0 {
-            copies > limits.most.into()
-        } else {
-            copies >= limits.least.into()
-        } {
+        let is_gain = profits[item] > 0;
+        if (is_gain && copies > limits.most.into()) || (!is_gain && copies >= limits.least.into()) {
             return profits[item];
         }
     }
@@ -80,18 +77,10 @@ impl Decomposition {
     /// `None` if the numbers are too long.
     pub fn new(program: &Program, root: &Root<'_>) -> Option<Self> {
         let (ranges, prices) = (&program.ranges, root.prices());
-        let size = |each: &[i128]| {
-            each.iter()
-                .zip(ranges)
-                .map(|it| it.0.abs() as f64 * it.1.most.max(1) as f64)
-                .sum::<f64>()
-        };
+        let size = |each: &[i128]| program.magnitude(each);
         let copies = size(&vec![1; program.len()]);
-        let priced = program
-            .rows
-            .iter()
-            .zip(&prices)
-            .map(|(row, price)| size(&row.coefficients) * price.abs());
+        let priced =
+            program.rows.iter().zip(&prices).map(|it| size(&it.0.coefficients) * it.1.abs());
         // A group's price is one item's profit, and is paid on all the group's copies.
         let most = (size(&program.objective) + priced.sum::<f64>() + 1.0) * (copies + 1.0);
         let places = u32::try_from((118.0 - most.log2()) as i32).ok()?.min(60);
@@ -104,45 +93,23 @@ impl Decomposition {
             let least = row.least.unwrap_or(span.0).clamp(span.0, span.1 + 1);
             let most = row.most.unwrap_or(span.1).clamp(span.0 - 1, span.1);
             bound += price * if price > 0 { most } else { least };
-            profits
-                .iter_mut()
-                .zip(&row.coefficients)
-                .for_each(|(profit, each)| *profit -= price * each);
+            profits.iter_mut().zip(&row.coefficients).for_each(|it| *it.0 -= price * it.1);
             let coefficients = row.coefficients.iter().map(|&it| it as i64).collect();
-            rows.push(PricedRow {
-                coefficients,
-                least: least as i64,
-                most: most as i64,
-                price: real(price),
-            });
+            let (least, most) = (least as i64, most as i64);
+            rows.push(PricedRow { coefficients, least, most, price: real(price) });
             Some(())
         };
         for (row, price) in program.rows.iter().zip(prices) {
             add_row(row, (price * 2f64.powi(places as i32)) as i128, &mut profits)?;
         }
-        let (mut sets, mut groups) = (Vec::new(), vec![Vec::new(); program.groups.len()]);
         let alone = |item: usize| (vec![item], ranges[item], 0);
-        for item in 0..program.len() {
-            match program.group(item) {
-                Some(group) => groups[group].push(item),
-                None => sets.push(alone(item)),
-            }
-        }
-        let mut rest = 0;
-        for (items, &limits) in groups.into_iter().zip(&program.groups) {
+        let ungrouped = (0..program.len()).filter(|&item| program.group(item).is_none());
+        let (mut sets, mut rest) = (Vec::from_iter(ungrouped.map(alone)), 0);
+        for (group, items) in program.members().into_iter().enumerate() {
+            let limits = program.groups[group];
             let price = group_price(&items, &profits, ranges, limits);
             if limits.most > 1 && program.groups.len() <= MOST_GROUP_ROWS {
-                let mut coefficients = vec![0; program.len()];
-                items.iter().for_each(|&item| coefficients[item] = 1);
-                add_row(
-                    &Row {
-                        coefficients,
-                        least: Some(limits.least.into()),
-                        most: Some(limits.most.into()),
-                    },
-                    price,
-                    &mut profits,
-                )?;
+                add_row(&program.group_as_row(group), price, &mut profits)?;
                 sets.extend(items.into_iter().map(alone));
             } else {
                 items.iter().for_each(|&item| profits[item] -= price);
@@ -150,22 +117,14 @@ impl Decomposition {
                 sets.push((items, limits, price));
             }
         }
-        let best = Vec::from_iter(
-            profits
-                .iter()
-                .zip(ranges)
-                .map(|(&profit, it)| if profit > 0 { it.most } else { it.least }),
-        );
+        let better_end =
+            |(&profit, it): (&i128, &Range)| if profit > 0 { it.most } else { it.least };
+        let best = Vec::from_iter(profits.iter().zip(ranges).map(better_end));
         let part = |(items, limits, price): (Vec<usize>, Range, i128)| {
             let member = |&item: &usize| {
+                let (cost, steps) = (real(profits[item].abs()), ranges[item].width());
                 let direction = if profits[item] > 0 { -1 } else { 1 };
-                Member {
-                    item,
-                    cost: real(profits[item].abs()),
-                    direction,
-                    steps: ranges[item].width(),
-                    reach: [0; 2],
-                }
+                Member { item, cost, direction, steps, reach: [0; 2] }
             };
             let mut members = Vec::from_iter(items.iter().map(member).filter(|it| it.steps > 0));
             members.sort_by(|a, b| a.cost.total_cmp(&b.cost));
@@ -174,21 +133,12 @@ impl Decomposition {
                 reach[usize::from(member.direction < 0)] += i128::from(member.steps);
                 member.reach = reach;
             }
-            Part {
-                members,
-                copies: items.iter().map(|&it| i128::from(best[it])).sum(),
-                limits,
-                price: real(price),
-            }
+            let copies = items.iter().map(|&it| i128::from(best[it])).sum();
+            Part { members, copies, limits, price: real(price) }
         };
         let parts = sets.into_iter().map(part).collect();
-        Some(Self {
-            bound: bound + rest + Program::sum(&profits, &best),
-            places,
-            rows,
-            parts,
-            best,
-        })
+        let bound = bound + rest + Program::sum(&profits, &best);
+        Some(Self { bound, places, rows, parts, best })
     }
 
     pub fn bound(&self) -> i128 {
@@ -246,13 +196,9 @@ impl Part {
             {
                 let Some(fewer) = left.checked_sub(1) else { return };
                 *left = fewer;
-                changes.push((member.item, steps * member.direction));
-                let next = (
-                    at + 1,
-                    cost + steps as f64 * member.cost,
-                    copies + i128::from(steps * member.direction),
-                );
-                self.extend(next, gap, changes, left, visit);
+                let (change, cost) = (steps * member.direction, cost + steps as f64 * member.cost);
+                changes.push((member.item, change));
+                self.extend((at + 1, cost, copies + i128::from(change)), gap, changes, left, visit);
                 changes.pop();
             }
         }

@@ -1,18 +1,20 @@
 //! A first selection for any program: the fewest copies that the rules allow, filled up greedily.
 
-use crate::platform::Watch;
+use crate::base::Flow;
+use crate::methods::greedy;
 use crate::program::{Implications, Literal, Pick, Program};
 use crate::proof::Proof;
+use crate::run::Run;
 
 /// Takes items by their value for what they use of all the upper limits, each with all that it needs.
-pub(super) fn offer(
+pub(crate) fn first_selection(
     program: &Program,
-    implications: &Implications,
     proof: &mut Proof<'_, Pick>,
-    watch: &Watch<'_>,
-) {
-    let mut ranges = program.ranges.clone();
-    let least = Vec::from_iter(ranges.iter().map(|range| range.least));
+    run: &Run<'_>,
+) -> Flow<()> {
+    proof.running = greedy::LABEL;
+    let implications = Implications::new(&program.links, program.len());
+    let (mut ranges, least, watch) = (program.ranges.clone(), program.least(), &run.watch);
     program.offer(&least, proof, watch);
     let limited =
         Vec::from_iter(program.rows.iter().filter_map(|row| Some((&row.coefficients, row.most?))));
@@ -23,9 +25,8 @@ pub(super) fn offer(
             limited.iter().map(|(row, most)| row[item].max(0) as f64 / (most.abs() + 1) as f64);
         program.objective[item] as f64 / (shares.sum::<f64>() + 1e-12)
     };
-    let mut order = Vec::from_iter(
-        (0..program.len()).filter(|&it| program.objective[it] > 0).map(|it| (merit(it), it)),
-    );
+    let gaining = (0..program.len()).filter(|&item| program.objective[item] > 0);
+    let mut order = Vec::from_iter(gaining.map(|item| (merit(item), item)));
     order.sort_by(|a, b| b.0.total_cmp(&a.0));
     let (mut in_groups, mut undo, mut steps) = (program.in_groups(&least), Vec::new(), Vec::new());
     for (step, (_, item)) in order.into_iter().enumerate() {
@@ -60,16 +61,12 @@ pub(super) fn offer(
     let (mut copies, mut dropped) = (Vec::from_iter(ranges.iter().map(|range| range.least)), 1);
     loop {
         watch.allowing(1 << 14, || program.offer(&copies, proof, watch));
-        if steps.is_empty()
-            || !program.has_placements()
-            || proof.improvement() > Program::sum(&program.objective, &copies)
-        {
-            return;
+        let is_held = proof.improvement() > Program::sum(&program.objective, &copies);
+        if is_held || steps.is_empty() || !program.has_placements() {
+            return proof.check();
         }
-        steps
-            .drain(steps.len().saturating_sub(dropped)..)
-            .flatten()
-            .for_each(|item| copies[item] = 0);
+        let last = steps.drain(steps.len().saturating_sub(dropped)..);
+        last.flatten().for_each(|item| copies[item] = 0);
         dropped *= 2;
     }
 }

@@ -33,11 +33,8 @@ pub(super) fn run_together(
     let results = host.workers.map(trees, |tree| {
         let (mut own, watch) = (claims(), host.watch.apart(before));
         let outcome = tree.run(&mut own, &watch, work);
-        (
-            Vec::from_iter(own.selections().map(|it| (it.0, it.1.clone()))),
-            watch.work() - before,
-            outcome,
-        )
+        let selections = Vec::from_iter(own.selections().map(|it| (it.0, it.1.clone())));
+        (selections, watch.work() - before, outcome)
     });
     let mut outcome = Ok(());
     for (selections, work, own) in results {
@@ -58,12 +55,8 @@ pub(super) struct Forest<'a> {
 
 impl<'a> Forest<'a> {
     pub fn new(tree: Tree<'a>, program: &Program) -> Self {
-        Self {
-            floor: tree.floor,
-            undecided: tree.undecided,
-            trees: vec![tree],
-            tree_bytes: 4 * Relaxation::bytes(program),
-        }
+        let (floor, undecided) = (tree.floor, tree.undecided);
+        Self { floor, undecided, trees: vec![tree], tree_bytes: 4 * Relaxation::bytes(program) }
     }
 
     /// Once the search is done, no selection that it has not offered is worth more than this.
@@ -84,14 +77,9 @@ impl<'a> Forest<'a> {
         // Two threads share an odd number of trees badly.
         let wanted = wanted & !1;
         while (self.trees.len() as u64) < wanted && host.memory.fits(8 * self.tree_bytes) {
-            let donor = self
-                .trees
-                .iter_mut()
-                .filter(|it| it.waiting_depth().is_some())
-                .min_by_key(|it| it.waiting_depth());
-            let Some(branch) = donor.map(|tree| tree.split(self.tree_bytes)).transpose()? else {
-                break;
-            };
+            let depths = self.trees.iter_mut().filter_map(|it| Some((it.waiting_depth()?, it)));
+            let Some((_, shallowest)) = depths.min_by_key(|it| it.0) else { break };
+            let branch = shallowest.split(self.tree_bytes)?;
             self.trees.push(branch);
         }
         // A tree of a large program needs a longer round to get through a few nodes.

@@ -102,19 +102,14 @@ impl PartHalves {
                 this.start[item] = this.start[item].wrapping_add_signed(change)
             });
             let departure = |(cost, changes): &(f64, Changes)| {
-                let changes = Changes::from_iter(
-                    first.iter().map(|it| (it.0, -it.1)).chain(changes.iter().copied()),
-                );
-                let total =
-                    |each: &[i64]| changes.iter().map(|&(item, change)| each[item] * change).sum();
-                Departure {
-                    cost: *cost,
-                    totals: problem.rows.iter().map(|row| total(&row.coefficients)).collect(),
-                    changes,
-                }
+                let undone = first.iter().map(|it| (it.0, -it.1));
+                let changes = Changes::from_iter(undone.chain(changes.iter().copied()));
+                let total = |each: &[i64]| changes.iter().map(|it| each[it.0] * it.1).sum();
+                let totals = problem.rows.iter().map(|row| total(&row.coefficients)).collect();
+                Departure { cost: *cost, totals, changes }
             };
-            this.halves[side]
-                .extend((!others.is_empty()).then(|| others.iter().map(departure).collect()));
+            let departures = Vec::from_iter(others.iter().map(departure));
+            this.halves[side].extend(Some(departures).filter(|it| !it.is_empty()));
             censuses[side] = census;
         }
         this.halves

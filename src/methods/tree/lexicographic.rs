@@ -28,21 +28,14 @@ pub(crate) fn method<'a>(
     let label = Label("one rank of the objective at a time", MethodKind::BranchAndBound);
     Some(Method::new(label, Cost::Turn { work, share: 4.0 }, move |proof, allowance| {
         let program = program.borrow();
-        let offer = |part: &Proof<'_, Pick>, proof: &mut Proof<'_, Pick>| {
-            part.selections()
-                .for_each(|it| _ = program.offer(&it.1.copies(program.len()), proof, &run.watch))
-        };
         level = level.min((proof.bound() - least).div_euclid(unit));
         is_reached |= proof.best().is_some_and(|best| best.0 >= unit * level + least);
         let is_done = if is_reached {
             let mut part = proof.part(Scale::shifted(unit * level)).keeping(proof.wanted());
-            let on_level = Program {
-                objective: remainders.clone(),
-                has_fractions: false,
-                ..with_units(program, (&units, unit), (level, level))
-            };
+            let mut on_level = with_units(program, (&units, unit), (level, level));
+            (on_level.objective, on_level.has_fractions) = (remainders.clone(), false);
             run.watch.allowing(allowance, || solve(&on_level, &mut part))?;
-            offer(&part, proof);
+            program.adopt(&part, proof, &run.watch);
             // Every selection with fewer units is worth less than all of this level.
             proof.tighten((unit * level + part.bound()).max(unit * (level - 1) + most));
             level -= i128::from(part.is_closed());
@@ -52,12 +45,8 @@ pub(crate) fn method<'a>(
                 Program { objective: units.clone(), has_fractions: false, ..program.clone() };
             let mut part = by_units.proof(1, 0.0);
             run.watch.allowing(allowance, || solve(&by_units, &mut part))?;
-            offer(&part, proof);
-            proof.tighten_all(if part.is_exhausted() {
-                i128::MIN
-            } else {
-                unit * part.bound() + most
-            });
+            program.adopt(&part, proof, &run.watch);
+            proof.tighten_all(part.restated_bound(|units| unit * units + most));
             (level, is_reached) = (level.min(part.bound()), part.is_closed());
             is_reached
         };

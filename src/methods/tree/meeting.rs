@@ -12,7 +12,7 @@ use crate::base::{Flow, Halt, Label, scatter};
 use crate::methods::{Cost, Method};
 use crate::platform::Host;
 use crate::platform::memory::Lease;
-use crate::program::{Pick, Program};
+use crate::program::{Pick, Program, Row};
 use crate::proof::Proof;
 use crate::run::Run;
 use crate::{MethodKind, Status};
@@ -34,7 +34,7 @@ pub(crate) fn method<'a>(
     root: &Root<'_>,
     run: &'a Run<'_>,
 ) -> Option<Method<'a, Pick>> {
-    let is_narrow = program.rows.iter().any(|row| row.least.and(row.most).is_some());
+    let is_narrow = program.rows.iter().any(Row::is_two_sided);
     let suits = program.is_linear()
         && program.rows.len() <= if is_narrow { MOST_ROWS } else { MOST_LOOSE_ROWS };
     let (problem, copies) = (suits.then(|| Decomposition::new(program, root))??, root.copies());
@@ -98,6 +98,17 @@ struct CheapHalf<'h> {
     shift: u32,
 }
 
+impl CheapHalf<'_> {
+    #[inline]
+    fn with_hash(&self, hash: u64) -> impl Iterator<Item = &(u64, f64, u32)> {
+        let slot = (hash >> self.shift) as usize;
+        let entries = &self.entries[self.starts[slot] as usize..self.starts[slot + 1] as usize];
+        entries[entries.partition_point(|it| it.0 < hash)..]
+            .iter()
+            .take_while(move |it| it.0 == hash)
+    }
+}
+
 struct Meeting<'m> {
     program: &'m Program,
     problem: &'m Decomposition,
@@ -141,95 +152,52 @@ impl<'m> Meeting<'m> {
         host: Host<'m>,
     ) -> Self {
         let rows = &problem.rows;
-        let total = |row: &PricedRow| {
-            row.coefficients
-                .iter()
-                .zip(&halves.start)
-                .map(|(each, &copies)| each * copies as i64)
-                .sum()
-        };
+        let terms = |row: &'m PricedRow| row.coefficients.iter().zip(&halves.start);
+        let total = |row| terms(row).map(|(each, &copies)| each * copies as i64).sum();
         let (exact, others): (Vec<_>, Vec<_>) =
             (0..rows.len()).partition(|&at| rows[at].least == rows[at].most);
         let window = |at: usize| {
             let PricedRow { least, most, price, .. } = rows[at];
             let affordable = if price == 0.0 { f64::MAX } else { gap / price.abs() };
             let width = (most - least).min(affordable as i64).max(0);
-            let spread = halves
-                .halves
-                .iter()
-                .flatten()
-                .map(|part| part[0].totals[at].abs() as f64)
-                .sum::<f64>();
-            (
-                (width + 1) as f64 / spread,
-                (
-                    at,
-                    if price > 0.0 { most - width } else { least },
-                    i64::BITS - width.leading_zeros(),
-                ),
-            )
+            let parts = halves.halves.iter().flatten();
+            let spread = parts.map(|part| part[0].totals[at].abs() as f64).sum::<f64>();
+            let lowest = if price > 0.0 { most - width } else { least };
+            ((width + 1) as f64 / spread, (at, lowest, i64::BITS - width.leading_zeros()))
         };
-        let window = others
-            .into_iter()
-            .map(window)
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .filter(|it| it.0 < 0.1)
-            .map(|it| it.1);
-        Self {
-            program,
-            problem,
-            halves,
-            gap,
-            host,
-            start_totals: rows.iter().map(total).collect(),
-            exact,
-            window,
-        }
+        let narrowest = others.into_iter().map(window).min_by(|a, b| a.0.total_cmp(&b.0));
+        let window = narrowest.filter(|it| it.0 < 0.1).map(|it| it.1);
+        let start_totals = rows.iter().map(total).collect();
+        Self { program, problem, halves, gap, host, start_totals, exact, window }
     }
 
     fn hash(&self, total: impl Fn(usize) -> i64, window: i64) -> u64 {
-        self.exact
-            .iter()
-            .fold(scatter(window as u64), |hash, &row| scatter(hash ^ total(row) as u64))
+        let mix = |hash, &row: &usize| scatter(hash ^ total(row) as u64);
+        self.exact.iter().fold(scatter(window as u64), mix)
     }
 
     fn store(&self, half: &'m PartHalf, lease: &mut Lease<'_>) -> Flow<CheapHalf<'m>> {
-        let (mut stored, mut all_totals, mut entries, mut parents) =
-            (Vec::new(), Vec::new(), Vec::new(), vec![0]);
-        let mut totals = vec![0; self.start_totals.len()];
-        each_selection(
-            half,
-            (0.0, self.gap / 2.0),
-            &mut Vec::new(),
-            &mut totals,
-            &mut |cost, path, totals| {
-                let at = stored.len() as u32;
-                if stored.len() >= 4 * MOST_STORED {
-                    return Err(Halt::Stopped(Status::WorkLimit));
-                }
-                lease
-                    .reserve(&mut stored, 1)
-                    .and(lease.reserve(&mut entries, 1))
-                    .and(lease.reserve(&mut all_totals, totals.len()))?;
-                parents.truncate(path.len());
-                stored.push(Stored {
-                    before: parents.last().copied().unwrap_or(0),
-                    last: path.last().copied(),
-                });
-                parents.push(at);
-                all_totals.extend_from_slice(totals);
-                entries.push((
-                    self.hash(|row| totals[row], self.window.map_or(0, |it| totals[it.0] >> it.2)),
-                    cost,
-                    at,
-                ));
-                if at.is_multiple_of(1 << 10) {
-                    self.host.watch.add_states((4 * WORK_PER_VISIT) << 10)
-                } else {
-                    Ok(())
-                }
-            },
-        )?;
+        let (mut stored, mut all_totals, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut parents, mut totals) = (vec![0], vec![0; self.start_totals.len()]);
+        let mut keep = |cost, path: &[&'m Departure], totals: &[i64]| {
+            let at = stored.len() as u32;
+            if stored.len() >= 4 * MOST_STORED {
+                return Err(Halt::Stopped(Status::WorkLimit));
+            }
+            lease.reserve(&mut stored, 1)?;
+            lease.reserve(&mut entries, 1)?;
+            lease.reserve(&mut all_totals, totals.len())?;
+            parents.truncate(path.len());
+            let before = parents.last().copied().unwrap_or(0);
+            stored.push(Stored { before, last: path.last().copied() });
+            parents.push(at);
+            all_totals.extend_from_slice(totals);
+            let window = self.window.map_or(0, |(row, _, bits)| totals[row] >> bits);
+            entries.push((self.hash(|row| totals[row], window), cost, at));
+            let is_due = at.is_multiple_of(1 << 10);
+            if is_due { self.host.watch.add_states((4 * WORK_PER_VISIT) << 10) } else { Ok(()) }
+        };
+        each_selection(half, (0.0, self.gap / 2.0), &mut Vec::new(), &mut totals, &mut keep)?;
         self.host.watch.sort(&mut entries, |a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
         // Most of the table is empty, so that most lookups end at once.
         let bits = entries.len().ilog2() + 3;
@@ -246,55 +214,38 @@ impl<'m> Meeting<'m> {
         for (cheap, other, least_cost) in [(first, second, -1.0), (second, first, self.gap / 2.0)] {
             let mut lease = self.host.memory.empty_lease();
             let cheap = self.store(cheap, &mut lease)?;
-            let (mut visits, mut pairs, mut reported, mut wanted) =
-                (0u64, 0u64, 0, self.problem.gap(proof.target()));
-            each_selection(
-                other,
-                (0.0, self.gap),
-                &mut Vec::new(),
-                &mut self.start_totals.clone(),
-                &mut |cost, path, totals| {
-                    visits += 1;
-                    let work = WORK_PER_VISIT * visits + pairs;
-                    if work - reported >= 1 << 12 {
-                        self.host
-                            .watch
-                            .add_states(work - std::mem::replace(&mut reported, work))?;
-                    }
-                    let (lowest, windows) = self.window.map_or((0, 1), |(row, least, bits)| {
-                        ((least - totals[row]) >> bits, 1 + i64::from(bits > 0))
-                    });
-                    for window in (lowest..lowest + windows).filter(|_| cost > least_cost) {
-                        let hash = self.hash(|row| rows[row].most - totals[row], window);
-                        let slot = (hash >> cheap.shift) as usize;
-                        let entries = &cheap.entries
-                            [cheap.starts[slot] as usize..cheap.starts[slot + 1] as usize];
-                        for &(_, own, at) in entries[entries.partition_point(|it| it.0 < hash)..]
-                            .iter()
-                            .take_while(|it| it.0 == hash)
-                        {
-                            // Pairs beyond the gap prove nothing, so they are tried only while they are rare.
-                            if cost + own
-                                > if pairs < visits { wanted } else { wanted.min(self.gap) }
-                            {
-                                break;
-                            }
-                            pairs += 1;
-                            let both = totals
-                                .iter()
-                                .zip(&cheap.totals[at as usize * rows.len()..])
-                                .map(|(a, b)| a + b);
-                            if slack_cost(rows, both)
-                                .is_some_and(|slack| cost + own + slack <= wanted)
-                            {
-                                self.offer(path, &cheap, at, proof)?;
-                                wanted = self.problem.gap(proof.target());
-                            }
+            let (mut visits, mut pairs, mut reported) = (0u64, 0u64, 0);
+            let mut wanted = self.problem.gap(proof.target());
+            let mut look_up = |cost: f64, path: &[&'m Departure], totals: &[i64]| {
+                visits += 1;
+                let unreported = WORK_PER_VISIT * visits + pairs - reported;
+                if unreported >= 1 << 12 {
+                    reported += unreported;
+                    self.host.watch.add_states(unreported)?;
+                }
+                let (lowest, windows) = self.window.map_or((0, 1), |(row, least, bits)| {
+                    ((least - totals[row]) >> bits, 1 + i64::from(bits > 0))
+                });
+                for window in (lowest..lowest + windows).filter(|_| cost > least_cost) {
+                    let hash = self.hash(|row| rows[row].most - totals[row], window);
+                    for &(_, own, at) in cheap.with_hash(hash) {
+                        // Pairs beyond the gap prove nothing, so they are tried only while they are rare.
+                        if cost + own > if pairs < visits { wanted } else { wanted.min(self.gap) } {
+                            break;
+                        }
+                        pairs += 1;
+                        let theirs = &cheap.totals[at as usize * rows.len()..];
+                        let both = totals.iter().zip(theirs).map(|(a, b)| a + b);
+                        if slack_cost(rows, both).is_some_and(|it| cost + own + it <= wanted) {
+                            self.offer(path, &cheap, at, proof)?;
+                            wanted = self.problem.gap(proof.target());
                         }
                     }
-                    Ok(())
-                },
-            )?;
+                }
+                Ok(())
+            };
+            let mut totals = self.start_totals.clone();
+            each_selection(other, (0.0, self.gap), &mut Vec::new(), &mut totals, &mut look_up)?;
         }
         Ok(())
     }
@@ -314,8 +265,7 @@ impl<'m> Meeting<'m> {
             copies[item] = copies[item].wrapping_add_signed(change);
         }
         self.program.offer(&copies, proof, self.host.watch);
-        let held = proof.best().map_or(0, |best| best.1.bytes() * proof.len() as u64);
-        self.host.memory.require(held, "raise the memory limit, or ask for fewer selections")?;
+        Pick::require_room(proof, self.host.memory)?;
         proof.check().and_then(|()| self.host.watch.add_states(copies.len() as u64))
     }
 }

@@ -34,19 +34,21 @@ mod units;
 use std::cell::OnceCell;
 
 pub(crate) use cuts::with_link_rows;
+pub(crate) use first::first_selection;
 use forest::Forest;
 pub(crate) use neighbours::neighbourhoods;
 use nodes::{FIRST_TURN, Tree};
 pub(crate) use ranking::rank;
 use relaxation::Relaxation;
+pub(crate) use relaxation::suits;
 use root::Root;
 use rounds::Aspiration;
 pub(crate) use units::with_unit_counts;
 
-use super::{Cost, Method};
+use super::{Cost, Method, Pace};
 use crate::base::{Flow, Halt, Label};
 use crate::platform::memory::Lease;
-use crate::program::{Implications, Pick, Program};
+use crate::program::{Pick, Program};
 use crate::proof::Proof;
 use crate::run::Run;
 use crate::{MethodKind, Result, Status};
@@ -55,22 +57,8 @@ const LABEL: Label = Label("branch and bound", MethodKind::BranchAndBound);
 /// The root, and two trees whose levels each add up to three times as much.
 const RELAXATIONS: u64 = 7;
 
-pub(crate) fn suits(program: &Program) -> bool {
-    Relaxation::can_count(program)
-}
-
 pub(crate) fn lease<'a>(program: &Program, run: &'a Run<'_>) -> Result<Lease<'a>> {
     run.memory.lease(Relaxation::bytes(program).saturating_mul(RELAXATIONS))
-}
-
-pub(crate) fn first_selection(
-    program: &Program,
-    proof: &mut Proof<'_, Pick>,
-    run: &Run<'_>,
-) -> Flow<()> {
-    proof.running = super::greedy::LABEL;
-    first::offer(program, &Implications::new(&program.links, program.len()), proof, &run.watch);
-    proof.check()
 }
 
 /// A second tree, for a program from [`with_unit_counts`]. It starts only if the first is slow.
@@ -81,18 +69,16 @@ pub(crate) fn by_unit_counts<'a, 'p: 'a>(
 ) -> Option<Method<'a, Pick>> {
     let (program, mut tree) = (program?, None);
     let label = Label("branch and bound on counts of units", MethodKind::BranchAndBound);
-    Some(Method::new(
-        label,
-        Cost::Turn { work: 4 * FIRST_TURN, share: 0.99 },
-        move |proof, allowance| {
-            if tree.is_none() {
-                let solved = self::root(program, proof, run)?;
-                proof.running = label;
-                tree = method(root.get_or_init(|| solved), proof, run);
-            }
-            tree.as_mut().map_or(Ok(None), |tree| (tree.run)(proof, allowance))
-        },
-    ))
+    // A share below 1 keeps it from having a turn at once.
+    let first = Cost::Turn { work: 4 * FIRST_TURN, share: 0.99 };
+    Some(Method::new(label, first, move |proof, allowance| {
+        if tree.is_none() {
+            let solved = self::root(program, proof, run)?;
+            proof.running = label;
+            tree = method(root.get_or_init(|| solved), proof, run);
+        }
+        tree.as_mut().map_or(Ok(None), |tree| (tree.run)(proof, allowance))
+    }))
 }
 
 /// Solves the linear relaxation, and ends the work if that rules out every selection.
@@ -106,22 +92,23 @@ pub(crate) fn root<'a>(
         proof.tighten_all(i128::MIN);
         return Err(Halt::Stopped(Status::Optimal));
     };
-    root.bound.iter().for_each(|bound| proof.tighten_all(bound.value(&root.scales)));
+    root.value_after(0).into_iter().for_each(|bound| proof.tighten_all(bound));
     Ok(root)
 }
 
-/// The tree that proves. Each of its turns is a quarter longer than the last.
+/// The tree that proves.
 pub(crate) fn method<'a>(
     root: &'a Root<'a>,
     proof: &Proof<'_, Pick>,
     run: &'a Run<'_>,
 ) -> Option<Method<'a, Pick>> {
-    let (host, mut work, mut spent) = (run.host(), FIRST_TURN, 0);
+    let (host, mut spent) = (run.host(), 0);
+    let pace = Pace { first: FIRST_TURN, growth: 1.25, share: 1.0 };
     let plant =
         move |floor| Forest::new(Tree::new(host.memory, root, root.copy(), floor), root.program);
     let (mut levels, mut forest) = (Aspiration::new(proof.bound()), plant(proof.least()));
     let is_parted = run.knobs().uses("many trees");
-    Some(Method::new(LABEL, Cost::Turn { work, share: 1.0 }, move |proof, allowance| {
+    Some(Method::growing(LABEL, pace, move |proof, allowance| {
         let until = host.watch.work().saturating_add(allowance);
         while !proof.is_closed() && host.watch.work() < until {
             let floor = match forest.bound() {
@@ -137,7 +124,6 @@ pub(crate) fn method<'a>(
             spent += host.watch.work() - before;
             forest.bound().into_iter().for_each(|bound| proof.tighten(bound));
         }
-        work = work.saturating_add(work / 4);
-        Ok(Some(Cost::Turn { work, share: 1.0 }))
+        Ok(true)
     }))
 }

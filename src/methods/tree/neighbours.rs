@@ -7,7 +7,7 @@ use super::root::Root;
 use super::simplex::Simplex;
 use crate::MethodKind;
 use crate::base::{Flow, Label, scatter};
-use crate::methods::{Cost, Method};
+use crate::methods::{Method, Pace};
 use crate::platform::Host;
 use crate::program::Pick;
 use crate::proof::Proof;
@@ -32,13 +32,12 @@ const LEAST_LOSS: f64 = 0.2;
 const FIRST_SIZE: usize = 16;
 
 pub(crate) fn neighbourhoods<'a>(root: &'a Root<'a>, run: &'a Run<'_>) -> Option<Method<'a, Pick>> {
-    let (mut neighbours, mut work) =
-        (Neighbours::new(root), (FIRST_TURN as f64 * SHARE).ceil() as u64);
+    let mut neighbours = Neighbours::new(root);
+    let pace =
+        Pace { first: (FIRST_TURN as f64 * SHARE).ceil() as u64, growth: 1.25, share: SHARE };
     let label = Label("branch and bound near the best selection", MethodKind::BranchAndBound);
-    Some(Method::new(label, Cost::Turn { work, share: SHARE }, move |proof, allowance| {
-        neighbours.run(run.host(), root, proof, allowance)?;
-        work += work / 4;
-        Ok((neighbours.size > 0).then_some(Cost::Turn { work, share: SHARE }))
+    Some(Method::growing(label, pace, move |proof, allowance| {
+        neighbours.run(run.host(), root, proof, allowance).map(|()| neighbours.size > 0)
     }))
 }
 
@@ -52,17 +51,10 @@ struct Neighbours {
 
 impl Neighbours {
     fn new(root: &Root<'_>) -> Self {
-        let (relaxation, mut losses) = (&root.relaxation, Vec::new());
-        if let Some(bound) = &root.bound {
-            bound.visit_losses(relaxation, &root.simplex.keys, |at, preference| {
-                losses.extend(
-                    ((relaxation.origin[at] as usize)
-                        < root.program.len() - root.program.auxiliary)
-                        .then_some((at, preference.loss as f64)),
-                );
-            });
-        }
-        Self { losses, size: relaxation.rows + FIRST_SIZE, searches: 0 }
+        let own = root.program.len() - root.program.auxiliary;
+        let losses = root.preferences().into_iter().filter(|it| it.1 < own);
+        let losses = losses.map(|(at, _, preference)| (at, preference.loss as f64)).collect();
+        Self { losses, size: root.relaxation.rows + FIRST_SIZE, searches: 0 }
     }
 
     /// With more open, a search would be the main one over again.
@@ -81,19 +73,14 @@ impl Neighbours {
         let pause_at = host.watch.work().saturating_add(work);
         self.size = self.size.min(self.most_size());
         while host.watch.work() < pause_at && !proof.is_closed() && self.size > 0 {
-            let allowed = (work / SEARCHES_PER_TURN)
-                .max(LEAST_ROOTS * root.relaxation.work())
-                .max(LEAST_WORK);
+            let least = LEAST_WORK.max(LEAST_ROOTS * root.relaxation.work());
+            let allowed = least.max(work / SEARCHES_PER_TURN);
             let is_long = work / SEARCHES_PER_TURN >= allowed.max(LEAST_SHARED_WORK)
                 && host.memory.fits(16 * Relaxation::bytes(root.program));
             let mut trees = Vec::new();
             for _ in 0..if is_long { SEARCHES_PER_TURN } else { 1 } {
-                let mut tree = Tree::new(
-                    host.memory,
-                    root,
-                    self.neighbourhood(root, proof),
-                    proof.improvement(),
-                );
+                let start = self.neighbourhood(root, proof);
+                let mut tree = Tree::new(host.memory, root, start, proof.improvement());
                 tree.is_climbing = true;
                 trees.push(tree);
                 self.searches += 1;
@@ -115,10 +102,8 @@ impl Neighbours {
     /// The root, with all but some of the cheapest items fixed as the best selection has them.
     fn neighbourhood(&self, root: &Root<'_>, proof: &Proof<'_, Pick>) -> (Relaxation, Simplex) {
         let (mut relaxation, simplex) = root.copy();
-        let best = proof
-            .best()
-            .filter(|_| self.searches % FRESH_EVERY != 1)
-            .map(|best| best.1.copies(relaxation.len()));
+        let best = proof.best().filter(|_| self.searches % FRESH_EVERY != 1);
+        let best = best.map(|best| best.1.copies(relaxation.len()));
         let centre = |at: usize| match (&best, root.relaxation.origin[at]) {
             (Some(best), item) if item != NO_ITEM => best[item as usize] as i64,
             _ => (simplex.copies[at].round() as i64)
@@ -129,11 +114,8 @@ impl Neighbours {
             ranked.select_nth_unstable_by(self.size, |a, b| a.1.total_cmp(&b.1)).1.1.max(1.0);
         for (at, loss) in &mut ranked {
             let members = relaxation.members(relaxation.group_of[*at] as usize);
-            let name = if members.len() <= SMALL_GROUP && relaxation.groups() > 2 {
-                members.start
-            } else {
-                *at
-            };
+            let moves_together = members.len() <= SMALL_GROUP && relaxation.groups() > 2;
+            let name = if moves_together { members.start } else { *at };
             let chance = scatter(self.searches << 32 | name as u64) as f64 / u64::MAX as f64;
             let is_misplaced = (centre(*at) as f64 - simplex.copies[*at]).abs() > 0.5;
             *loss = (if is_misplaced { 0.0 } else { *loss } + typical * LEAST_LOSS) * chance;

@@ -81,12 +81,8 @@ pub(super) struct Tree<'a> {
 impl Level {
     fn new((relaxation, simplex): (Relaxation, Simplex), outer: Option<&Self>) -> Self {
         let item = |&origin: &u32| outer.map_or(origin, |outer| outer.items[origin as usize]);
-        Self {
-            items: relaxation.origin.iter().map(item).collect(),
-            relaxation,
-            simplex,
-            trail: Vec::new(),
-        }
+        let items = relaxation.origin.iter().map(item).collect();
+        Self { items, relaxation, simplex, trail: Vec::new() }
     }
 
     fn apply(&mut self, (at, least, most): NewBounds) {
@@ -96,11 +92,8 @@ impl Level {
 
     /// The variables that stand for items, and those items.
     fn items(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.items
-            .iter()
-            .enumerate()
-            .filter(|it| *it.1 != NO_ITEM)
-            .map(|(at, &item)| (at, item as usize))
+        let all = self.items.iter().enumerate();
+        all.filter(|it| *it.1 != NO_ITEM).map(|(at, &item)| (at, item as usize))
     }
 
     fn write_ranges(&self, ranges: &mut [Range]) {
@@ -260,42 +253,33 @@ impl<'a> Tree<'a> {
             return false;
         }
         self.changes.clear();
-        self.changes.extend(
-            level.items().map(|(at, item)| {
-                (at, self.ranges[item].least as i64, self.ranges[item].most as i64)
-            }),
-        );
-        self.changes.retain(|&(at, least, most)| {
-            (least, most) != (level.relaxation.least[at], level.relaxation.most[at])
-        });
+        for (at, item) in level.items() {
+            let (least, most) = (self.ranges[item].least as i64, self.ranges[item].most as i64);
+            let is_new = (least, most) != (level.relaxation.least[at], level.relaxation.most[at]);
+            self.changes.extend(is_new.then_some((at, least, most)));
+        }
         self.changes.iter().for_each(|&change| level.apply(change));
         self.copies.clear();
-        self.copies.extend(
-            self.ranges[..program.len() - program.auxiliary].iter().map(|range| range.least),
-        );
+        let own = &self.ranges[..program.len() - program.auxiliary];
+        self.copies.extend(own.iter().map(|range| range.least));
         watch.allowing(NODE_PACKING_WORK, || program.packing(&self.copies, watch))
             != Packing::Impossible
     }
 
-    /// A variable that would mend a link which the relaxation breaks, and the most copies of its lower side.
-    fn breaks_link(&mut self) -> Option<(usize, i64)> {
+    /// A variable that would mend a link which the relaxation breaks.
+    fn breaks_link(&mut self) -> Option<usize> {
         let level = self.levels.last().filter(|_| !self.root.program.links.is_empty())?;
         level.items().for_each(|(at, item)| {
             self.copies.get_mut(item).into_iter().for_each(|it| *it = level.rounded(at) as u64)
         });
         let (copies, relaxation) = (&self.copies, &level.relaxation);
         let is_broken = |&(at, item): &(usize, usize)| {
-            let own =
-                if level.rounded(at) > 0 { Literal::taken(item) } else { !Literal::taken(item) };
+            let own = Literal::new(item, level.rounded(at) > 0);
             relaxation.least[at] == 0
                 && relaxation.most[at] > 0
                 && self.root.implications.of(own).iter().any(|it| !it.holds(copies[it.item()]))
         };
-        level
-            .items()
-            .filter(is_broken)
-            .max_by_key(|it| relaxation.values[it.0].abs())
-            .map(|it| (it.0, 0))
+        level.items().filter(is_broken).map(|it| it.0).max_by_key(|&at| relaxation.values[at].abs())
     }
 
     /// False if some rule can no longer be kept.
@@ -318,12 +302,10 @@ impl<'a> Tree<'a> {
         self.changes.clear();
         self.bound.visit_losses(relaxation, &level.simplex.keys, |at, preference| {
             let (loss, width) = (preference.loss, relaxation.most[at] - relaxation.least[at]);
-            let steps = if loss > spare {
-                0
-            } else if width == 1 || loss == 0 {
-                width
-            } else {
-                (spare / loss).min(width.into()) as i64
+            let steps = match loss {
+                _ if loss > spare => 0,
+                _ if width == 1 || loss == 0 => width,
+                _ => (spare / loss).min(width.into()) as i64,
             };
             if steps < width {
                 self.changes.push(within_steps(relaxation, at, preference.is_at_most, steps));
@@ -355,7 +337,7 @@ impl<'a> Tree<'a> {
         let (at, below, is_up_first) = match fractional
             .max_by(|a, b| merit(a).partial_cmp(&merit(b)).unwrap_or(Ordering::Equal))
         {
-            None if broken.is_some() => broken.map(|(at, below)| (at, below, true))?,
+            None if broken.is_some() => (broken?, 0, true),
             Some(at) => {
                 let below = level.simplex.copies[at].floor();
                 (at, below as i64, level.simplex.copies[at] - below > UP_FIRST_FROM)
@@ -387,12 +369,8 @@ impl<'a> Tree<'a> {
     ) -> Flow<()> {
         for pair in self.levels.windows(2).rev() {
             let mut wider = pair[0].relaxation.least.clone();
-            pair[1]
-                .relaxation
-                .origin
-                .iter()
-                .zip(copies)
-                .for_each(|(&at, copies)| wider[at as usize] = copies);
+            let origins = pair[1].relaxation.origin.iter();
+            origins.zip(copies).for_each(|(&at, copies)| wider[at as usize] = copies);
             copies = wider;
         }
         let root = &self.levels[0].relaxation;
@@ -401,11 +379,9 @@ impl<'a> Tree<'a> {
         {
             of_items[item as usize] = copies as u64;
         }
-        self.undecided = self
-            .undecided
-            .max(self.root.program.offer(&of_items, proof, watch).unwrap_or(i128::MIN));
-        let held = proof.best().map_or(0, |best| best.1.bytes() * proof.len() as u64);
-        self.memory.require(held, "raise the memory limit, or ask for fewer selections")?;
+        let undecided = self.root.program.offer(&of_items, proof, watch);
+        self.undecided = undecided.into_iter().fold(self.undecided, i128::max);
+        Pick::require_room(proof, self.memory)?;
         watch.add_states(root.work())
     }
 

@@ -5,7 +5,7 @@
 use super::root::Solve;
 use crate::MethodKind;
 use crate::base::Label;
-use crate::methods::{Cost, Method};
+use crate::methods::{Method, Pace};
 use crate::program::{Bins, Pick, Program, Range, Row, link_row};
 use crate::proof::Scale;
 use crate::run::Run;
@@ -13,6 +13,8 @@ use crate::run::Run;
 /// Each item takes a row of a dense relaxation. These keep a step of the simplex method to a millisecond.
 const MOST_ROWS: usize = 100;
 const MOST_ENTRIES: usize = 1 << 21;
+/// With more items in a bin, little room is wasted, and the limit on their total size does as well.
+const MOST_IN_A_BIN: usize = 16;
 
 pub(crate) fn method<'a>(
     program: &'a Program,
@@ -22,14 +24,10 @@ pub(crate) fn method<'a>(
 ) -> Option<Method<'a, Pick>> {
     let Bins { weights, sizes } = program.bins.as_ref()?;
     let rows = program.len() + program.rows.len() + program.groups.len() + program.links.len();
+    let has_other_placements = !program.seatings.is_empty() || !program.overlaps.is_empty();
     // One set of items may have many packings, so this cannot count runners-up.
     // Each item that weighs nothing would double the patterns.
-    if wanted > 1
-        || weights.contains(&0)
-        || rows > MOST_ROWS
-        || !program.seatings.is_empty()
-        || !program.overlaps.is_empty()
-    {
+    if wanted > 1 || weights.contains(&0) || rows > MOST_ROWS || has_other_placements {
         return None;
     }
     let mut kinds = sizes.clone();
@@ -48,27 +46,23 @@ pub(crate) fn method<'a>(
                 }
             }
             patterns.extend((!items.is_empty()).then_some((kind, items)));
-            ((patterns.len() + open.len()) * rows <= MOST_ENTRIES
-                && patterns.last().is_none_or(|it| it.1.len() <= 16))
-            .then_some(())?;
+            let is_long = patterns.last().is_some_and(|it| it.1.len() > MOST_IN_A_BIN);
+            if is_long || (patterns.len() + open.len()) * rows > MOST_ENTRIES {
+                return None;
+            }
         }
     }
-    let (label, mut work) = (
-        Label("branch and bound over the bins' fillings", MethodKind::BranchAndBound),
-        256 * (patterns.len() * rows) as u64,
-    );
-    Some(Method::new(label, Cost::Turn { work, share: 2.0 }, move |proof, allowance| {
+    let label = Label("branch and bound over the bins' fillings", MethodKind::BranchAndBound);
+    let pace = Pace { first: 256 * (patterns.len() * rows) as u64, growth: 4.0, share: 2.0 };
+    Some(Method::growing(label, pace, move |proof, allowance| {
         let _lease = run.memory.lease((patterns.len() * (rows + 8) * size_of::<i128>()) as u64)?;
         let chooser = chooser(program, sizes, &kinds, &patterns);
         let widen = |pick: Pick| {
             let (mut free, mut placed) = (Vec::from_iter(0..sizes.len()), Vec::new());
             for at in pick.items().flat_map(|(at, copies)| std::iter::repeat_n(at, copies as usize))
             {
-                let bin = free.remove(
-                    free.iter()
-                        .position(|&bin| sizes[bin] == kinds[patterns[at].0])
-                        .expect("a group counts its bins"),
-                );
+                let place = free.iter().position(|&bin| sizes[bin] == kinds[patterns[at].0]);
+                let bin = free.remove(place.expect("a group counts its bins"));
                 placed.extend(patterns[at].1.iter().map(|&item| (item, bin as u16)));
             }
             placed.sort_unstable();
@@ -81,8 +75,7 @@ pub(crate) fn method<'a>(
             part.stop = None;
             outcome
         })?;
-        work = work.saturating_mul(4);
-        Ok(Some(Cost::Turn { work, share: 2.0 }))
+        Ok(true)
     }))
 }
 
@@ -93,38 +86,22 @@ fn chooser(
     kinds: &[i128],
     patterns: &[(usize, Vec<usize>)],
 ) -> Program {
-    let counting = |is_counted: &dyn Fn(usize) -> bool, range: &Range| Row {
-        coefficients: (0..program.len()).map(|item| is_counted(item).into()).collect(),
-        least: (range.least > 0).then_some(range.least.into()),
-        most: Some(range.most.into()),
-    };
+    let items = 0..program.len();
+    let of_item = |item| Row::counting(items.clone().map(|it| it == item), program.ranges[item]);
     let mut rows = program.rows.clone();
-    rows.extend(
-        program.ranges.iter().enumerate().map(|(item, range)| counting(&|it| it == item, range)),
-    );
-    rows.extend(
-        program
-            .groups
-            .iter()
-            .enumerate()
-            .map(|(group, range)| counting(&|it| program.group(it) == Some(group), range)),
-    );
+    rows.extend(items.clone().map(of_item));
+    rows.extend((0..program.groups.len()).map(|group| program.group_as_row(group)));
     rows.extend(program.links.iter().map(|&link| link_row(link, &program.ranges)));
     let totals = |each: &[i128]| {
         Vec::from_iter(patterns.iter().map(|it| it.1.iter().map(|&item| each[item]).sum::<i128>()))
     };
-    let groups = Vec::from_iter(kinds.iter().map(|kind| Range {
-        least: 0,
-        most: sizes.iter().filter(|&it| it == kind).count() as u64,
-    }));
-    let range = |(kind, items): &(usize, Vec<usize>)| Range {
-        least: 0,
-        most: groups[*kind].most.min(program.ranges[items[0]].most),
-    };
+    let bins_of = |kind| sizes.iter().filter(|&it| it == kind).count() as u64;
+    let groups = Vec::from_iter(kinds.iter().map(|kind| Range { least: 0, most: bins_of(kind) }));
+    let most = |it: &(usize, Vec<usize>)| groups[it.0].most.min(program.ranges[it.1[0]].most);
     Program {
         objective: totals(&program.objective),
-        rows: rows.iter().map(|row| row.with(totals(&row.coefficients).into_iter())).collect(),
-        ranges: patterns.iter().map(range).collect(),
+        rows: rows.iter().map(|row| row.with(totals(&row.coefficients).into_iter(), 0)).collect(),
+        ranges: patterns.iter().map(|it| Range { least: 0, most: most(it) }).collect(),
         group_of: patterns.iter().map(|it| it.0 as u32).collect(),
         groups,
         ..Program::default()

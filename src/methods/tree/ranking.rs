@@ -6,7 +6,7 @@
 use std::collections::BinaryHeap;
 
 use super::bound::FORBIDDEN;
-use super::relaxation::{NO_ITEM, Relaxation};
+use super::relaxation::Relaxation;
 use super::root::{Root, Solve};
 use crate::base::{Flow, Halt};
 use crate::platform::Host;
@@ -144,11 +144,9 @@ impl Ranking<'_> {
             Err(Halt::Failed(Error::InvalidArgument(_))) => None,
             root => root?,
         };
-        let root = root.as_ref().and_then(|root| Some((root, root.bound.as_ref()?)));
         let ranges = &self.program.ranges;
-        let mut order = Vec::from_iter(
-            (0..ranges.len() as u32).filter(|&item| ranges[item as usize].width() > 0),
-        );
+        let is_free = |&item: &u32| ranges[item as usize].width() > 0;
+        let mut order = Vec::from_iter((0..ranges.len() as u32).filter(is_free));
         self.lease
             .grow(order.len() as u64 * (2 * size_of::<Queued>() + size_of::<u32>()) as u64)?;
         let Some(pick) = self.solved[solved].take() else { return Ok(()) };
@@ -156,19 +154,12 @@ impl Ranking<'_> {
 
         // What moving each item down, and up, from the selection costs the relaxation's bound at least.
         let mut losses = vec![[0; 2]; ranges.len()];
-        if let Some((root, bound)) = root {
-            bound.visit_losses(&root.relaxation, &root.simplex.keys, |at, preference| {
-                if root.relaxation.origin[at] != NO_ITEM {
-                    losses[root.relaxation.origin[at] as usize]
-                        [usize::from(!preference.is_at_most)] = preference.loss;
-                }
-            });
+        for (_, item, preference) in root.iter().flat_map(Root::preferences) {
+            losses[item][usize::from(!preference.is_at_most)] = preference.loss;
         }
         let sides = |item: u32| {
-            let (range, copies) = (ranges[item as usize], copies[item as usize]);
-            [false, true].into_iter().filter(move |&is_higher| {
-                copies != if is_higher { range.most } else { range.least }
-            })
+            let (Range { least, most }, copies) = (ranges[item as usize], copies[item as usize]);
+            (copies != least).then_some(false).into_iter().chain((copies != most).then_some(true))
         };
         let loss = |item: u32, is_higher: bool| losses[item as usize][usize::from(is_higher)];
         order.sort_by_cached_key(|&item| sides(item).map(|side| -loss(item, side)).max());
@@ -176,8 +167,7 @@ impl Ranking<'_> {
         self.queue.pop();
         for (from_end, &item) in (0..).zip(order.iter().rev()) {
             for is_higher in sides(item).filter(|&side| loss(item, side) < FORBIDDEN) {
-                let relaxed = root
-                    .map(|(root, bound)| bound.value_after(&root.scales, loss(item, is_higher)));
+                let relaxed = root.as_ref().and_then(|it| it.value_after(loss(item, is_higher)));
                 let bound =
                     relaxed.map_or(bound, |relaxed| relaxed.clamp(-Program::MOST_TOTAL, bound));
                 let part = Some(Remainder { listed, from_end, is_higher });

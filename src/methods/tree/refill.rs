@@ -3,7 +3,7 @@
 use super::root::Solve;
 use crate::MethodKind;
 use crate::base::{Label, scatter};
-use crate::methods::{Cost, Method};
+use crate::methods::{Method, Pace};
 use crate::program::{Bins, Pick, Program, Range, Row};
 use crate::proof::{Proof, Scale};
 use crate::run::Run;
@@ -17,57 +17,41 @@ pub(crate) fn method<'a>(
     solve: Solve<'a>,
     run: &'a Run<'_>,
 ) -> Option<Method<'a, Pick>> {
-    let all = program
-        .bins
-        .as_ref()
-        .filter(|it| it.sizes.len() > 3 && program.ranges.iter().all(|it| it.most <= 1))?;
-    let (mut work, mut refills, mut emptied) = (4 * LEAST_WORK, 0, 2.0f64);
+    let are_single = program.ranges.iter().all(|it| it.most <= 1);
+    let all = program.bins.as_ref().filter(|it| it.sizes.len() > 3 && are_single)?;
+    let (mut refills, mut emptied) = (0, 2.0f64);
     let label = Label("refilling a few bins", MethodKind::BranchAndBound);
-    Some(Method::new(
-        label,
-        Cost::Turn { work, share: 2.0 },
-        move |proof: &mut Proof<'_, Pick>, allowance| {
-            let until = run.watch.work().saturating_add(allowance);
-            while let Some((_, best)) =
-                proof.best().filter(|_| run.watch.work() < until && !proof.is_closed())
+    let pace = Pace { first: 4 * LEAST_WORK, growth: 1.5, share: 2.0 };
+    Some(Method::growing(label, pace, move |proof: &mut Proof<'_, Pick>, allowance| {
+        let until = run.watch.work().saturating_add(allowance);
+        while run.watch.work() < until && !proof.is_closed() {
+            let Some((_, best)) = proof.best() else { break };
+            refills += 1;
+            let mut open = Vec::from_iter(0..all.sizes.len() as u16);
+            open.sort_by_key(|&bin| scatter(refills << 16 | u64::from(bin)));
+            open.truncate(emptied as usize);
+            // An item that stays weighs nothing in the bins that are open.
+            let (mut part, mut weights) = (program.clone(), all.weights.clone());
+            let mut kept = vec![None; program.len()];
+            for ((item, _), &bin) in best.items().zip(&best.bins).filter(|it| !open.contains(it.1))
             {
-                refills += 1;
-                let mut open = Vec::from_iter(0..all.sizes.len() as u16);
-                open.sort_by_key(|&bin| scatter(refills << 16 | u64::from(bin)));
-                open.truncate(emptied as usize);
-                // An item that stays weighs nothing in the bins that are open.
-                let (mut part, mut weights, mut kept) =
-                    (program.clone(), all.weights.clone(), vec![None; program.len()]);
-                for ((item, _), &bin) in
-                    best.items().zip(&best.bins).filter(|it| !open.contains(it.1))
-                {
-                    (part.ranges[item], weights[item], kept[item]) = (Range::only(1), 0, Some(bin));
-                }
-                let sizes = Vec::from_iter(open.iter().map(|&bin| all.sizes[usize::from(bin)]));
-                part.rows.push(Row {
-                    coefficients: weights.clone(),
-                    least: None,
-                    most: Some(sizes.iter().sum()),
-                });
-                part.bins = Some(Bins { weights, sizes });
-                let mut own = proof.part(Scale::SAME);
-                run.watch.allowing(LEAST_WORK.max(allowance / REFILLS_PER_TURN), || {
-                    solve(&part, &mut own)
-                })?;
-                run.watch.add_states(64 * program.len() as u64)?;
-                emptied = (emptied + if own.is_closed() { 0.1 } else { -0.2 })
-                    .clamp(2.0, all.sizes.len() as f64 - 1.0);
-                if let Some((value, pick)) = own.into_best() {
-                    let bins = pick
-                        .items()
-                        .zip(&pick.bins)
-                        .map(|((item, _), &bin)| kept[item].unwrap_or(open[usize::from(bin)]))
-                        .collect();
-                    proof.offer(value, pick.packed(bins));
-                }
+                (part.ranges[item], weights[item], kept[item]) = (Range::only(1), 0, Some(bin));
             }
-            work += work / 2;
-            Ok(Some(Cost::Turn { work, share: 2.0 }))
-        },
-    ))
+            let sizes = Vec::from_iter(open.iter().map(|&bin| all.sizes[usize::from(bin)]));
+            part.rows.push(Row::at_most(weights.clone(), sizes.iter().sum()));
+            part.bins = Some(Bins { weights, sizes });
+            let (mut own, work) = (proof.part(Scale::SAME), allowance / REFILLS_PER_TURN);
+            run.watch.allowing(work.max(LEAST_WORK), || solve(&part, &mut own))?;
+            run.watch.add_states(64 * program.len() as u64)?;
+            // As many bins are emptied as can be refilled to optimality two times in three.
+            emptied += if own.is_closed() { 0.1 } else { -0.2 };
+            emptied = emptied.clamp(2.0, all.sizes.len() as f64 - 1.0);
+            if let Some((value, pick)) = own.into_best() {
+                let placed = pick.items().zip(&pick.bins);
+                let bins = placed.map(|(it, &bin)| kept[it.0].unwrap_or(open[usize::from(bin)]));
+                proof.offer(value, pick.clone().packed(bins.collect()));
+            }
+        }
+        Ok(true)
+    }))
 }

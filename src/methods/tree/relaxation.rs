@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::scaling::Scaling;
 use crate::base::scatter;
-use crate::program::Program;
+use crate::program::{Program, Row};
 use crate::{Error, Result};
 
 /// The origin of a slack.
@@ -59,9 +59,8 @@ pub(super) struct Relaxation {
 fn grouped(program: &Program) -> Vec<(i64, i64, Vec<u32>)> {
     let mut groups = vec![(0, 0, Vec::new()); program.groups.len() + 2];
     for (item, range) in program.ranges.iter().enumerate() {
-        let other = usize::from(
-            range.most <= MOST_COUNTED_COPIES && item < program.len() - program.auxiliary,
-        );
+        let is_own = item < program.len() - program.auxiliary;
+        let other = usize::from(is_own && range.most <= MOST_COUNTED_COPIES);
         let (least, most, members) = &mut groups[program.group(item).map_or(other, |at| at + 2)];
         (*least, *most) = (*least + range.least as i64, *most + range.most as i64);
         members.push(item as u32);
@@ -76,48 +75,46 @@ fn grouped(program: &Program) -> Vec<(i64, i64, Vec<u32>)> {
 /// The scaling under which neither the sum nor any coefficient times its group's copies overflows.
 fn scaling(program: &Program, groups: &[(i64, i64, Vec<u32>)], coefficients: &[i128]) -> Scaling {
     let part = |(at, (.., members)): (usize, &(i64, i64, Vec<u32>))| {
-        let pairs = members
-            .iter()
-            .map(|&item| item as usize)
-            .map(|item| (coefficients[item].abs() as f64, program.ranges[item].most.max(1) as f64));
-        let (sum, largest, copies) = pairs.fold((0.0, 0f64, 0.0), |all, (each, copies)| {
-            (all.0 + each * copies, all.1.max(each), all.2 + copies)
-        });
+        let (mut sum, mut largest, mut copies) = (0.0, 0f64, 0.0);
+        for item in members.iter().map(|&item| item as usize) {
+            let (each, most) = (coefficients[item].abs() as f64, program.ranges[item].most.max(1));
+            (sum, largest, copies) =
+                (sum + each * most as f64, largest.max(each), copies + most as f64);
+        }
         if at == 0 { sum } else { largest * copies }
     };
     Scaling::new(groups.iter().enumerate().map(part).sum())
 }
 
+/// Whether floats can count the program's copies.
+pub(crate) fn suits(program: &Program) -> bool {
+    program.ranges.iter().map(|range| u128::from(range.most)).sum::<u128>() <= MOST_COPIES
+}
+
 impl Relaxation {
     /// About what one takes, with its simplex method.
     pub fn bytes(program: &Program) -> u64 {
-        let (rows, variables) =
-            (program.rows.len() as u64, (program.len() + program.groups.len()) as u64);
+        let rows = program.rows.len() as u64;
+        let variables = (program.len() + program.groups.len()) as u64;
         (variables + rows) * (16 * rows + 128) + 8 * rows * rows
     }
 
-    pub fn can_count(program: &Program) -> bool {
-        program.ranges.iter().map(|range| u128::from(range.most)).sum::<u128>() <= MOST_COPIES
-    }
-
     pub fn new(program: &Program) -> Result<(Self, Scales)> {
-        if !Self::can_count(program) {
+        if !suits(program) {
             return Err(Error::InvalidArgument(format!(
                 "these rules allow more than {MOST_COPIES} copies in all, which is the limit for them; lower the quantities"
             )));
         }
         let (groups, rows) = (grouped(program), program.rows.len());
         let objective = scaling(program, &groups, &program.objective);
-        let scalings = Vec::from_iter(
-            program.rows.iter().map(|row| scaling(program, &groups, &row.coefficients)),
-        );
+        let of_row = |row: &Row| scaling(program, &groups, &row.coefficients);
+        let scalings = Vec::from_iter(program.rows.iter().map(of_row));
+        let scaled_rows = || program.rows.iter().zip(&scalings);
         let mut this = Self { rows, ..Self::default() };
         for (at, (least, most, members)) in groups.iter().enumerate() {
             this.starts.push(this.len() as u32);
             this.push(NO_ITEM, (-most, -least), 0, (0..rows).map(|_| 0));
-            for (index, (row, scaling)) in
-                program.rows.iter().zip(&scalings).enumerate().filter(|_| at == 0)
-            {
+            for (index, (row, scaling)) in scaled_rows().enumerate().filter(|_| at == 0) {
                 // Coefficients round down, so the sum falls by at most their remainders.
                 let copies = program.ranges.iter().map(|range| i128::from(range.most));
                 let (mut least, mut most, mut lost) = (0, 0, 0);
@@ -127,26 +124,24 @@ impl Relaxation {
                     lost += scaling.remainder(each) * copies;
                 }
                 let limit = |limit: i128| limit.clamp(least - 1, most + 1) as i64;
-                let bounds = (
-                    limit(row.least.map_or(least - 1, |least| scaling.up(least - lost))),
-                    limit(row.most.map_or(most + 1, |most| scaling.down(most))),
+                let lower = limit(row.least.map_or(least - 1, |least| scaling.up(least - lost)));
+                let upper = limit(row.most.map_or(most + 1, |most| scaling.down(most)));
+                this.push(
+                    NO_ITEM,
+                    (lower, upper),
+                    0,
+                    (0..rows).map(|row| -i64::from(row == index)),
                 );
-                this.push(NO_ITEM, bounds, 0, (0..rows).map(|row| -i64::from(row == index)));
             }
             for &item in members {
                 let (index, range) = (item as usize, program.ranges[item as usize]);
-                let column = program
-                    .rows
-                    .iter()
-                    .zip(&scalings)
-                    .map(|(row, scaling)| scaling.down(row.coefficients[index]) as i64);
+                let column = scaled_rows().map(|(row, it)| it.down(row.coefficients[index]) as i64);
                 let value = objective.up(program.objective[index]) as i64;
                 this.push(item, (range.least as i64, range.most as i64), value, column);
             }
         }
         this.starts.push(this.len() as u32);
-        let is_narrow =
-            |&row: &usize| program.rows[row].least.and(program.rows[row].most).is_some();
+        let is_narrow = |&row: &usize| program.rows[row].is_two_sided();
         let scales = this.add_floats(objective, scalings, (0..rows).filter(is_narrow).collect());
         Ok((this, scales))
     }

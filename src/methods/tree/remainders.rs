@@ -7,8 +7,8 @@ use super::root::{Root, Solve};
 use super::units::{unit_of, units_in, with_units};
 use crate::MethodKind;
 use crate::base::Label;
-use crate::methods::{Cost, Method};
-use crate::program::{Pick, Program};
+use crate::methods::{Method, Pace};
+use crate::program::{Pick, Program, Row};
 use crate::proof::{Proof, Scale};
 use crate::run::Run;
 
@@ -17,54 +17,41 @@ pub(crate) fn method<'a>(
     solve: Solve<'a>,
     run: &'a Run<'_>,
 ) -> Option<Method<'a, Pick>> {
-    let narrow = program
-        .rows
-        .iter()
-        .filter_map(|row| Some((row, row.most? - row.least?, unit_of(&row.coefficients)?)));
-    let (row, _, unit) = narrow.filter(|it| it.1 < it.2).max_by_key(|it| it.2)?;
+    let with_unit = |row: &'a Row| Some((row, row.most? - row.least?, unit_of(&row.coefficients)?));
+    let narrow = program.rows.iter().filter_map(with_unit).filter(|(_, width, unit)| width < unit);
+    let (row, _, unit) = narrow.max_by_key(|it| it.2)?;
     let units = units_in(&row.coefficients, unit);
     // Each range of units that is still open, after a bound on its selections.
-    let (mut open, mut work) = (vec![(i128::MAX, Program::span(&units, &program.ranges))], 1 << 17);
+    let mut open = vec![(i128::MAX, Program::span(&units, &program.ranges))];
     let label = Label("an exact total, by its remainders", MethodKind::BranchAndBound);
-    Some(Method::new(
-        label,
-        Cost::Turn { work, share: 2.0 },
-        move |proof: &mut Proof<'_, Pick>, allowance| {
-            let (until, mut tried) = (run.watch.work().saturating_add(allowance), Vec::new());
-            while run.watch.work() < until
-                && let Some((bound, (least, most))) = open.pop_if(|it| it.0 >= proof.target())
-            {
-                let part = with_units(program, (&units, unit), (least, most));
-                run.watch.add_states(4 * (program.len() * part.rows.len()) as u64).ok();
-                let Some(root) = Root::new(&part, &run.watch)? else { continue };
-                let own = root.bound.as_ref().map_or(bound, |it| it.value(&root.scales).min(bound));
-                if least < most {
-                    let relaxed = root
-                        .copies()
-                        .iter()
-                        .zip(&units)
-                        .map(|(copies, &each)| copies * each as f64)
-                        .sum::<f64>();
-                    let middle = (relaxed.round() as i128).clamp(least, most);
-                    let parts = [(least, middle - 1), (middle + 1, most), (middle, middle)];
-                    open.extend(parts.into_iter().filter(|it| it.0 <= it.1).map(|it| (own, it)));
-                } else if open.last().is_some_and(|next| next.0 > own) || own < proof.target() {
-                    open.push((own, (least, most)));
-                } else {
-                    let mut inner = proof.part(Scale::SAME).keeping(proof.wanted());
-                    run.watch.allowing(allowance / 3, || solve(&part, &mut inner))?;
-                    inner
-                        .selections()
-                        .for_each(|(value, pick): (_, &Pick)| proof.offer(value, pick.clone()));
-                    tried.push((own.min(inner.bound()), (least, most)));
-                }
-                open.sort_by_key(|it| it.0);
+    let pace = Pace { first: 1 << 17, growth: 4.0, share: 2.0 };
+    Some(Method::growing(label, pace, move |proof: &mut Proof<'_, Pick>, allowance| {
+        let (until, mut tried) = (run.watch.work().saturating_add(allowance), Vec::new());
+        while run.watch.work() < until
+            && let Some((bound, (least, most))) = open.pop_if(|it| it.0 >= proof.target())
+        {
+            let part = with_units(program, (&units, unit), (least, most));
+            run.watch.add_states(4 * (program.len() * part.rows.len()) as u64).ok();
+            let Some(root) = Root::new(&part, &run.watch)? else { continue };
+            let own = root.value_after(0).map_or(bound, |it| it.min(bound));
+            if least < most {
+                let terms = root.copies().into_iter().zip(&units).map(|it| it.0 * *it.1 as f64);
+                let middle = (terms.sum::<f64>().round() as i128).clamp(least, most);
+                let parts = [(least, middle - 1), (middle + 1, most), (middle, middle)];
+                open.extend(parts.into_iter().filter(|it| it.0 <= it.1).map(|it| (own, it)));
+            } else if open.last().is_some_and(|next| next.0 > own) || own < proof.target() {
+                open.push((own, (least, most)));
+            } else {
+                let mut inner = proof.part::<Pick>(Scale::SAME).keeping(proof.wanted());
+                run.watch.allowing(allowance / 3, || solve(&part, &mut inner))?;
+                inner.selections().for_each(|(value, pick)| proof.offer(value, pick.clone()));
+                tried.push((own.min(inner.bound()), (least, most)));
             }
-            open.append(&mut tried);
             open.sort_by_key(|it| it.0);
-            proof.tighten(open.last().map_or(i128::MIN / 2, |it| it.0));
-            work = work.saturating_mul(4);
-            Ok(Some(Cost::Turn { work, share: 2.0 }))
-        },
-    ))
+        }
+        open.append(&mut tried);
+        open.sort_by_key(|it| it.0);
+        proof.tighten(open.last().map_or(i128::MIN / 2, |it| it.0));
+        Ok(true)
+    }))
 }

@@ -1,6 +1,6 @@
 //! The root of every search tree: a program's linear relaxation, solved.
 
-use super::bound::Bound;
+use super::bound::{Bound, Preference};
 use super::relaxation::{NO_ITEM, Relaxation, Scales};
 use super::simplex::Simplex;
 use super::tighten::are_groups_possible;
@@ -33,15 +33,30 @@ impl<'a> Root<'a> {
         let ending = simplex.solve(&relaxation, f64::MIN, watch)?;
         let proved = bound.prove(&relaxation, &scales, &simplex, ending);
         let implications = Implications::new(&program.links, program.len());
-        let root = Self {
-            program,
-            implications,
-            relaxation,
-            simplex,
-            scales,
-            bound: proved.map(|_| bound),
-        };
+        let bound = proved.map(|_| bound);
+        let root = Self { program, implications, relaxation, simplex, scales, bound };
         Ok((proved != Some(false)).then_some(root))
+    }
+
+    /// No selection is worth more than this, if a bound was proved, once it has lost `loss`.
+    pub(super) fn value_after(&self, loss: i128) -> Option<i128> {
+        let value = self.bound.as_ref()?.value_after(&self.scales, loss);
+        Some(value.max(-2 * Program::MOST_TOTAL))
+    }
+
+    /// Each free item's variable, that item, and where the bound has it.
+    pub(super) fn preferences(&self) -> Vec<(usize, usize, Preference)> {
+        let (origin, mut all) = (&self.relaxation.origin, Vec::new());
+        if let Some(bound) = &self.bound {
+            bound.visit_losses(&self.relaxation, &self.simplex.keys, |at, preference| {
+                all.extend((origin[at] != NO_ITEM).then_some((
+                    at,
+                    origin[at] as usize,
+                    preference,
+                )));
+            });
+        }
+        all
     }
 
     /// What a unit of each row's total is worth to the relaxation. It is negative at a lower limit.

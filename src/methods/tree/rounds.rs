@@ -4,8 +4,7 @@
 //! So each round asks for less than the one before, until the proof's own target is what counts. That
 //! also keeps a long list from filling with poor selections first. Any floor is sound.
 
-use crate::program::Pick;
-use crate::program::Program;
+use crate::program::{Pick, Program};
 use crate::proof::Proof;
 
 /// Each round should cost this many times the last, so that all the early ones cost little.
@@ -32,7 +31,7 @@ impl Aspiration {
         Self { root_bound, work: 0, last: None, has_begun: false }
     }
 
-    /// Aspiration begin once there is a selection, unless all are worth the same.
+    /// The first round starts once there is a selection, unless all are worth the same.
     pub fn first_floor(&mut self, proof: &Proof<'_, Pick>) -> Option<i128> {
         let best = proof
             .best()

@@ -104,8 +104,8 @@ fn any_multipliers_give_a_true_bound_and_true_losses() {
         }
         for copies in allowed_selections(&program) {
             let value = Program::sum(&program.objective, &copies);
-            assert!(value <= bound.value(&scales) && bound.spare(&scales, value) >= 0);
-            tight += usize::from(value == bound.value(&scales));
+            assert!(value <= bound.value_after(&scales, 0) && bound.spare(&scales, value) >= 0);
+            tight += usize::from(value == bound.value_after(&scales, 0));
             bound.visit_losses(&relaxation, &simplex.keys, |at, preference| {
                 let start =
                     if preference.is_at_most { relaxation.most[at] } else { relaxation.least[at] };

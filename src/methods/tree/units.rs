@@ -62,40 +62,21 @@ pub(super) fn with_units(
 ) -> Program {
     let span = |each: &[i128]| Program::span(each, &program.ranges);
     let restated = |row: &Row| {
-        let is_like = |factor: &i128| {
-            row.coefficients
-                .iter()
-                .zip(units)
-                .all(|(each, units)| (each - factor * units).abs() <= unit)
-        };
-        let Some(factor) = [unit, -unit].into_iter().find(is_like).filter(|_| least == most) else {
+        let less =
+            |factor: i128| row.coefficients.iter().zip(units).map(move |it| it.0 - factor * it.1);
+        let is_like = |&factor: &i128| least == most && less(factor).all(|it| it.abs() <= unit);
+        let Some(factor) = [unit, -unit].into_iter().find(is_like) else {
             return Some(row.clone());
         };
-        let coefficients = Vec::from_iter(
-            row.coefficients.iter().zip(units).map(|(each, units)| each - factor * units),
-        );
-        let (wide, (low, high)) = (span(&row.coefficients), span(&coefficients));
-        let narrow = Row {
-            coefficients,
-            least: row.least.map(|it| it - factor * most),
-            most: row.most.map(|it| it - factor * most),
-        };
-        match narrow.holds(low) && narrow.holds(high) {
-            true => None,
-            false
-                if high - low < (wide.1 - wide.0) / NARROWER
-                    || row.least.and(row.most).is_some() =>
-            {
-                Some(narrow)
-            }
-            false => Some(row.clone()),
-        }
+        let narrow = row.with(less(factor), factor * most);
+        let (wide, (low, high)) = (span(&row.coefficients), span(&narrow.coefficients));
+        let gains = high - low < (wide.1 - wide.0) / NARROWER || row.is_two_sided();
+        let binds = !(narrow.holds(low) && narrow.holds(high));
+        binds.then(|| if gains { narrow } else { row.clone() })
     };
     let counted = Row { coefficients: units.into(), least: Some(least), most: Some(most) };
-    Program {
-        rows: program.rows.iter().filter_map(restated).chain([counted]).collect(),
-        ..program.clone()
-    }
+    let rows = program.rows.iter().filter_map(restated).chain([counted]).collect();
+    Program { rows, ..program.clone() }
 }
 
 /// The nearest number of units to each entry.
@@ -105,9 +86,8 @@ pub(super) fn units_in(column: &[i128], unit: i128) -> Vec<i128> {
 
 /// The greatest unit that leaves most numbers the same remainder, or all of them a small one.
 pub(super) fn unit_of(column: &[i128]) -> Option<i128> {
-    let sample = Vec::from_iter(
-        column.iter().copied().filter(|&it| it != 0).step_by(column.len() / SAMPLE + 1),
-    );
+    let entries = column.iter().copied().filter(|&it| it != 0);
+    let sample = Vec::from_iter(entries.step_by(column.len() / SAMPLE + 1));
     let largest = sample.iter().map(|it| it.abs()).max()?;
     let drawn =
         |draw: u64, at: u64| sample[(scatter(4 * draw + at + 1) >> 32) as usize % sample.len()];
@@ -120,16 +100,12 @@ pub(super) fn unit_of(column: &[i128]) -> Option<i128> {
     let fit = |unit: i128| {
         let mut remainders = Vec::from_iter(sample.iter().map(|it| it.rem_euclid(unit)));
         remainders.sort_unstable();
-        let commonest = remainders.chunk_by(i128::eq).map(<[_]>::len).max().unwrap_or(0) as f64
-            / sample.len() as f64;
-        let distance = remainders.iter().map(|&it| it.min(unit - it) as f64).sum::<f64>()
-            / sample.len() as f64;
+        let mean = |total: f64| total / sample.len() as f64;
+        let commonest = remainders.chunk_by(i128::eq).map(<[_]>::len).max().unwrap_or(0);
+        let distance = mean(remainders.iter().map(|&it| it.min(unit - it) as f64).sum());
         let spanned = sample.iter().filter(|it| 2 * it.abs() > unit).count();
-        let share = if 12.0 * distance < unit as f64 {
-            1.0
-        } else {
-            (commonest * unit as f64 - 1.0) / (unit - 1) as f64
-        };
+        let alike = (mean(commonest as f64) * unit as f64 - 1.0) / (unit - 1) as f64;
+        let share = if 12.0 * distance < unit as f64 { 1.0 } else { alike };
         (2 * spanned > sample.len() && share > 0.55).then_some((unit, share))
     };
     let units =

@@ -4,7 +4,8 @@
 //! Threads therefore get a fixed share of the limit, and only as many start as fit in it.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::allocate::{most_copied, reserve_exact};
 use super::system::{self, Resident, Room};

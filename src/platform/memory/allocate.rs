@@ -1,7 +1,8 @@
 //! Allocations that the system may refuse, for which the caller holds a lease.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::system;
 use crate::{Error, Result};

@@ -1,7 +1,8 @@
 //! Devices that fail, hang, fill up or compute wrongly.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{card_of, give_rates, offload_everything, set_rig, stubborn_case};
 use crate::engines::gpu::device::ceiling;

@@ -1,7 +1,8 @@
 //! A device that the application lends.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{set_rig, stubborn_case};
 use crate::engines::gpu::adapter;

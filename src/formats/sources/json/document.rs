@@ -86,13 +86,8 @@ impl Document<'_> {
         line: u64,
     ) -> Table {
         let rows = JsonRows { text: self.text.clone(), items, width: headings.len() };
-        Table::new(
-            Origin::Json,
-            rows,
-            Header { headings, line, labelled, ..Header::default() },
-            "JSON".into(),
-            self.settings,
-        )
+        let header = Header { headings, line, labelled, ..Header::default() };
+        Table::new(Origin::Json, rows, header, "JSON", self.settings)
     }
 
     fn labelled(&self, key: &Heading, value: &str, from: JsonPlace) -> Labelled {
@@ -366,15 +361,11 @@ impl Document<'_> {
             );
         }
         found.retain(|list| list.2 == length);
-        let (items, headings) = (
-            JsonItems::Lists(found.iter().map(|list| list.1).collect()),
-            found.iter().map(|list| list.3.clone()).collect(),
-        );
+        let items = JsonItems::Lists(found.iter().map(|list| list.1).collect());
+        let headings = found.iter().map(|list| list.3.clone()).collect();
         found.dedup_by_key(|list| list.0);
-        Ok((
-            self.table(items, headings, Vec::new(), place.line),
-            found.iter().map(|list| list.0).collect(),
-        ))
+        let table = self.table(items, headings, Vec::new(), place.line);
+        Ok((table, found.iter().map(|list| list.0).collect()))
     }
 }
 

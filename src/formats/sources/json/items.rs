@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use super::text::{elements, members, unquoted, values};
 use crate::formats::fault::Parsed;
-use crate::formats::rows::{
-    FieldKind, MOST_CELL_BYTES, Marks, Record, Rows, Span, Visit, too_long,
-};
+use crate::formats::rows::{FieldKind, MOST_CELL_BYTES, Record, Rows, Span, Visit, too_long};
 
 /// The most keys in an object, and distinct key lists in a file. Both are searched linearly.
 pub(super) const MOST_KEYS: usize = 10_000;
@@ -142,9 +140,7 @@ impl JsonCells {
 
     #[inline]
     fn pass_on(&mut self, line: u64, visit: &mut Visit<'_>) -> Parsed<bool> {
-        let goes_on =
-            visit(&Record { text: &self.text, spans: &self.spans, line, marks: Marks::default() })?
-                .is_continue();
+        let goes_on = visit(&Record::new(&self.text, &self.spans, line))?.is_continue();
         self.text.clear();
         self.spans.fill(Span::default());
         Ok(goes_on)

@@ -7,12 +7,9 @@ use std::borrow::Cow;
 use serde_json::value::RawValue;
 
 use crate::formats::fault::{Parsed, fault, quoted};
+use crate::formats::load::line_at;
 
 const MOST_DEPTH: usize = 64;
-
-pub(super) fn line_at(text: &str, at: usize) -> u64 {
-    1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..at.min(text.len())]).count() as u64
-}
 
 /// Fails unless `text` is a series of JSON values.
 pub(super) fn check(text: &str) -> Parsed<()> {
@@ -24,11 +21,8 @@ pub(super) fn check(text: &str) -> Parsed<()> {
             _ => depth,
         };
         if depth > MOST_DEPTH {
-            return fault!(
-                line_at(text, at),
-                "{}",
-                format!("the nesting is deeper than {MOST_DEPTH}, which is the limit"),
-            );
+            let line = line_at(text.as_bytes(), at);
+            return fault!(line, "the nesting is deeper than {MOST_DEPTH}, which is the limit");
         }
         at += if *byte == b'"' { string_length(&text.as_bytes()[at..]) } else { 1 };
     }

@@ -8,7 +8,7 @@ use crate::formats::header::Header;
 use crate::formats::headings::Heading;
 use crate::formats::labels::Labelled;
 use crate::formats::numbers::Numbers;
-use crate::formats::rows::{Field, FieldKind, MOST_ITEMS, Marks, Record, Rows, Span, Visit};
+use crate::formats::rows::{Field, FieldKind, MOST_ITEMS, Record, Rows, Span, Visit};
 use crate::formats::settings::{Format, Settings};
 use crate::formats::table::{Origin, Table};
 
@@ -83,7 +83,7 @@ impl Rows for LayoutItems {
             if spans.len() != headings.len() {
                 return fault!(line, "expected {expected}, found {}", quoted(text));
             }
-            if visit(&Record { text, spans: &spans, line, marks: Marks::default() })?.is_break() {
+            if visit(&Record::new(text, &spans, line))?.is_break() {
                 break;
             }
         }
@@ -103,23 +103,17 @@ impl Layout {
         });
         let capacity =
             Labelled::new("capacity", Field { text: capacity, kind: FieldKind::Typed, line });
-        Self {
-            format,
-            items,
-            first_line: ends.map_or(0, |ends| ends[0].0),
-            capacity,
-            notes: Vec::new(),
-        }
+        let first_line = ends.map_or(0, |ends| ends[0].0);
+        Self { format, items, first_line, capacity, notes: Vec::new() }
     }
 
     pub fn table(mut self, text: Arc<String>, settings: &Arc<Settings>) -> Table {
         let headings = columns_of(self.format).0.iter().map(|name| Heading::new(name)).collect();
         let header =
             Header { headings, labelled: vec![self.capacity.clone()], ..Header::default() };
-        let kind = if self.format == Format::Pisinger {
-            "Pisinger's CSV".into()
-        } else {
-            format!("the {} layout", self.format)
+        let kind = &match self.format {
+            Format::Pisinger => "Pisinger's CSV".into(),
+            format => format!("the {format} layout"),
         };
         let notes = std::mem::take(&mut self.notes);
         let mut table =

@@ -7,7 +7,7 @@ use super::items::{Line, lines, place_of};
 use crate::formats::fault::{Parsed, fault, quoted};
 use crate::formats::header::Header;
 use crate::formats::headings::Heading;
-use crate::formats::rows::{FieldKind, MOST_CELLS, MOST_ITEMS, Marks, Record, Rows, Span, Visit};
+use crate::formats::rows::{FieldKind, MOST_CELLS, MOST_ITEMS, Record, Rows, Span, Visit};
 use crate::formats::settings::Settings;
 use crate::formats::stated::Rules;
 use crate::formats::table::{EachTable, Origin, Table};
@@ -34,15 +34,10 @@ impl Rows for OrLibraryItems {
         let mut lists = Vec::from_iter(starts.iter().map(|&start| words(text, start)));
         for _ in 0..*items {
             spans.clear();
-            let cells = lists.iter_mut().filter_map(Iterator::next);
-            spans.extend(cells.map(|(line, word)| Span {
-                range: place_of(word, text),
-                kind: FieldKind::Stored,
-                line,
-            }));
-            if visit(&Record { text, spans: &spans, line: spans[0].line, marks: Marks::default() })?
-                .is_break()
-            {
+            for (line, word) in lists.iter_mut().filter_map(Iterator::next) {
+                spans.push(Span { range: place_of(word, text), kind: FieldKind::Stored, line });
+            }
+            if visit(&Record::new(text, &spans, spans[0].line))?.is_break() {
                 break;
             }
         }
@@ -114,23 +109,12 @@ pub(crate) fn or_library_tables(
     for (number, lists) in (1..).zip(all) {
         let weights =
             Vec::from_iter((1..lists.starts.len()).map(|limit| format!("weight {limit}")));
-        let rules = weights
-            .iter()
-            .zip(&lists.capacities)
-            .fold(Rules::new(), |rules, (column, capacity)| rules.at_most(column, capacity));
-        let headings = ["value"]
-            .into_iter()
-            .chain(weights.iter().map(String::as_str))
-            .map(Heading::new)
-            .collect();
-        let header = Header { headings, ..Header::default() };
-        let mut table = Table::new(
-            Origin::Layout,
-            OrLibraryItems(text.clone(), lists),
-            header,
-            "OR-Library's layout".into(),
-            settings,
-        );
+        let limits = weights.iter().zip(&lists.capacities);
+        let rules = limits.fold(Rules::new(), |rules, it| rules.at_most(it.0, it.1));
+        let headings = ["value"].into_iter().chain(weights.iter().map(String::as_str));
+        let header = Header { headings: headings.map(Heading::new).collect(), ..Header::default() };
+        let rows = OrLibraryItems(text.clone(), lists);
+        let mut table = Table::new(Origin::Layout, rows, header, "OR-Library's layout", settings);
         (table.name, table.rules) = (are_several.then(|| format!("{number}")), Some(rules.into()));
         each(table)?;
     }

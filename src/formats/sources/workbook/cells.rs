@@ -54,7 +54,7 @@ impl NumberFormat {
     }
 
     /// The number as the format displays it, with its scale and unit, such as `1.5 millions $`.
-    pub fn dress(&self, digits: String) -> String {
+    pub fn apply(&self, digits: String) -> String {
         if let Some(number) = Decimal::parse(&digits).filter(|_| self.is_percent) {
             return format!("{}%", shown(number.times(100.into(), Round::Down).to_f64()));
         }

@@ -59,7 +59,7 @@ fn sheets<'b, W: Reader<Metered<'b>>>(
     for calamine::Sheet { name, .. } in shown {
         let sheet = read(&mut workbook, &name).map_err(|fault| fault.on_sheet(&name))?;
         let kind = format!("{format}, sheet {}", quoted(&name));
-        match Table::find(Origin::Sheet, sheet, kind, settings) {
+        match Table::find(Origin::Sheet, sheet, &kind, settings) {
             Ok(table) => tables.push(Table { name: Some(name), ..table }),
             Err(fault) => refusal = refusal.or(Some(fault.on_sheet(&name))),
         }

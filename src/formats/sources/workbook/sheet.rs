@@ -82,7 +82,7 @@ impl Rows for Sheet {
 }
 
 fn content(value: &DataRef<'_>, format: &NumberFormat) -> (String, FieldKind) {
-    let number = |digits: String| (format.dress(digits), FieldKind::Stored);
+    let number = |digits: String| (format.apply(digits), FieldKind::Stored);
     match value {
         DataRef::Empty | DataRef::SharedString(_) => (String::new(), FieldKind::Typed),
         DataRef::Int(whole) => number(whole.to_string()),
