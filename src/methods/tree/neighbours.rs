@@ -13,8 +13,8 @@ use crate::program::Pick;
 use crate::proof::Proof;
 use crate::run::Run;
 
-/// These searches only find selections, so they get a fifth of the work of the tree that proves.
-const SHARE: f64 = 0.2;
+/// These searches only find selections, so they get an eighth of the work of the tree that proves.
+const SHARE: f64 = 0.125;
 /// The members of a group this small are opened together, since one alone could not move.
 const SMALL_GROUP: usize = 32;
 

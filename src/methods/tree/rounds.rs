@@ -31,12 +31,11 @@ impl Aspiration {
         Self { root_bound, work: 0, last: None, has_begun: false }
     }
 
-    /// The first round starts once there is a selection, unless all are worth the same.
+    /// The first round starts once there is a selection, unless all are worth the same. It waits for
+    /// the tree's first turn, since the greedy selection is too poor to measure the depth by.
     pub fn first_floor(&mut self, proof: &Proof<'_, Pick>) -> Option<i128> {
-        let best = proof
-            .best()
-            .map(|best| best.0)
-            .filter(|_| !self.has_begun && self.root_bound > proof.least())?;
+        let is_due = !self.has_begun && self.work > 0 && self.root_bound > proof.least();
+        let (best, _) = proof.best().filter(|_| is_due)?;
         Some(self.floor_at(FIRST_SHARE * (self.root_bound - best) as f64, proof))
     }
 
