@@ -2,7 +2,7 @@
 
 use haversack::Error;
 use haversack::formats::{DataFrame, Instance, Reader, Rules};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyException, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyFloat, PyList, PyString};
 
@@ -17,7 +17,7 @@ pub struct Model {
     has_decimals: bool,
 }
 
-/// Adds a cell. Whatever is no number is its text, and `None` and NaN are empty.
+/// Adds a cell to a column that has more than numbers. Whatever is no number is its text, and `None` and NaN are empty.
 fn push(frame: &mut DataFrame, cell: &Bound<'_, PyAny>) -> PyResult<Kind> {
     if cell.is_none() || cell.cast::<PyFloat>().is_ok_and(|float| float.value().is_nan()) {
         frame.push("", false);
@@ -102,10 +102,21 @@ impl Model {
     ) -> PyResult<Self> {
         let (mut frame, mut widest) = (DataFrame::default(), Kind::Int);
         for (heading, cells) in columns {
-            frame.add_column(&heading);
-            cells.iter().try_for_each(|cell| {
-                push(&mut frame, &cell).map(|kind| widest = widest.max(kind))
-            })?;
+            match numbers::read_list(&cells, "") {
+                Ok((numbers, kind)) => {
+                    frame.add_column(heading, numbers);
+                    widest = widest.max(kind);
+                }
+                Err(interrupt) if !interrupt.is_instance_of::<PyException>(py) => {
+                    return Err(interrupt);
+                }
+                Err(_) => {
+                    frame.add_column(heading, Vec::new());
+                    for cell in &cells {
+                        widest = widest.max(push(&mut frame, &cell)?);
+                    }
+                }
+            }
             py.check_signals()?;
         }
         let (rules, reader) =

@@ -1,4 +1,5 @@
 import pickle
+from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
@@ -83,6 +84,21 @@ def test_a_float32_is_its_shortest_decimal(short):
     assert haversack.solve([1, 1], short([0.3, 0.6]), 0.9).value == 2
     model = Model({"value": [1, 1], "w": short([0.3, 0.6])}, at_most={"w": torch.tensor(0.9)})
     assert solve_model(model).best.value == 2
+
+
+def test_numbers_mean_what_their_text_does():
+    rows = range(120)
+    table = {
+        "value": [Decimal(it * 7 % 23 - 3) / 10 for it in rows],
+        "size": [(it % 5 + 1) / 8 for it in rows],
+        "year": [2020 + it % 3 for it in rows],
+        "quantity": [1 + it % 2 for it in rows],
+    }
+    rules = {"at_most": {"size": 4, "year": 30_000, "quantity": 25}, "per": {"year": (1, 5)}}
+    as_text = {heading: [str(it) for it in cells] for heading, cells in table.items()}
+    ours, theirs = (solve_model(Model(it, **rules)).best for it in (table, as_text))
+    assert ours.value == Decimal(str(theirs.value)) > 20
+    assert (ours.selected, ours.counts) == (theirs.selected, theirs.counts)
 
 
 def test_pickles_of_release_2_load():

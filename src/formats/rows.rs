@@ -4,6 +4,7 @@ use std::ops::{ControlFlow, Range};
 
 use super::fault::{Parsed, fault};
 use super::units::strip_currency;
+use crate::Decimal;
 use crate::base::Bytes;
 
 /// The most items in an instance, so that a bad count is refused and indices fit 32 bits.
@@ -160,6 +161,16 @@ pub(crate) type Visit<'v> = dyn FnMut(&Record<'_>) -> Parsed<ControlFlow<()>> + 
 /// A file's rows. They are read afresh at each visit, so only the columns in use take memory.
 pub(crate) trait Rows: Send + Sync {
     fn visit(&self, visit: &mut Visit<'_>) -> Parsed<()>;
+
+    /// A column that is held as numbers and not as text, with one for each row.
+    fn numbers(&self, _column: usize) -> Option<&[Decimal]> {
+        None
+    }
+
+    /// As [`Self::visit`], but the cells of these columns may be left empty.
+    fn visit_except(&self, _unread: &[usize], visit: &mut Visit<'_>) -> Parsed<()> {
+        self.visit(visit)
+    }
 }
 
 /// A copy of a row, with long cells cut short.

@@ -68,6 +68,8 @@ pub(super) struct Gatherer<'g, 'a> {
     pub lacking: Option<usize>,
     /// For each numeric column, the column that holds its unit, if any.
     unit_columns: Vec<Option<usize>>,
+    /// For each numeric column, its numbers if the table holds them as such and they need no unit.
+    stored: Vec<Option<&'g [Decimal]>>,
     /// The columns that have fewer than [`FIRST_CELLS`] cells kept so far.
     unseen: Vec<usize>,
     /// The first number in the capacity's column.
@@ -92,6 +94,9 @@ impl<'g, 'a> Gatherer<'g, 'a> {
             has_names: wanted.name.is_some(),
             ..Body::default()
         };
+        let stored = |&(index, _): &(usize, _)| {
+            table.rows.numbers(index).filter(|_| table.unit_column(index).is_none())
+        };
         let mut this = Self {
             table,
             wanted,
@@ -99,6 +104,7 @@ impl<'g, 'a> Gatherer<'g, 'a> {
             row: vec![Decimal::ZERO; count],
             lacking: None,
             unit_columns: wanted.numbers.iter().map(|column| table.unit_column(column.0)).collect(),
+            stored: wanted.numbers.iter().map(stored).collect(),
             unseen: Vec::new(),
             column_capacity: None,
             numbers,
@@ -106,7 +112,16 @@ impl<'g, 'a> Gatherer<'g, 'a> {
             lease: lease_for_reading(memory),
         };
         this.widen(table.header.headings.len());
+        let unread = this.unread();
+        this.unseen.retain(|index| !unread.contains(index));
         this
+    }
+
+    /// The columns whose text is not needed, since they are wanted only for their stored numbers.
+    pub fn unread(&self) -> Vec<usize> {
+        let Wanted { numbers, texts, quantity, .. } = self.wanted;
+        let stored = numbers.iter().zip(&self.stored).filter(|it| it.1.is_some()).map(|it| it.0.0);
+        stored.filter(|index| !texts.contains(index) && *quantity != Some(*index)).collect()
     }
 
     fn widen(&mut self, width: usize) {
@@ -125,7 +140,10 @@ impl<'g, 'a> Gatherer<'g, 'a> {
         self.lacking = None;
         for (place, &(index, _)) in self.wanted.numbers.iter().enumerate() {
             let (amounts, unit) = (&mut self.amounts[place], self.unit_columns[place]);
-            if unit.is_none()
+            if let Some(stored) = self.stored[place] {
+                self.row[place] = stored[self.body.rows];
+                continue;
+            } else if unit.is_none()
                 && let Some(whole) = amounts.read_plain(row.plain_bytes(index))
             {
                 self.row[place] = whole.into();

@@ -66,7 +66,7 @@ pub(super) fn walk<'w>(
         section: None,
         mentions: BTreeMap::new(),
     };
-    table.rows.visit(&mut |row| {
+    table.rows.visit_except(&walk.gatherer.unread(), &mut |row| {
         if to_skip > 0 {
             to_skip -= 1;
         } else {
