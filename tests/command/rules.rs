@@ -154,6 +154,7 @@ fn what_cannot_be_done_is_refused_with_the_reason() {
     for (arguments, reason) in [
         ("sweep small.txt --at-most count=1", "with --over"),
         ("sweep r.json", "sweep with --over"),
+        ("sweep small.txt --over 'weight per value'", "not one in each group"),
         ("solve small.txt --at-most count=1 --algorithm table", "works on one limit"),
         ("solve small.txt --needs 0=1 --algorithm hirschberg", "no links"),
         ("solve small.txt --differ 2", "--top"),

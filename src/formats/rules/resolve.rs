@@ -155,6 +155,11 @@ fn resolve_one<'r>(table: &Table, stated: &'r StatedRule) -> Parsed<Resolved<'r>
         StatedRule::LinkColumn(kind, column) => {
             Resolved::LinkColumn(*kind, column_named(table, column)?)
         }
+        StatedRule::Swept(column) if per_group(&table.header.headings, column).is_some() => {
+            let cause =
+                "a sweep moves the bound on a whole column's total, and not one in each group";
+            return fault!(0, "{cause}; name a column, or solve {} at each bound", quoted(column));
+        }
         StatedRule::Swept(column) => Resolved::Swept(totalled(table, column)?),
         StatedRule::Together(column) => Resolved::Together(column_named(table, column)?),
         StatedRule::Slots(column, slots) => Resolved::Slots(column_named(table, column)?, slots),
