@@ -34,7 +34,8 @@ if [ "${1:-}" != --swiftshader ]; then
     # Its silence means nothing unless it reports a hazard that is there.
     validated --ignored plant_a_hazard >/dev/null
     grep -q SYNC-HAZARD "$log" || { cat "$log"; echo "the validation layer is not at work"; exit 1; }
-    validated gpu::
+    # The answers were checked on more cases without the layer, which only has to see each path.
+    HAVERSACK_CASES=0.5 validated gpu::
     if grep -E 'VUID-|SYNC-HAZARD|Validation (Error|Warning)' "$log"; then
         echo "the validation layer found the faults above"
         exit 1
@@ -48,5 +49,5 @@ if [ "${1:-}" != --validation ]; then
     "${CARGO_TARGET_DIR:-target}/debug/haversack" devices | grep SwiftShader
     # It is slow, and these cases meet every kernel for plain rows.
     HAVERSACK_CASES=0.1 "${tests[@]}" every_cell_of_a_walked a_sweep_reads_back
-    "${tests[@]}" across_tiny_shards packed_rows_come_back tuning_tests_its_variants
+    HAVERSACK_CASES=0.25 "${tests[@]}" across_tiny_shards packed_rows_come_back tuning_tests_its_variants
 fi

@@ -12,8 +12,9 @@ use crate::{Algorithm, Backend, Control, Problem, Solver};
 
 pub type Random = ChaCha8Rng;
 
-/// Runs `test` on `count` seeds, or on `HAVERSACK_CASES` times as many. A failure names its seed.
-pub fn for_seeds(count: u64, mut test: impl FnMut(&mut Random)) {
+/// Runs `test` on `count` seeds, or on `HAVERSACK_CASES` times as many, and returns that number. A
+/// failure names its seed.
+pub fn for_seeds(count: u64, mut test: impl FnMut(&mut Random)) -> usize {
     struct NameOnPanic(u64);
     impl Drop for NameOnPanic {
         fn drop(&mut self) {
@@ -23,10 +24,12 @@ pub fn for_seeds(count: u64, mut test: impl FnMut(&mut Random)) {
         }
     }
     let times = std::env::var("HAVERSACK_CASES").map_or(1.0, |times| times.parse().unwrap());
-    for seed in 0..(count as f64 * times) as u64 {
+    let count = (count as f64 * times) as usize;
+    for seed in 0..count as u64 {
         let _name = NameOnPanic(seed);
         test(&mut Random::seed_from_u64(seed));
     }
+    count
 }
 
 pub fn pick<T: Copy>(random: &mut Random, choices: &[T]) -> T {

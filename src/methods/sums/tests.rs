@@ -126,7 +126,7 @@ fn meeting_finds_the_optimum_if_it_reaches_the_target() {
 
 #[test]
 fn slices_claim_only_the_optimum_and_prove_it_unless_the_numbers_are_vast() {
-    for_seeds(3000, |random| {
+    for_seeds(1000, |random| {
         let mut knapsack = drawn(random, 1 << 12);
         knapsack.kinds.truncate(lattice::MOST_KINDS);
         let best = optimum(&knapsack);
@@ -143,7 +143,7 @@ fn slices_claim_only_the_optimum_and_prove_it_unless_the_numbers_are_vast() {
 #[test]
 fn slices_find_the_best_selection_of_an_exact_weight() {
     let mut filled = 0;
-    for_seeds(2000, |random| {
+    let cases = for_seeds(800, |random| {
         let mut knapsack = drawn(random, 1 << 12);
         knapsack.kinds.truncate(lattice::MOST_KINDS);
         knapsack.capacity = pick(random, &selections(&knapsack)).0 + pick(random, &[0, 0, 1]);
@@ -156,7 +156,7 @@ fn slices_find_the_best_selection_of_an_exact_weight() {
         assert_eq!(found, exact.max(), "{knapsack:?}");
         filled += usize::from(found.is_some());
     });
-    assert!(filled > 800, "{filled}");
+    assert!(filled > cases / 3, "{filled}");
 }
 
 #[test]

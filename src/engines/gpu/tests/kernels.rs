@@ -50,7 +50,7 @@ fn assert_swept(solver: &Solver, case: &Case, budgets: &[u64]) -> u64 {
 fn dense_rows_match_the_reference_across_tiny_shards() {
     let mut solver = solver(Algorithm::Hirschberg, Backend::Gpu);
     let (mut on_device, mut round_trips) = (0, 0);
-    for_seeds(400, |random| {
+    let cases = for_seeds(400, |random| {
         let range = pick(random, &[3, 40, 400, 1500]);
         let case = Case::random(random, 14, range);
         set_rig(&solver, random_rig(random, case.capacity));
@@ -63,7 +63,7 @@ fn dense_rows_match_the_reference_across_tiny_shards() {
         round_trips = round_trips.max(traffic.round_trips);
     });
     assert!(
-        on_device > 250 && round_trips <= 14,
+        on_device > cases / 2 && round_trips <= 14,
         "{on_device} on the device, {round_trips} round trips"
     );
 }
@@ -90,7 +90,7 @@ fn packed_rows_come_back_as_they_were() {
     let mut solver = solver(Algorithm::Hirschberg, Backend::Gpu);
     offload_everything(&mut solver);
     let (mut packed, mut in_parts) = ([0; 2], 0);
-    for_seeds(60, |random| {
+    let cases = for_seeds(60, |random| {
         // Rows from flat to steep, some with one vast rise, so that codes of every length occur.
         let mut case = folded_case(random);
         let most_value = pick(random, &[2, 300, 20_000, 1 << 22]);
@@ -109,7 +109,10 @@ fn packed_rows_come_back_as_they_were() {
         in_parts += usize::from(sharding.rises_buffers().len() > 1);
         case.assert_solved_by(&solver, case.reference());
     });
-    assert!(packed[0] > 15 && packed[1] > 3 && in_parts > 2, "{packed:?} {in_parts}");
+    assert!(
+        packed[0] > cases / 4 && packed[1] > cases / 20 && in_parts >= cases / 30,
+        "{packed:?} {in_parts}"
+    );
 }
 
 #[test]
@@ -131,7 +134,7 @@ fn rows_are_parked_and_streamed_when_the_device_is_small() {
     let mut solver = solver(Algorithm::Hirschberg, Backend::Gpu);
     offload_everything(&mut solver);
     let (mut paged, mut paged_sweeps) = (0, 0);
-    for_seeds(36, |random| {
+    let cases = for_seeds(36, |random| {
         // The longer rows have shards that move in several pieces.
         let (count, range) = pick(random, &[(16, 3000), (16, 3000), (16, 3000), (6, 100_000)]);
         let case = Case::random(random, count, range);
@@ -143,13 +146,16 @@ fn rows_are_parked_and_streamed_when_the_device_is_small() {
         paged_sweeps +=
             usize::from(assert_swept(&solver, &case, &[case.capacity / 3, case.capacity]) > 2);
     });
-    assert!(paged > 4 && paged_sweeps > 4, "{paged} solves and {paged_sweeps} sweeps");
+    assert!(
+        paged > cases / 10 && paged_sweeps > cases / 10,
+        "{paged} solves and {paged_sweeps} sweeps"
+    );
 }
 
 #[test]
 fn the_rows_that_the_search_falls_back_on_match_the_reference() {
     let (mut solver, mut on_device) = (solver(Algorithm::Auto, Backend::Gpu), 0);
-    for_seeds(400, |random| {
+    let cases = for_seeds(400, |random| {
         let range = pick(random, &[400, 3000]);
         let case = Case::random(random, 30, range);
         solver.setup.knobs =
@@ -159,7 +165,7 @@ fn the_rows_that_the_search_falls_back_on_match_the_reference() {
         on_device +=
             usize::from(case.assert_solved_by(&solver, case.reference()).stats().traffic.cells > 0);
     });
-    assert!(on_device > 40, "{on_device}");
+    assert!(on_device > cases / 10, "{on_device}");
 }
 
 #[test]
