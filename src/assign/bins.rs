@@ -48,7 +48,7 @@ struct BinCompletion<'a> {
 }
 
 impl BinCompletion<'_> {
-    /// Puts each item, heaviest first, in the fullest bin that has room. That settles most cases.
+    /// Puts each item, heaviest first, in the fullest bin that has room. That decides most cases.
     fn best_fit(&mut self, items: &[usize]) -> bool {
         let mut rooms = self.sizes.to_vec();
         items.iter().all(|&item| {

@@ -9,10 +9,10 @@ use crate::problem::NumberColumn;
 use crate::program::{Bins, Implications, Literal, Program, Range, Row};
 use crate::{Decimal, Error, Model, Result, Sense};
 
-/// Its range, group and value, and its copies in the selections in hand.
+/// The memory for an item: its range, group and value, and its copies in the selections in hand.
 const BYTES_PER_ITEM: u64 = 64;
 
-/// A link, its contrapositive, and their copies in the methods.
+/// The memory for a link, its contrapositive, and their copies in the methods.
 const BYTES_PER_LINK: u64 = 128;
 
 pub(crate) struct Compiled {
@@ -67,7 +67,7 @@ fn row_of<'m>(
         coefficients.iter_mut().for_each(|each| *each /= divisor);
     }
     let mut row = Row { coefficients, least: None, most: None };
-    // Past every short total, and yet safe to add to.
+    // This exceeds every allowed total, and is yet safe to add to.
     let near = |units: i128| units.clamp(-2 * Program::MOST_TOTAL, 2 * Program::MOST_TOTAL);
     for (relation, amount) in bounds {
         let [down, up] = [Round::Down, Round::Up].map(|round| amount.signed_units(place, round));

@@ -10,9 +10,9 @@ use crate::proof::{Proof, Scale};
 use crate::run::Run;
 use crate::{Decimal, Error, Problem, Result};
 
-/// A choice, what it stands for, and its share of a group's list.
+/// The memory for a choice, what it stands for, and its share of a group's list.
 const BYTES_PER_CHOICE: u64 = 200;
-/// An item's value, weight, quantity and index, as decimals at worst.
+/// The memory for an item's value, weight, quantity and index, as decimals at worst.
 const BYTES_PER_ITEM: u64 = 80;
 
 /// `sign * coefficients <= capacity`, under a program's objective, ranges and groups.

@@ -5,8 +5,8 @@ use crate::platform::Watch;
 use crate::proof::Proof;
 use crate::{Result, Status};
 
-/// The usual work of a restarting method's first try, and that of its last before one with no limit. That one is
-/// never due while another method has turns left.
+/// A restarting method usually starts with `FIRST_TRY`, which takes about a millisecond. After
+/// `LAST_TRY` it asks for unlimited work, which it gets only when no other method has a turn left.
 pub(crate) const FIRST_TRY: u64 = 1 << 17;
 const LAST_TRY: u64 = 1 << 27;
 

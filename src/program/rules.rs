@@ -30,7 +30,8 @@ pub(crate) struct Program {
     pub group_of: Vec<u32>,
     pub groups: Vec<Range>,
     pub links: Vec<Link>,
-    // Taking more never mends one of the next three, so a search may test what it has taken so far.
+    // Taking more items never repairs a breach of `bins`, `seatings` or `overlaps`, so a search may
+    // test what it has taken so far.
     pub bins: Option<Bins>,
     /// Slots for which the rows do not hold all of Hall's conditions.
     pub seatings: Vec<Seating>,
@@ -43,7 +44,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    /// It leaves the searches some bits to add and subtract in.
+    /// The limit on any sum. It leaves the searches some bits to add and subtract in.
     pub const MOST_TOTAL: i128 = 1 << 122;
 
     pub fn len(&self) -> usize {

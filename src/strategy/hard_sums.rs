@@ -92,7 +92,7 @@ pub(super) fn by_ranks<'a>(
     };
     let (items, suits) = (kinds.len(), tree::suits(&program));
     let mut ranks = tree::lexicographic::method(program, solve, run).filter(|_| suits)?;
-    // The other methods for sums settle most such problems at once, so this one starts late.
+    // The other methods for sums solve most such problems at once, so this one starts late.
     let first = Cost::Turn { work: 1 << 21, share: 0.5 };
     Some(Method::new(ranks.label, first, move |proof: &mut Proof<'_, Counts>, allowance| {
         let best = proof.best().map(|(value, counts)| (value, Pick::new(counts)));

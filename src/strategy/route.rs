@@ -22,7 +22,8 @@ use crate::{Algorithm, Backend, Decimal, Model, Number, Problem, Result, Status}
 
 /// Bytes for each open item: its copies in the presolve, the orders and the relaxations.
 const BYTES_PER_OPEN_ITEM: u64 = 384;
-/// The work for settling in 128 bits what rounding to 64 left in doubt. It takes milliseconds.
+/// The work allowed for proving in 128 bits an answer that was found with numbers rounded to 64. It
+/// takes milliseconds.
 const UNROUNDING_WORK: u64 = 1 << 22;
 
 /// Subproblems nest no deeper. That is enough for each of a few rows and the objective, and bounds the stack.
@@ -30,8 +31,8 @@ const MOST_DEPTH: u32 = 4;
 /// Lists of groups' choices get this much work before rows are even considered.
 const QUICK_LIST_WORK: u64 = 1 << 22;
 
-/// A model. There is one proof, unless the selections must differ. A unit of their values is worth
-/// `step * 10^place`, which come with them.
+/// Solves a model. Returns its proofs (one, unless the selections must differ), then `step` and
+/// `place`: a unit of their values is worth `step * 10^place`.
 pub(crate) fn model(
     model: &Model,
     gap: f64,
@@ -52,7 +53,7 @@ pub(crate) fn model(
     solve(&whole, &mut proof).map(|()| (vec![proof], step, place))
 }
 
-/// A model in whole numbers, by the form that it was lowered to.
+/// Solves a model in whole numbers, by the form that it was lowered to.
 pub(crate) fn program(
     program: &Program,
     form: Form,
@@ -107,7 +108,7 @@ fn subproblem(part: &Program, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Res
     outcome
 }
 
-/// One exact total, with an objective or groups.
+/// The methods for one exact total, with an objective or groups.
 fn exact(
     program: &Program,
     rewarded: impl Fn(&mut Proof<'_, Pick>) -> Result<()>,
@@ -123,7 +124,7 @@ fn exact(
     Schedule::new(run, methods).finish(proof)
 }
 
-/// Any program.
+/// The methods for any program.
 fn integer(program: &Program, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Flow<()> {
     tree::first_selection(program, proof, run)?;
     // Among dense conflicts, rows for the links would cost more than the search on bitsets.
@@ -152,7 +153,7 @@ fn integer(program: &Program, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Flo
     Schedule::new(run, methods).finish(proof)
 }
 
-/// One upper limit, and at most one copy from each group.
+/// The methods for one upper limit, with at most one copy from each group.
 fn one_limit(limit: Limit<'_>, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Result<()> {
     let is_knapsack = limit
         .as_problem(proof, run, |problem, place, proof| knapsack(problem, place, proof, run))?;
@@ -193,7 +194,8 @@ fn one_limit(limit: Limit<'_>, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Re
     proof.conclude(outcome)
 }
 
-/// A plain knapsack, whose proof counts values in units of `10^place`. The answer is checked.
+/// Solves a plain knapsack, whose proof counts values in units of `10^place`. The answer is
+/// checked.
 pub(crate) fn knapsack<N: Number>(
     problem: &Problem<N>,
     place: i32,
@@ -262,7 +264,7 @@ impl Route {
 /// Makes one more method for the search's schedule.
 type Beside<'b, 'm> = &'b dyn Fn() -> Option<Method<'m, Ids>>;
 
-/// A 0/1 knapsack in 64 bits.
+/// Solves a 0/1 knapsack in 64 bits.
 pub(crate) fn items(
     mut items: Vec<Item>,
     capacity: u64,

@@ -10,8 +10,8 @@ use crate::methods::{Cost, Method};
 use crate::proof::Proof;
 use crate::run::Run;
 
-/// Before a sure method takes over, the others get at least this many times `Knobs::quick_work`. That is
-/// about what it costs to set up a row.
+/// Before a method that is sure to finish takes over, the others get at least this many times
+/// `Knobs::quick_work`. That is about what it costs to set up a row.
 const LEAST_TURNS: u64 = 32;
 
 pub(crate) struct Schedule<'a, S> {

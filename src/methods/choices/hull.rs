@@ -13,7 +13,8 @@ pub(crate) struct Choice {
     pub id: u32,
 }
 
-/// Value for weight. Neither is negative, and the weight is not 0 unless the slope is infinite.
+/// A ratio of value to weight. Neither is negative, and the weight is not 0 unless the slope is
+/// infinite.
 #[derive(Clone, Copy)]
 pub(super) struct Slope {
     pub value: i128,

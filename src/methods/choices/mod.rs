@@ -22,11 +22,12 @@ use crate::run::Run;
 use crate::{MethodKind, Status};
 
 pub(crate) const LABEL: Label = Label("expanding core over groups", MethodKind::Lists);
-/// Lists settle most problems in a first turn of this much work.
+/// Lists solve most problems in a first turn of this much work.
 const PACE: Pace = Pace { first: 1 << 17, growth: 2.0, share: 1.0 };
-/// The change before the first.
+/// Marks the end of a chain of changes.
 const NO_CHANGE: u32 = u32::MAX;
-/// Tests sweep sooner, so that small problems do.
+/// Unused changes are collected once there are this many. Tests do it sooner, so that small
+/// problems do.
 const LEAST_SWEPT: usize = if cfg!(test) { 1 << 4 } else { 1 << 16 };
 
 #[derive(Clone, Copy)]

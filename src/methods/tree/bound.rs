@@ -11,19 +11,19 @@ use super::simplex::{Simplex, SimplexEnd};
 /// The multipliers' magnitudes and the objective's weight add up to less than `2^MULTIPLIER_BITS`.
 /// A scaled total has 60 bits, and a bound adds at most five such products, so it fits an `i128`.
 const MULTIPLIER_BITS: i32 = 62;
-/// The loss of a move that the group's equation forbids. Two of them can still be added.
+/// The reduced cost of a move that the group's equation forbids. Two of them can still be added.
 pub(super) const FORBIDDEN: i128 = i128::MAX / 4;
 
 #[derive(Clone, Default)]
 pub(super) struct Bound {
-    /// The objective counts `2^places` times in `total` and in the losses.
+    /// The objective counts `2^places` times in `total` and in the reduced costs.
     places: u32,
     total: i128,
     reduced: Vec<i128>,
     multipliers: Vec<i64>,
 }
 
-/// Where the bound has a variable, and what it loses at least for each step away from there.
+/// The bound at which the relaxation puts a variable, and the least cost of each step away from it.
 #[derive(Clone, Copy)]
 pub(super) struct Preference {
     pub is_at_most: bool,
@@ -88,25 +88,26 @@ impl Bound {
         self.total = total;
     }
 
-    /// No selection that loses `loss` is worth more than this, in the program's units.
+    /// An upper bound, in the program's units, on the selections whose reduced costs total `loss`
+    /// or more.
     pub fn value_after(&self, scales: &Scales, loss: i128) -> i128 {
         scales.objective.undo((self.total - loss) >> self.places)
     }
 
-    /// The most that a selection worth `target` can lose. Negative if there is none.
+    /// The gap from `target` up to the bound, in the units of reduced costs. It may be negative.
     pub fn spare(&self, scales: &Scales, target: i128) -> i128 {
         // No scaled value is this far from 0, so clamping changes no verdict.
         const BEYOND: i128 = 1 << 61;
         self.total - (scales.objective.up(target).clamp(-BEYOND, BEYOND) << self.places)
     }
 
-    /// Calls `visit` with each free counter.
+    /// Calls `visit` with each free integer variable and its reduced cost.
     ///
-    /// A group's variables add up to 0. With the others where the bound has them, the key makes up the
-    /// rest. If that leaves it no room to fall, every step up is paid for by a step down of another,
-    /// which loses at least the least that such a step can. The same holds the other way round.
+    /// A group's variables add up to 0. With the others at their better bounds, the key makes up
+    /// the rest. If that leaves it no room to fall, every step up is paid for by a step down of
+    /// another, which costs at least the cheapest such step. The same holds the other way round.
     #[inline]
-    pub fn visit_losses(
+    pub fn visit_reduced_costs(
         &self,
         relaxation: &Relaxation,
         keys: &[u32],
@@ -114,7 +115,7 @@ impl Bound {
     ) {
         for (group, &key) in keys.iter().enumerate() {
             let (key, members) = (key as usize, relaxation.members(group));
-            let members = members.start.max(relaxation.counters().start)..members.end;
+            let members = members.start.max(relaxation.integers().start)..members.end;
             // What a step up, and a step down, costs the rest of the group.
             let mut extra = [0; 2];
             if group > 0 {

@@ -1,9 +1,11 @@
 //! A knapsack whose items exclude each other in many pairs: branch and bound on bitsets (after
 //! Bettinelli, Cacchiani and Malaguti, 2017, and Coniglio, Furini and San Segundo, 2021).
 //!
-//! At any price for weight, the candidates add no more than the price of the room plus their profits.
-//! A selection takes at most one item of a clique, so cliques that cover the profits bound those. The
-//! cover is built only while it stays below what is needed, and the search branches on what is left.
+//! For any Lagrangian multiplier of the weight (its *price*), the candidates add no more than the
+//! price of the room plus their *profits*, which are their values less the price of their weights.
+//! A selection takes at most one item of a clique, so cliques that cover the profits bound those.
+//! The cover is built only while it stays below what is needed, and the search branches on what is
+//! left.
 
 use super::scaling::Scaling;
 use crate::MethodKind;
@@ -14,7 +16,8 @@ use crate::program::{Pick, Program, Row};
 use crate::proof::Proof;
 use crate::run::Run;
 
-/// The prices that a node may use: 0, parts of the least density, and densities of the items.
+/// A node's price is 0, one of `PARTS` fractions of the least density, or one of the items'
+/// densities.
 const PARTS: usize = 8;
 const DENSITIES: usize = 24;
 /// Where it suits, this search is by far the likeliest to finish, so it gets most of the work.

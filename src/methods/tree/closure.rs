@@ -1,9 +1,11 @@
-//! For more links than the simplex method can hold: prices them, and solves only the core that is left.
+//! Lagrangian relaxation of the links, where they are more than the simplex method can hold as
+//! rows.
 //!
-//! With a price on each row, the best selection that keeps the links is a closure of the implication
-//! graph, which a maximum flow finds. Dantzig and Wolfe's decomposition finds the prices. The flows are
-//! then Lagrangian multipliers of the links. With those taken into the objective, an ordinary relaxation
-//! gives exact reduced costs, which fix all but a few items for any target near its bound.
+//! With a multiplier on each row, the best selection that keeps the links is a closure of the
+//! implication graph, which a maximum flow finds. Dantzig and Wolfe's decomposition finds those
+//! multipliers. The flows are then Lagrangian multipliers of the links. With those taken into the
+//! objective, an ordinary relaxation gives exact reduced costs, which fix all but a few items for
+//! any target near its bound.
 
 use super::bound::Preference;
 use super::cuts::MOST_LINK_ROWS;
@@ -61,9 +63,10 @@ struct PricedLinks<'a> {
     program: &'a Program,
     /// No selection is worth more, in units of `1 / FINE`, as are the costs below.
     bound: i128,
-    /// What holds for each item at the bound, and the least that it costs to depart from that.
+    /// The literal that the relaxation makes true for each item, and the reduced cost of its
+    /// opposite.
     reduced_costs: Vec<(i128, Literal)>,
-    /// Each link's reverse, and what it costs to break that.
+    /// The converse of each link, and the reduced cost of breaking it.
     reverses: Vec<(i128, Link)>,
 }
 

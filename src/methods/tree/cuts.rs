@@ -7,7 +7,8 @@ use crate::program::{Implications, Link, Literal, Program, Row, link_row};
 
 /// The simplex method is dense, so more rows than this cost more than they prune.
 pub(super) const MOST_LINK_ROWS: usize = 96;
-/// The rows and items of a relaxation, multiplied, past which no links are added.
+/// No links are added to a relaxation whose matrix has this many entries, since each step reads
+/// them all.
 const MOST_ENTRIES: usize = 1 << 16;
 /// Rows are added this many at a time, since each batch changes which links the relaxation breaks.
 const BATCH: usize = 16;

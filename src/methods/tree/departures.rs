@@ -1,8 +1,9 @@
-//! A program as independent parts, and the ways in which each can depart from its best at the root's prices.
+//! Splits a program into independent *parts* (groups and lone items) by relaxing its rows. A
+//! *departure* is a way to fill a part other than its best under the root's multipliers.
 //!
-//! For any prices, a selection's value is the Lagrangian bound, less its parts' reduced costs, less the
-//! price of the slack in its rows. None of those is negative. So a selection within some gap of the
-//! bound makes only departures that together cost no more than that gap.
+//! For any multipliers, a selection's value is the Lagrangian bound, less its parts' reduced costs,
+//! less the cost of the slack in its rows. None of those is negative. So a selection within some
+//! gap of the bound makes only departures that together cost no more than that gap.
 
 use super::root::Root;
 use crate::program::{Program, Range, Row};
@@ -145,7 +146,7 @@ impl Decomposition {
         self.bound >> self.places
     }
 
-    /// The most that a selection worth `value` can lose. It is a little more, for floats' sake.
+    /// The gap from `value` up to the bound, widened a little to cover the floats' rounding.
     pub fn gap(&self, value: i128) -> f64 {
         let fraction =
             (self.bound - (self.bound() << self.places)) as f64 / 2f64.powi(self.places as i32);

@@ -1,8 +1,9 @@
-//! One search as many trees, which any number of threads run to the same result.
+//! Parallel branch and bound, whose result is the same on any number of threads.
 //!
-//! The trees work in rounds. In a round each does a fixed amount of work and sees only its own finds.
-//! Between rounds the finds are merged in order, and the shallowest waiting branches become new trees.
-//! How many trees there are depends on the work so far, and never on the threads.
+//! The search is split into subtrees, which work in rounds. In a round each does a fixed amount of
+//! work and sees only the selections that it finds itself. Between rounds those are merged in
+//! order, and the shallowest waiting branches become new trees. How many trees there are depends on
+//! the work so far, and never on the threads.
 
 use super::nodes::Tree;
 use super::relaxation::Relaxation;
@@ -11,12 +12,14 @@ use crate::platform::Host;
 use crate::program::{Pick, Program};
 use crate::proof::Proof;
 
-/// There is one tree for each so much work that has been done, so that a small solve wakes no thread.
+/// The search gains a subtree each time that it has done this much more work, so a small solve
+/// wakes no thread.
 const WORK_PER_TREE: u64 = if cfg!(test) { 1 << 10 } else { 1 << 16 };
 const MOST_TREES: u64 = 64;
-/// The memory for all the trees' relaxations.
+/// The subtrees' relaxations take at most this much memory together.
 const MOST_BYTES: u64 = 128 << 20;
-/// A tree's work in a round: enough to repay waking a thread, and little enough that finds spread soon.
+/// A tree's work in a round: enough to repay waking a thread, and little enough that a better
+/// selection soon reaches the other trees.
 const ROUND_WORK: u64 = if cfg!(test) { 1 << 9 } else { 1 << 14 };
 
 /// Runs each tree for about `work`, on all the threads.
@@ -46,7 +49,7 @@ pub(super) fn run_together(
 
 pub(super) struct Forest<'a> {
     trees: Vec<Tree<'a>>,
-    /// The aspiration level of them all.
+    /// The aspiration level, which all the trees share.
     floor: i128,
     /// The greatest value that a finished tree left undecided.
     undecided: i128,

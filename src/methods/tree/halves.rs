@@ -3,7 +3,7 @@
 use super::departures::{Changes, Decomposition};
 use crate::base::scatter;
 
-/// Costs are rounded to this share of the gap, to count the selections within it.
+/// To count the selections within the gap, it is divided into this many buckets of cost.
 const BUCKETS: usize = 48;
 
 pub(super) struct Departure {

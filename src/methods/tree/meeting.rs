@@ -1,9 +1,9 @@
-//! Meets in the middle of the cheapest departures from the linear relaxation.
+//! Meets in the middle (Horowitz and Sahni) among the selections whose reduced costs are small.
 //!
-//! A tree prunes by value, and stumbles on an exact total only by chance. Here all the selections within
-//! a gap of the bound are listed in two halves, and a hash of their totals pairs those that keep the
-//! rules. One half of every such selection costs at most half the gap. So only those are stored, which
-//! are few, and all the others are looked up among them as they are visited.
+//! A tree prunes by value, and finds an exact total only by chance. Here all the selections within
+//! a gap of the bound are listed in two halves, and a hash of their totals pairs those that keep
+//! the rules. One half of every such selection costs at most half the gap. So only those are
+//! stored, which are few, and all the others are looked up among them as they are visited.
 
 use super::departures::{Decomposition, PricedRow};
 use super::halves::{Departure, PartHalf, PartHalves, are_few};
@@ -118,7 +118,8 @@ struct Meeting<'m> {
     start_totals: Vec<i64>,
     /// The rows that are exact.
     exact: Vec<usize>,
-    /// The narrowest of the others: its index, its least total within the gap, and the bits of its width.
+    /// The row with the narrowest range among the rest: its index, its least total within the gap,
+    /// and the bits of its width.
     window: Option<(usize, i64, u32)>,
 }
 
@@ -270,7 +271,8 @@ impl<'m> Meeting<'m> {
     }
 }
 
-/// The price of the slack that these totals leave, or `None` if they break a row.
+/// The cost, under the rows' multipliers, of the slack that these totals leave, or `None` if they
+/// break a row.
 fn slack_cost(rows: &[PricedRow], totals: impl Iterator<Item = i64>) -> Option<f64> {
     rows.iter().zip(totals).try_fold(0.0, |sum, (row, total)| {
         let slack = if row.price > 0.0 { row.most - total } else { total - row.least };

@@ -1,4 +1,4 @@
-//! Branch and bound for any integer program, in which floats propose and integers prove.
+//! Branch and bound for any integer program, with multipliers from floats and bounds in integers.
 
 pub(crate) mod assignment;
 mod bound;
@@ -54,7 +54,8 @@ use crate::run::Run;
 use crate::{MethodKind, Result, Status};
 
 const LABEL: Label = Label("branch and bound", MethodKind::BranchAndBound);
-/// The root, and two trees whose levels each add up to three times as much.
+/// Memory is leased for this many relaxations: the root's, and three for the levels of each of two
+/// trees.
 const RELAXATIONS: u64 = 7;
 
 pub(crate) fn lease<'a>(program: &Program, run: &'a Run<'_>) -> Result<Lease<'a>> {
@@ -96,7 +97,7 @@ pub(crate) fn root<'a>(
     Ok(root)
 }
 
-/// The tree that proves.
+/// The main search: branch and bound in rounds of falling aspiration levels.
 pub(crate) fn method<'a>(
     root: &'a Root<'a>,
     proof: &Proof<'_, Pick>,

@@ -1,4 +1,5 @@
-//! Looks for better selections near the best one, by searching small parts of the problem whole.
+//! Large neighbourhood search: fixes most items as the best selection has them, and solves for the
+//! rest.
 
 use super::forest::run_together;
 use super::nodes::{FIRST_TURN, Tree};
@@ -13,22 +14,24 @@ use crate::program::Pick;
 use crate::proof::Proof;
 use crate::run::Run;
 
-/// These searches only find selections, so they get an eighth of the work of the tree that proves.
+/// These searches only find selections, so they get an eighth of the work of the main search.
 const SHARE: f64 = 0.125;
-/// The members of a group this small are opened together, since one alone could not move.
+/// The members of a group this small are freed together, since one alone could not move.
 const SMALL_GROUP: usize = 32;
 
-/// A search has this part of a turn, and enough for a dive from the root.
+/// A turn is shared among this many searches. Each gets at least `LEAST_WORK`, and `LEAST_ROOTS`
+/// times the cost of a step at the root, which is enough to reach a leaf.
 const SEARCHES_PER_TURN: u64 = 4;
 const LEAST_ROOTS: u64 = 16;
 const LEAST_WORK: u64 = 5000;
 /// Searches of this much work run at the same time, from the same selection.
 const LEAST_SHARED_WORK: u64 = 1 << 12;
-/// One search in this many starts from the relaxation, and so can leave the best selection's valley.
+/// One search in this many starts from the relaxation, and so can escape a local optimum.
 const FRESH_EVERY: u64 = 3;
-/// This share of a typical loss is added to all, so that chance also sorts those of none.
+/// This share of a typical reduced cost is added to each, so that items with none are drawn at
+/// random too.
 const LEAST_LOSS: f64 = 0.2;
-/// The first search leaves this many more items open than there are rows.
+/// The first search leaves this many more items free than there are rows.
 const FIRST_SIZE: usize = 16;
 
 pub(crate) fn neighbourhoods<'a>(root: &'a Root<'a>, run: &'a Run<'_>) -> Option<Method<'a, Pick>> {
@@ -42,9 +45,9 @@ pub(crate) fn neighbourhoods<'a>(root: &'a Root<'a>, run: &'a Run<'_>) -> Option
 }
 
 struct Neighbours {
-    /// Each free item's variable, and what moving it costs the root's bound.
+    /// Each free item's variable, and its reduced cost at the root.
     losses: Vec<(usize, f64)>,
-    /// How many of them the next search leaves open.
+    /// How many of them the next search leaves free.
     size: usize,
     searches: u64,
 }
@@ -57,7 +60,7 @@ impl Neighbours {
         Self { losses, size: root.relaxation.rows + FIRST_SIZE, searches: 0 }
     }
 
-    /// With more open, a search would be the main one over again.
+    /// With more items free, a search would be the main one over again.
     fn most_size(&self) -> usize {
         self.losses.len() * 3 / 4
     }
@@ -89,7 +92,7 @@ impl Neighbours {
             for tree in trees {
                 // Copying the root and choosing among its items take a few passes.
                 host.watch.add_states(4 * root.relaxation.work())?;
-                // With no selection yet, the part was too small to hold one.
+                // With no selection yet, the neighbourhood was too small to hold one.
                 self.size = match tree.is_done || proof.best().is_none() {
                     true => (self.size + self.size / 8 + 1).min(self.most_size()),
                     false => self.size - self.size / 12,

@@ -21,14 +21,16 @@ pub(super) const FIRST_TURN: u64 = 1 << 14;
 /// A test of the bins at a node only prunes, so it gets little work.
 const NODE_PACKING_WORK: u64 = 1 << 12;
 const WHOLE_WITHIN: f64 = 1e-6;
-/// Taking an item settles more than leaving it, so that side is tried first a little more often.
+/// The branch that takes an item goes first from this fraction up. It is below a half, since taking
+/// an item fixes more than leaving it does.
 const UP_FIRST_FROM: f64 = 0.4;
-/// Rounding a node costs about as much as solving it.
+/// The rounding heuristic runs at one node in this many, since it costs about as much as solving a
+/// node.
 const ROUNDED_EVERY: u64 = 16;
 /// Compacting a relaxation pays once it drops this many variables, and a third of them.
 const LEAST_DROPPED: usize = 12;
 
-/// A relaxation, and the bounds to give back to it on the way up.
+/// A relaxation, and the trail of bounds to restore on backtracking.
 #[derive(Clone)]
 struct Level {
     relaxation: Relaxation,
@@ -41,7 +43,7 @@ struct Level {
 /// The other side of a branch, which waits.
 #[derive(Default)]
 struct Sibling {
-    /// The branches above it.
+    /// The number of branches above it.
     depth: usize,
     levels: usize,
     trail: usize,
@@ -62,7 +64,7 @@ pub(super) struct Tree<'a> {
     waiting: usize,
     /// Selections worth less than this are passed over, whether or not the proof wants them.
     pub floor: i128,
-    /// A tree that proves nothing takes any improvement, since small ones lead to large ones.
+    /// Set in a heuristic search, which takes any improvement, even one below the proof's target.
     pub is_climbing: bool,
     pub is_done: bool,
     /// The greatest value of a selection whose packing was not decided.
@@ -112,8 +114,8 @@ impl Level {
         (0..self.relaxation.len()).map(|at| self.rounded(at)).collect()
     }
 
-    /// The counters that the simplex method has not put at a bound.
-    fn basic_counters(&self) -> impl Iterator<Item = usize> {
+    /// The integer variables that are basic or keys, and so may be fractional.
+    fn basic_integers(&self) -> impl Iterator<Item = usize> {
         let Self { relaxation, simplex, .. } = self;
         let basics = simplex.basis.basics.iter().map(|&at| at as usize);
         basics
@@ -121,7 +123,7 @@ impl Level {
             .filter(|&at| at > relaxation.rows)
     }
 
-    /// How far from whole the counter is, if it is within its bounds.
+    /// How far the variable is from a whole number, if it is within its bounds.
     fn fraction(&self, at: usize) -> f64 {
         let copies = self.simplex.copies[at];
         let is_within =
@@ -208,7 +210,8 @@ impl<'a> Tree<'a> {
         }
         let (scales, target) = (&self.root.scales, self.target(proof).max(self.floor));
         let Level { relaxation, simplex, .. } = self.levels.last_mut().expect("the root stays");
-        // A little lower, so that the exact bound agrees whenever the floats stop for it.
+        // The cut-off is a little low, so that the exact bound prunes wherever the simplex method
+        // stops at it.
         let floor = scales.objective.up(target).saturating_sub(relaxation.constant.into()) as f64
             * scales.cost;
         let ending = simplex.solve(relaxation, floor - 1e-9 * (1.0 + floor.abs()), watch)?;
@@ -217,7 +220,7 @@ impl<'a> Tree<'a> {
             return Ok(None);
         }
         let level = &self.levels[self.levels.len() - 1];
-        if level.basic_counters().all(|at| level.fraction(at) < WHOLE_WITHIN) {
+        if level.basic_integers().all(|at| level.fraction(at) < WHOLE_WITHIN) {
             self.offer(proof, watch, level.nearest())?;
         } else if self.nodes.is_multiple_of(ROUNDED_EVERY)
             && let Some(value) = self.rounding.find(&level.relaxation, &level.simplex)
@@ -232,7 +235,7 @@ impl<'a> Tree<'a> {
             if spare < 0 {
                 return Ok(None);
             }
-            cheapest = self.fix_by_losses(spare);
+            cheapest = self.fix_by_reduced_costs(spare);
         }
         let sides = self.choose_branch(cheapest, proof.best().is_some());
         if sides.is_none() {
@@ -241,7 +244,8 @@ impl<'a> Tree<'a> {
         Ok(sides)
     }
 
-    /// Follows the links, and tests what has been taken so far against the bins and the like. False if that fails.
+    /// Follows the links, and tests what has been taken so far against the bins and slots. False if
+    /// that fails.
     fn enforce(&mut self, watch: &Watch<'_>) -> bool {
         let (program, level) = (self.root.program, self.levels.last_mut().expect("the root stays"));
         if program.is_linear() {
@@ -282,7 +286,7 @@ impl<'a> Tree<'a> {
         level.items().filter(is_broken).map(|it| it.0).max_by_key(|&at| relaxation.values[at].abs())
     }
 
-    /// False if some rule can no longer be kept.
+    /// Propagates bounds through the narrow rows. False if some rule can no longer be kept.
     fn tighten(&mut self) -> bool {
         let level = self.levels.last_mut().expect("the root stays");
         for side in self.root.scales.narrow_rows.iter().flat_map(|&row| [(row, 1), (row, -1)]) {
@@ -295,12 +299,13 @@ impl<'a> Tree<'a> {
         are_groups_possible(&level.relaxation)
     }
 
-    /// Keeps each counter to the steps that `spare` pays for. Returns the one left that loses least.
-    fn fix_by_losses(&mut self, spare: i128) -> Option<usize> {
+    /// Reduced-cost fixing: limits each variable to the steps whose cost is within the gap,
+    /// `spare`. Returns the free variable with the least reduced cost.
+    fn fix_by_reduced_costs(&mut self, spare: i128) -> Option<usize> {
         let level = self.levels.last_mut().expect("the root stays");
         let (relaxation, mut cheapest) = (&level.relaxation, (i128::MAX, None));
         self.changes.clear();
-        self.bound.visit_losses(relaxation, &level.simplex.keys, |at, preference| {
+        self.bound.visit_reduced_costs(relaxation, &level.simplex.keys, |at, preference| {
             let (loss, width) = (preference.loss, relaxation.most[at] - relaxation.least[at]);
             let steps = match loss {
                 _ if loss > spare => 0,
@@ -318,7 +323,7 @@ impl<'a> Tree<'a> {
         cheapest.1
     }
 
-    /// `None` if every counter is fixed.
+    /// `None` if every integer variable is fixed.
     fn choose_branch(&mut self, cheapest: Option<usize>, has_best: bool) -> Option<[NewBounds; 2]> {
         let (program, broken) = (self.root.program, self.breaks_link());
         let level = self.level();
@@ -333,7 +338,7 @@ impl<'a> Tree<'a> {
             true => (0, 0.0),
             false => (1, relaxation.values[at].abs() as f64 + level.fraction(at)),
         };
-        let fractional = level.basic_counters().filter(|&at| level.fraction(at) >= WHOLE_WITHIN);
+        let fractional = level.basic_integers().filter(|&at| level.fraction(at) >= WHOLE_WITHIN);
         let (at, below, is_up_first) = match fractional
             .max_by(|a, b| merit(a).partial_cmp(&merit(b)).unwrap_or(Ordering::Equal))
         {
@@ -351,7 +356,7 @@ impl<'a> Tree<'a> {
                 let at = taken
                     .max_by_key(|&at| relaxation.values[at])
                     .or(cheapest)
-                    .or_else(|| relaxation.counters().find(|&at| relaxation.is_free(at)))?;
+                    .or_else(|| relaxation.integers().find(|&at| relaxation.is_free(at)))?;
                 let is_at_most = level.rounded(at) == relaxation.most[at];
                 (at, level.rounded(at) - i64::from(is_at_most), !is_at_most)
             }
@@ -388,7 +393,7 @@ impl<'a> Tree<'a> {
     fn descend(&mut self, mut sides: [NewBounds; 2]) -> Flow<()> {
         let scales = &self.root.scales;
         let level @ Level { relaxation, simplex, .. } = &self.levels[self.levels.len() - 1];
-        let free = relaxation.counters().filter(|&at| relaxation.is_free(at)).count();
+        let free = relaxation.integers().filter(|&at| relaxation.is_free(at)).count();
         // Slacks, keys and basic variables may stay, fixed or not.
         let kept = free + 2 * relaxation.rows + 2 * relaxation.groups().min(free);
         if kept + LEAST_DROPPED.max(relaxation.len() / 3) <= relaxation.len() {

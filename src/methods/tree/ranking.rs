@@ -1,7 +1,8 @@
 //! The best few selections, from a method that finds only the best (Lawler, 1972).
 //!
-//! What a selection leaves of its part of the problem is cut into parts again: the first `k` items as
-//! it has them, and the next one lower or higher. A part is solved only when its bound is the highest.
+//! Once a selection is listed, the rest of its *part* of the solution space is partitioned again.
+//! Each new part has the first `k` items as that selection does, and fewer or more copies of the
+//! next. A part is solved only when its bound is the highest.
 
 use std::collections::BinaryHeap;
 
@@ -37,7 +38,7 @@ struct Queued {
 struct Found {
     pick: Pick,
     part: Option<Remainder>,
-    /// The items that were free in its part, dearest to move first.
+    /// The items that were free in its part, highest reduced cost first.
     order: Vec<u32>,
 }
 
@@ -127,7 +128,7 @@ impl Ranking<'_> {
         self.queue.extend((!own.is_exhausted()).then_some(entry));
         proof.tolerate(own.tolerance());
         proof.running = own.method;
-        // Rounded weights leave a doubt, which the bound carries, but they end nothing.
+        // Rounded weights may leave a part unproved. The bound covers that, and the list goes on.
         let is_unknown = own.status() == Status::Unknown;
         let stop = own.stop.filter(|_| !own.is_closed()).or(is_unknown.then_some(Status::Rounded));
         if let Some((value, pick)) = own.into_best() {
@@ -152,7 +153,8 @@ impl Ranking<'_> {
         let Some(pick) = self.solved[solved].take() else { return Ok(()) };
         let copies = pick.copies(ranges.len());
 
-        // What moving each item down, and up, from the selection costs the relaxation's bound at least.
+        // The reduced cost of taking fewer copies of each item than the selection does, and of
+        // taking more.
         let mut losses = vec![[0; 2]; ranges.len()];
         for (_, item, preference) in root.iter().flat_map(Root::preferences) {
             losses[item][usize::from(!preference.is_at_most)] = preference.loss;

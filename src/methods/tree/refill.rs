@@ -8,7 +8,7 @@ use crate::program::{Bins, Pick, Program, Range, Row};
 use crate::proof::{Proof, Scale};
 use crate::run::Run;
 
-/// The least work for one refill, and how many a turn is shared among at the most.
+/// A turn is shared among several refills, each of which gets enough work for a small search.
 const LEAST_WORK: u64 = 1 << 17;
 const REFILLS_PER_TURN: u64 = 32;
 

@@ -1,4 +1,5 @@
-//! A program's linear relaxation, held twice: in floats that guide, and in integers that prove.
+//! A program's linear relaxation, in floats for the simplex method and in integers for the exact
+//! bound.
 //!
 //! Every rule is an equation with a slack variable that has bounds: `row - slack = 0`, and for a group
 //! `members + slack = 0`. So a group's slack is like a member that is in no row and is worth nothing.
@@ -18,8 +19,9 @@ pub(super) const NO_ITEM: u32 = u32::MAX;
 const MOST_COPIES: u128 = 1 << 44;
 /// An item with more copies than this would cost the group of all other items its precision.
 const MOST_COUNTED_COPIES: u64 = 1 << 10;
-/// Ties make the simplex method stall, so costs are shaken by this share. Floats' own noise is far less.
-const SHAKE: f64 = 1.0 / (1u64 << 38) as f64;
+/// Ties make the simplex method stall, so costs are perturbed by this share. Floats' own noise is
+/// far less.
+const PERTURBATION: f64 = 1.0 / (1u64 << 38) as f64;
 
 /// How floats relate to integers, and integers to the program. It is the same at every node.
 pub(super) struct Scales {
@@ -92,7 +94,7 @@ pub(crate) fn suits(program: &Program) -> bool {
 }
 
 impl Relaxation {
-    /// About what one takes, with its simplex method.
+    /// About the bytes that a relaxation takes, with its simplex method.
     pub fn bytes(program: &Program) -> u64 {
         let rows = program.rows.len() as u64;
         let variables = (program.len() + program.groups.len()) as u64;
@@ -180,8 +182,9 @@ impl Relaxation {
             0.0 => 1.0,
             sum => sum / self.len() as f64,
         };
-        let shake =
-            |at: usize| (scatter(at as u64 + 1) as i64 as f64 / i64::MAX as f64) * SHAKE * typical;
+        let shake = |at: usize| {
+            (scatter(at as u64 + 1) as i64 as f64 / i64::MAX as f64) * PERTURBATION * typical
+        };
         self.float_values =
             (0..self.len()).map(|at| self.values[at] as f64 * cost + shake(at)).collect();
         self.float_values[0] = 0.0;
@@ -222,8 +225,8 @@ impl Relaxation {
         1..self.rows + 1
     }
 
-    /// The variables that count copies: items, and the slacks of groups.
-    pub fn counters(&self) -> Range<usize> {
+    /// The integer variables: the items, and the slacks of groups.
+    pub fn integers(&self) -> Range<usize> {
         self.rows + 1..self.len()
     }
 
@@ -247,12 +250,12 @@ impl Relaxation {
     }
 
     #[inline]
-    pub fn set_bounds(&mut self, counter: usize, least: i64, most: i64) {
-        (self.least[counter], self.most[counter]) = (least, most);
-        (self.float_least[counter], self.float_most[counter]) = (least as f64, most as f64);
+    pub fn set_bounds(&mut self, at: usize, least: i64, most: i64) {
+        (self.least[at], self.most[at]) = (least, most);
+        (self.float_least[at], self.float_most[at]) = (least as f64, most as f64);
     }
 
-    /// What a step over all of it costs, in states.
+    /// What one pass over the matrix costs, in states.
     pub fn work(&self) -> u64 {
         (self.len() * (self.rows + 4) / 8 + 8) as u64
     }

@@ -1,5 +1,6 @@
-//! Solves one row exactly, with the other rules dropped or priced. That bound knows the totals which
-//! cannot be reached, as no linear relaxation does, and its selection often keeps the other rules too.
+//! Solves one row exactly, as a knapsack, with the other rules dropped or relaxed by Lagrangian
+//! multipliers. That bound knows the totals which cannot be reached, as no linear relaxation does,
+//! and its selection often keeps the other rules too.
 
 use super::root::{Root, Solve};
 use crate::MethodKind;
@@ -8,9 +9,9 @@ use crate::methods::{Method, Pace};
 use crate::program::{Pick, Program, Row};
 use crate::run::Run;
 
-/// A priced objective is multiplied by this, so that the prices can be whole numbers.
+/// The objective is multiplied by this, so that the multipliers can be whole numbers.
 const FINE: i128 = 1 << 10;
-/// Only so many rows are tried: those with two limits, and then those that the relaxation prices highest.
+/// Only so many rows are tried: those with two limits, and then those with the highest dual values.
 const MOST_ROWS: usize = 4;
 
 pub(crate) fn method<'a>(

@@ -1,7 +1,8 @@
 //! An exact total of numbers that lie near multiples of a unit: solves for each number of units in turn.
 //!
-//! With that number fixed, the total becomes a total of the small remainders. The relaxation then prices
-//! those, and the other methods look among the items that can make up the remainder at the least cost.
+//! With that number fixed, the total becomes a total of the small remainders. The relaxation then
+//! has a multiplier for those, and the other methods look among the items that can make up the
+//! remainder at the least cost.
 
 use super::root::{Root, Solve};
 use super::units::{unit_of, units_in, with_units};

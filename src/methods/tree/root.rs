@@ -38,17 +38,18 @@ impl<'a> Root<'a> {
         Ok((proved != Some(false)).then_some(root))
     }
 
-    /// No selection is worth more than this, if a bound was proved, once it has lost `loss`.
+    /// An upper bound, if one was proved, on the selections whose reduced costs total `loss` or
+    /// more.
     pub(super) fn value_after(&self, loss: i128) -> Option<i128> {
         let value = self.bound.as_ref()?.value_after(&self.scales, loss);
         Some(value.max(-2 * Program::MOST_TOTAL))
     }
 
-    /// Each free item's variable, that item, and where the bound has it.
+    /// Each free item's variable, that item, and its reduced cost.
     pub(super) fn preferences(&self) -> Vec<(usize, usize, Preference)> {
         let (origin, mut all) = (&self.relaxation.origin, Vec::new());
         if let Some(bound) = &self.bound {
-            bound.visit_losses(&self.relaxation, &self.simplex.keys, |at, preference| {
+            bound.visit_reduced_costs(&self.relaxation, &self.simplex.keys, |at, preference| {
                 all.extend((origin[at] != NO_ITEM).then_some((
                     at,
                     origin[at] as usize,
@@ -59,7 +60,7 @@ impl<'a> Root<'a> {
         all
     }
 
-    /// What a unit of each row's total is worth to the relaxation. It is negative at a lower limit.
+    /// Each row's dual value: what a unit of its total is worth. It is negative at a lower limit.
     pub(super) fn prices(&self) -> Vec<f64> {
         let Scales { objective, cost, rows, row_scalings, .. } = &self.scales;
         let each = self.simplex.multipliers.iter().zip(rows).zip(row_scalings);

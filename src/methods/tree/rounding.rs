@@ -7,7 +7,7 @@ use super::simplex::Simplex;
 pub(super) struct Rounding {
     /// Each variable's, slacks included.
     pub copies: Vec<i64>,
-    /// The items that could gain, by what a step costs the relaxation.
+    /// The items that could gain, in order of reduced cost.
     order: Vec<(f64, usize)>,
 }
 
@@ -18,7 +18,7 @@ impl Rounding {
         self.copies.clear();
         self.copies.resize(relaxation.len(), 0);
         self.order.clear();
-        let items = || relaxation.counters().filter(|&at| !relaxation.is_group_slack(at));
+        let items = || relaxation.integers().filter(|&at| !relaxation.is_group_slack(at));
         for at in items() {
             let (gain, least, most) =
                 (relaxation.values[at].signum(), relaxation.least[at], relaxation.most[at]);

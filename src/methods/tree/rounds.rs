@@ -1,15 +1,16 @@
 //! The aspiration level of each round of the tree: the least value that it looks for.
 //!
-//! A tree that wants only a little less than the bound is small, and when it is done the bound falls.
-//! So each round asks for less than the one before, until the proof's own target is what counts. That
-//! also keeps a long list from filling with poor selections first. Any floor is sound.
+//! A tree that looks for only a little less than the bound is small, and when it is done the bound
+//! falls. So each round asks for less than the one before, until the proof's own target is what
+//! counts. That also keeps a long list from filling with poor selections first. Any floor is sound.
 
 use crate::program::{Pick, Program};
 use crate::proof::Proof;
 
 /// Each round should cost this many times the last, so that all the early ones cost little.
 const GROWTH: f64 = 6.0;
-/// Work grows about as a power of the depth below the root's bound. These are its usual and its least.
+/// A round's work grows about as a power of its level's depth below the root's bound. The power is
+/// estimated from the last two rounds. These are the first guess at it, and its lower limit.
 const USUAL_POWER: f64 = 4.0;
 const LEAST_POWER: f64 = 1.5;
 /// The first round goes this share of the way to the first selection.
@@ -19,7 +20,7 @@ const LAST_SHARE: f64 = 0.7;
 
 pub(super) struct Aspiration {
     root_bound: i128,
-    /// Of the present round so far.
+    /// The work of the present round so far.
     pub work: u64,
     /// The depth and the work of the last round to end.
     last: Option<(f64, f64)>,

@@ -14,14 +14,14 @@ const FEASIBLE_WITHIN: f64 = 1e-9;
 const LEAST_PIVOT: f64 = 1e-9;
 /// A step of no length would leave it open which bound the leaving variable is at.
 const LEAST_STEP: f64 = 1e-18;
-/// Updates of the inverse after which its errors are cleared.
+/// The inverse is computed afresh after this many updates, to clear their rounding errors.
 const MOST_UPDATES: u32 = 100;
 /// Most steps pass only a few breakpoints, which are then found without sorting.
 const FEW_BREAKPOINTS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum SimplexEnd {
-    /// Optimal, or else as far as it is worth going.
+    /// The basis is optimal, or its bound is below the cut-off, or the method stalled.
     Bounded,
     /// The multipliers are a ray along which the bound falls for ever.
     Infeasible,
@@ -38,7 +38,7 @@ pub(super) struct Basis {
 #[derive(Clone, Copy)]
 struct Breakpoint {
     step: f64,
-    /// How much of the violation is cured by moving the variable to its other bound.
+    /// How much of the violation is removed by moving the variable to its other bound.
     cure: f64,
     at: u32,
 }
@@ -76,7 +76,7 @@ fn add_times(sums: &mut [f64], factor: f64, numbers: &[f64]) {
     sums.iter_mut().zip(numbers).for_each(|(sum, number)| *sum += factor * number);
 }
 
-/// The breakpoint at which `violation` is cured, if there is one.
+/// The breakpoint at which `violation` is removed, if there is one.
 fn crossing(breakpoints: &mut [Breakpoint], mut violation: f64) -> Option<Breakpoint> {
     for passed in 0..breakpoints.len() {
         let rest = &mut breakpoints[passed..];

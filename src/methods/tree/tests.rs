@@ -65,7 +65,7 @@ fn allowed_selections(program: &Program) -> Vec<Vec<u64>> {
     all.filter(|copies| program.allows(copies)).collect()
 }
 
-/// A counter's copies in a selection: its item's, or its group's negated.
+/// An integer variable's copies in a selection: its item's, or its group's negated.
 fn copies_of(relaxation: &Relaxation, copies: &[u64], at: usize) -> i64 {
     match relaxation.origin[at] {
         NO_ITEM => -relaxation
@@ -106,7 +106,7 @@ fn any_multipliers_give_a_true_bound_and_true_losses() {
             let value = Program::sum(&program.objective, &copies);
             assert!(value <= bound.value_after(&scales, 0) && bound.spare(&scales, value) >= 0);
             tight += usize::from(value == bound.value_after(&scales, 0));
-            bound.visit_losses(&relaxation, &simplex.keys, |at, preference| {
+            bound.visit_reduced_costs(&relaxation, &simplex.keys, |at, preference| {
                 let start =
                     if preference.is_at_most { relaxation.most[at] } else { relaxation.least[at] };
                 let steps = (copies_of(&relaxation, &copies, at) - start).abs();

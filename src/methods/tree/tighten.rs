@@ -1,9 +1,9 @@
-//! Narrows bounds by what one equation alone allows. Where a total must be exact, that finds the last
-//! items, which the relaxation would try one by one.
+//! Bound propagation: narrows the variables' bounds by what one equation alone allows. Where a
+//! total must be exact, that finds the last items, which the relaxation would try one by one.
 
 use super::relaxation::Relaxation;
 
-/// A counter, and its new bounds.
+/// An integer variable, and its new bounds.
 pub(super) type NewBounds = (usize, i64, i64);
 
 /// The bounds left to a variable that may move `steps` from one of them.
@@ -57,7 +57,7 @@ pub(super) fn tighten_by_row(
     if spare < 0 {
         return false;
     }
-    for at in relaxation.counters() {
+    for at in relaxation.integers() {
         let each = each(at) - shifts[relaxation.group_of[at] as usize];
         if each.abs() * (relaxation.most[at] - relaxation.least[at]) > spare {
             changes.push(within_steps(relaxation, at, each < 0, spare / each.abs()));
