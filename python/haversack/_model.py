@@ -33,10 +33,14 @@ def _cells(column: Any) -> list[Any]:
     return [None if gone else it for it, gone in zip(cells, series.is_null(), strict=True)]
 
 
-def _listed(cell: Any) -> Any:
-    """A cell that holds several names or tags as a list, which the reader knows."""
-    is_several = isinstance(cell, (tuple, set, frozenset)) or getattr(cell, "ndim", 0) == 1
-    return [str(it) for it in cell] if is_several else cell
+def _listed(cells: list[Any]) -> list[Any]:
+    """Turns each cell that holds several names or tags into a list, which the reader knows."""
+
+    def listed(cell: Any) -> Any:
+        is_several = isinstance(cell, (tuple, set, frozenset)) or getattr(cell, "ndim", 0) == 1
+        return [str(it) for it in cell] if is_several else cell
+
+    return cells if set(map(type, cells)) <= {int, float, str} else [listed(it) for it in cells]
 
 
 def _columns(table: Any) -> list[tuple[str, list[Any]]]:
@@ -54,10 +58,7 @@ def _columns(table: Any) -> list[tuple[str, list[Any]]]:
         heading = "name" if level.name is None and level.inferred_type == "string" else level.name
         if heading is not None and str(heading) not in headings:
             headings, columns = [*headings, str(heading)], [*columns, level.to_series()]
-    return [
-        (heading, [_listed(cell) for cell in _cells(it)])
-        for heading, it in zip(headings, columns, strict=True)
-    ]
+    return [(name, _listed(_cells(it))) for name, it in zip(headings, columns, strict=True)]
 
 
 def _copies(copies: Copies) -> str:

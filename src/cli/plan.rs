@@ -98,10 +98,14 @@ pub fn run(args: &PlanArgs) -> Fallible {
         (None, Some(cells)) => format!("{about} {}, at a rate that cannot be measured here", updates(cells)),
         _ => "not known in advance: most instances take under a second, and --time-limit bounds the rest".into(),
     };
+    let method = match plan.open_items {
+        0 => plan.method.into(),
+        open => format!("{}, on the {open} items that presolve leaves undecided", plan.method),
+    };
     let caveat = if is_software { SOFTWARE } else { "" };
     output::print(table::fields(&[
         ("Read", format!("{}: {} items ({})", args.input.name(), items, instance.reading())),
-        ("Method", format!("{}, on {} open items", plan.method, plan.open_items)),
+        ("Method", method),
         ("Device", format!("{}: {}{caveat}", plan.backend, plan.device)),
         ("Memory", needs),
         ("Time", time),

@@ -5,7 +5,6 @@ use std::time::Duration;
 use crate::base::{Label, Round};
 use crate::lower::{Compiled, compile};
 use crate::methods::rows::LAST_RESORT;
-use crate::methods::rows::groups::LABEL as GROUP_ROWS_LABEL;
 use crate::run::{Needs, Run, groups, rows};
 use crate::strategy::route;
 use crate::{Backend, Error, Model, Number, Problem, Result};
@@ -76,10 +75,9 @@ fn without_rows(run: &Run<'_>, method: &'static str, bytes: u64, obstacle: Optio
 }
 
 /// The plan of a search that no dense rows put a ceiling on.
-fn unbounded(plan: Plan) -> Plan {
+fn unbounded(plan: Plan, method: &'static str) -> Plan {
     let (memory_bytes, host_bytes) = (plan.memory_limit, plan.memory_limit);
-    let plan = Plan { method: "pruned search", is_ceiling: true, ..plan };
-    Plan { memory_bytes, host_bytes, cells: None, time: None, ..plan }
+    Plan { method, memory_bytes, host_bytes, cells: None, time: None, is_ceiling: true, ..plan }
 }
 
 fn with_rows(plan: Plan, needs: Needs) -> Plan {
@@ -110,13 +108,13 @@ pub(super) fn plan_model(run: &Run<'_>, model: &Model) -> Result<Plan> {
     let Some(Compiled { program, .. }) = compiled else { return Ok(plan) };
     let mut plain = None;
     let mut as_plain = |problem: &Problem<_>| self::plan(run, problem).map(|it| plain = Some(it));
-    let rows = route::forecast_program(&program, run, &mut as_plain)?;
+    let (Label(leader, _), rows) = route::forecast_program(&program, run, &mut as_plain)?;
     plan.open_items = program.ranges.iter().filter(|range| range.width() > 0).count();
     let Some((rows, is_ceiling)) = rows.filter(|_| plain.is_none()) else {
-        return Ok(plain.unwrap_or(unbounded(plan)));
+        return Ok(plain.unwrap_or(unbounded(plan, leader)));
     };
     let Some(frame) = rows.frame() else { return Ok(plan) };
-    let Label(method, _) = if is_ceiling { LAST_RESORT } else { GROUP_ROWS_LABEL };
+    let method = if is_ceiling { LAST_RESORT.0 } else { leader };
     Ok(with_rows(Plan { method, is_ceiling, ..plan }, groups::needs(run, &frame)?))
 }
 
@@ -132,7 +130,7 @@ pub(super) fn plan<N: Number>(run: &Run<'_>, problem: &Problem<N>) -> Result<Pla
     let plan = Plan { is_ceiling, open_items: root.items().len(), ..plan };
     let job = rows::job(run, &root, task, run.options().backend);
     if is_ceiling && !run.memory.fits(job.on_host.least_bytes) {
-        return Ok(unbounded(plan));
+        return Ok(unbounded(plan, "pruned search"));
     }
     Ok(if root.is_trivial() { plan } else { with_rows(plan, rows::needs(run, &job)?) })
 }

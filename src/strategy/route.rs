@@ -1,4 +1,4 @@
-//! The one place that chooses methods. It reads from the most general problem down to the plainest.
+//! The one place that chooses a solve's methods. It reads from the most general problem down to the plainest.
 
 use std::cell::{OnceCell, RefCell};
 use std::mem::take;
@@ -304,26 +304,37 @@ pub(crate) fn forecast(
     }
 }
 
-/// For `plan`: the method that a program would get, and the group rows that it might. If it comes down to
-/// a plain knapsack, `on_knapsack` is called with that.
+/// For `plan`: the method that would lead the search for a program, and the group rows that it might
+/// get. If it comes down to a plain knapsack, `on_knapsack` is called with that.
 pub(crate) fn forecast_program<'p>(
     program: &'p Program,
     run: &Run<'_>,
     on_knapsack: &mut dyn FnMut(&Problem<Decimal>) -> Result<()>,
-) -> Result<Option<(GroupRows<'p>, bool)>> {
+) -> Result<(Label, Option<(GroupRows<'p>, bool)>)> {
     let mut plain = |limit: Limit<'_>, proof: &mut Proof<'_, Pick>| {
         limit.as_problem(proof, run, |problem, _, _| on_knapsack(problem)).map(drop)
     };
     let (form, proof) = (Form::of(program, (1, 0), run.options())?, &mut program.proof(1, 0.0));
     match form {
-        Form::Rows => return Ok(Some((GroupRows::required(program, false, run)?, false))),
+        Form::Rows => {
+            return Ok((
+                rows::groups::LABEL,
+                Some((GroupRows::required(program, false, run)?, false)),
+            ));
+        }
         Form::OneLimit => plain(Limit::of(program), proof)?,
         Form::ExactTotal if run.options().knapsack_setting().is_some() => {
             Rewarded::new(program, run)?.solve(proof, plain)?
         }
         _ => {}
     }
-    Ok(GroupRows::new(program, false).ok().filter(|it| it.work(run).is_some()).zip(Some(true)))
+    let leader = match form {
+        Form::OneLimit => choices::LABEL,
+        Form::ExactTotal => exact_total::LABEL,
+        _ => tree::LABEL,
+    };
+    let rows = GroupRows::new(program, false).ok().filter(|it| it.work(run).is_some());
+    Ok((leader, rows.zip(Some(true))))
 }
 
 /// The steps that take linear time. Returns the items that they leave open.

@@ -53,7 +53,7 @@ use crate::proof::Proof;
 use crate::run::Run;
 use crate::{MethodKind, Result, Status};
 
-const LABEL: Label = Label("branch and bound", MethodKind::BranchAndBound);
+pub(crate) const LABEL: Label = Label("branch and bound", MethodKind::BranchAndBound);
 /// Memory is leased for this many relaxations: the root's, and three for the levels of each of two
 /// trees.
 const RELAXATIONS: u64 = 7;
