@@ -306,7 +306,7 @@ def test_code_that_is_not_compiled_is_named_and_counts_towards_a_share():
     with pytest.raises(PeakError, match=r"896\.00 KiB of activations cannot be planned"):
         fit(step, (x,), peak=0.5)
     with pytest.warns(PeakWarning, match="depend on the data"):
-        assert "in 0 compiled graphs" in str(fit(step, (x,), peak=1.0).report)
+        assert "nothing is compiled" in str(fit(step, (x,), peak=1.0).report)
 
 
 @quick
@@ -335,7 +335,7 @@ def test_a_device_that_runs_out_of_memory_is_a_miss(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "peak", [0, -1, 1.5, 0.0, float("nan"), True, None, "", "0.5", "6 GeB", "50%"]
+    "peak", [0, -1, 1.5, 6.0, 0.0, float("nan"), True, None, "", "0.5", "6 GeB", "50%"]
 )
 def test_a_limit_that_means_nothing_is_refused(peak):
     with pytest.raises(ValueError, match="peak is"):

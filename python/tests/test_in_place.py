@@ -136,3 +136,19 @@ def test_the_module_stays_itself_and_copies_are_plain():
     assert model.layers[0].up.weight.grad is None
     disable(model)
     assert agree(model, model.forward, model, batch(512)) and traced_frames() == frames
+
+
+def test_hooks_run_as_they_would_without_and_a_wrapper_can_be_disabled():
+    model, x, seen = Net(layers=1), batch(64), []
+    plain = copy.deepcopy(model)
+    weight = next(enable(model, peak="1GiB").parameters())
+    weight.register_hook(lambda gradient: seen.append(gradient.clone()))
+    model(x).backward()
+    assert len(seen) == 1 and torch.equal(seen[0], weight.grad)
+
+    for it in (model, plain):
+        it.layers[0].register_forward_hook(lambda module, inputs, output: 2 * output)
+    torch.testing.assert_close(model(x), plain(x))
+
+    disable(torch.nn.Sequential(model))
+    assert report_of(model) is None

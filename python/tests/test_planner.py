@@ -24,7 +24,7 @@ def test_a_plan_lowers_the_peak_and_says_that_it_is_simulated():
     model, x, planner = Net(dropout=0.2, attends=True), batch(), Planner(peak=0.6)
     step, unplanned = planned(model, planner, x), torch.compile(model)
     assert planner.report.planned_peak <= planner.report.limit
-    assert "by simulation, not measured" in str(planner.report)
+    assert "not measured (estimated" in str(planner.report)
     assert peak_of(step, model, x) < 0.75 * peak_of(unplanned, model, x)
     assert agree(step, unplanned, model, x)
 

@@ -55,6 +55,15 @@ def replicas_try_different_numbers_of_plans(rank):
     assert_mean_gradients(step, model, plain, x, x)
 
 
+def enabled_replicas_fail_together(rank):
+    inner = DistributedDataParallel(enable(Net(layers=1), peak="300KiB", dynamic=False))
+    outer = enable(DistributedDataParallel(Net(layers=1)), peak="300KiB", dynamic=False)
+    for model in (inner, outer):
+        with pytest.raises(PeakError) as refusal:
+            model(batch(4096 if rank else 8))
+        assert len(set(gathered(refusal.value.lowest_peak))) == 1
+
+
 def one_replica_meets_a_larger_batch_and_runs_out_of_memory(rank):
     plain = Net(layers=3, norms=True)
     model = DistributedDataParallel(enable(copy.deepcopy(plain), peak="1GiB"))
@@ -149,6 +158,7 @@ if __name__ == "__main__":
     skip_code_generation()
     for case in (
         replicas_try_different_numbers_of_plans,
+        enabled_replicas_fail_together,
         one_replica_meets_a_larger_batch_and_runs_out_of_memory,
         replicas_with_a_static_graph,
         a_step_that_communicates_is_measured_on_every_rank,

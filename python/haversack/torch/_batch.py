@@ -27,8 +27,13 @@ class Batch:
         tensors = [(it.dim(), it.dtype, it.device, it.requires_grad) for it in self.tensors]
         devices = sorted({"cpu", *(it.device.type for it in self.tensors)})
         casts = [(it, torch.get_autocast_dtype(it)) for it in devices if _is_cast(it)]
+        # Dynamo does not notice a module's first hook, and would go on without it.
         modes = [
-            (module.training, [it.requires_grad for it in module.parameters(recurse=False)])
+            (
+                module.training,
+                runtime.forward_hook_count(module),
+                [it.requires_grad for it in module.parameters(recurse=False)],
+            )
             for module in modules
         ]
         return repr((tensors, list(self.options), casts, modes))

@@ -154,7 +154,7 @@ class Compiled:
         if self._accepted and not any(covers(iter(calls)) for calls in self._accepted):
             message = (
                 "this call ran other graphs than those that were measured, or larger tensors, and "
-                "may go over the limit. Call fit again to measure it"
+                "may go over the limit. Call fit or enable again to measure it"
             )
             warnings.warn(message, PeakWarning, stacklevel=4)
 

@@ -69,7 +69,7 @@ class Step:
     def _train(self, batch: Batch) -> Any:
         kind = batch.kind(self._modules)
         fitted = self._served.get((kind, batch.sizes)) or self._covering(kind, batch)
-        ranks = self._communicating or Ranks()
+        ranks = self._communicating or self._all_ranks()
         if not ranks.any(fitted is None) and fitted:
             self._served[kind, batch.sizes], self.report = fitted, fitted.report
             return fitted.step(batch)
@@ -99,10 +99,11 @@ class Step:
     def _rehearsal(self, batch: Batch) -> Rehearsal:
         return Rehearsal(modules_of(self._function, (batch.arguments, batch.options)), batch)
 
-    def _fit_on_every_rank(self, batch: Batch) -> None:
-        given = [self._group] if self._group else []
-        replicas = [it.process_group for it in _ranks.replicas(self._modules)]
-        self._fit(batch, Ranks(given or replicas[:1]))
+    def _all_ranks(self) -> Ranks:
+        """The ranks that meet the first batch together, and so can fail together."""
+        replica = next(iter(_ranks.replicas(self._modules)), runtime.enclosing_replica())
+        group = self._group or (replica and replica.process_group)
+        return Ranks([group] if group else [])
 
     def _fit(self, batch: Batch, ranks: Ranks) -> Fitted:
         kind = batch.kind(self._modules)
@@ -187,5 +188,5 @@ def fit(
             "fit runs and measures a backward pass; call it outside no_grad and any profiler"
         )
     step = Step(model, peak, read_settings(mode, dynamic, drop, progress), group)
-    step._fit_on_every_rank(Batch(args, dict(kwargs or {})))
+    step._fit(Batch(args, dict(kwargs or {})), step._all_ranks())
     return step

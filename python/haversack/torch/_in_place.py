@@ -101,14 +101,14 @@ def _bound_to(module: nn.Module, forward: Any) -> Callable[..., Any]:
 
 
 def disable(model: nn.Module) -> None:
-    """Undoes `enable`, if it was called."""
-    module = compiler.uncompiled(model)
-    if shared := _enabled.pop(id(module), None):
-        # Accelerate may have wrapped our `forward`, which then stays and passes calls on.
-        shared.is_on = False
-        runtime.call_instead(module, None)
-        if isinstance(module.forward, _Entry):
-            module.forward = module.forward.plain
+    """Undoes `enable`, if it was called on `model` or on a module inside it."""
+    for module in model.modules():
+        if shared := _enabled.pop(id(module), None):
+            # Accelerate may have wrapped our `forward`, which then stays and passes calls on.
+            shared.is_on = False
+            runtime.call_instead(module, None)
+            if isinstance(module.forward, _Entry):
+                module.forward = module.forward.plain
 
 
 def report_of(model: nn.Module) -> Report | None:

@@ -51,7 +51,9 @@ def losses(result: Any) -> list[Tensor]:
     outputs = differentiable(result)
     if not outputs:
         raise ValueError(
-            "the step returns nothing that requires a gradient; have it return the loss"
+            "the step returns nothing that requires a gradient. Have it return the loss, or, if "
+            "the loss is computed later from an output, as Trainer does for label smoothing, "
+            "do not drop that output"
         )
     scalars = [it for it in outputs if it.numel() == 1]
     named = differentiable(_parts(result).get("loss"))

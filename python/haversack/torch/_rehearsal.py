@@ -180,14 +180,14 @@ class Rehearsal:
             undo.callback(torch.clear_autocast_cache)
             # A reentrant checkpoint hides its parameters from the graph.
             for leaf in [*leaves, *self.parameters]:
-                # Suspend these hooks, or an optimizer fused into backward would take a step.
-                hooks = runtime.optimizer_hooks(leaf)
-                undo.callback(hooks.update, dict(hooks))
+                # A hook may add up gradients, or be an optimizer that would take a step.
+                for hooks in runtime.gradient_hooks(leaf):
+                    undo.callback(hooks.update, dict(hooks))
+                    hooks.clear()
                 undo.callback(setattr, leaf, "grad", leaf.grad)
-                hooks.clear()
                 leaf.grad = None
             gradients = [torch.ones_like(it) for it in losses]
-            if runtime.is_in_static_replica():
+            if (replica := runtime.enclosing_replica()) and replica.static_graph:
                 # It counts the accumulations of its first step, and expects as many ever after.
                 torch.autograd.grad(losses, leaves, gradients, allow_unused=True)
             else:

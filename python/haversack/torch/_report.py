@@ -24,7 +24,8 @@ def read_peak(peak: Peak) -> Peak:
     ):
         return float(peak)
     elif isinstance(peak, numbers.Real) and not isinstance(peak, bool) and peak % 1 == 0:
-        limit = int(peak)
+        # A small float is more likely meant as gigabytes than as bytes.
+        limit = int(peak) if isinstance(peak, numbers.Integral) or not peak < 1024 else 0
     else:
         limit = int(peak) if isinstance(peak, str) and peak.strip().isdigit() else 0
     if limit < 1:
@@ -81,10 +82,12 @@ class Report:
             if self.measured_peak is None
             else f"measured {in_words(self.measured_peak)}"
         )
+        if not self.graphs:
+            return f"limit {in_words(self.limit)}, {measured}; nothing is compiled or recomputed"
         graphs = "" if self.graphs == 1 else f", in {self.graphs} compiled graphs"
         return (
-            f"limit {in_words(self.limit)}, planned {in_words(self.planned_peak)} by simulation, "
-            f"{measured}; {self.recomputed:.1%} of forward FLOPs recomputed{graphs}"
+            f"limit {in_words(self.limit)}, {measured} (estimated {in_words(self.planned_peak)}); "
+            f"{self.recomputed:.1%} of forward FLOPs recomputed{graphs}"
             f"{_of_outputs(self.large_outputs)}"
         )
 

@@ -46,9 +46,13 @@ def plain_call(module: nn.Module) -> Any:
     return module._call_impl
 
 
-def optimizer_hooks(leaf: Tensor) -> dict[int, Any]:
-    """The live table of hooks that run once a gradient is accumulated."""
-    return leaf._post_accumulate_grad_hooks or {}
+def gradient_hooks(leaf: Tensor) -> list[dict[int, Any]]:
+    """The live tables of hooks that run before a gradient is accumulated, and after."""
+    return [leaf._backward_hooks or {}, leaf._post_accumulate_grad_hooks or {}]
+
+
+def forward_hook_count(module: nn.Module) -> int:
+    return len(module._forward_pre_hooks) + len(module._forward_hooks)
 
 
 def _is_compiled(node: Any) -> bool:
@@ -120,10 +124,9 @@ def collectives() -> dict[Any, int]:
     return counts
 
 
-def is_in_static_replica() -> bool:
-    """Whether this runs inside a `DistributedDataParallel` with `static_graph=True`."""
-    active = nn.parallel.DistributedDataParallel._get_active_ddp_module()
-    return bool(active and active.static_graph)
+def enclosing_replica() -> Any:
+    """The `DistributedDataParallel` whose forward pass this runs inside, or None."""
+    return nn.parallel.DistributedDataParallel._get_active_ddp_module()
 
 
 def sharded_gradients(modules: Iterable[nn.Module]) -> Iterator[tuple[Any, str]]:
