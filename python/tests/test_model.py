@@ -170,3 +170,9 @@ def test_a_curve_and_a_plan_under_rules():
     assert haversack.sweep_model(model, "bytes", budgets=[7, "50%"]).values == [None, 6]
     limited = haversack.Model(table, minimize="loss", per={"layer": 1}, at_most={"bytes": 12})
     assert haversack.Solver(algorithm="hirschberg").plan(limited).cells > 0
+
+
+def test_a_column_of_links_is_not_dropped_in_silence():
+    table = {"name": ["a", "b"], "value": [5, 1], "size": [4, 4], "needs": [["b"], []]}
+    with pytest.warns(RuntimeWarning, match="needs_column"):
+        haversack.Model(table, at_most={"size": 7})

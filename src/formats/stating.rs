@@ -4,6 +4,7 @@ use super::fault::{Fault, Parsed, fault, quoted};
 use super::gathered::Assembly;
 use super::measure::Measure;
 use super::rules::{self, Directory, Groups, Resolved, Totalled};
+use super::settings::Blanks;
 use super::stated::Rules;
 use crate::model::{LinkKind, Relation};
 use crate::{Decimal, ModelBuilder, Rule};
@@ -137,19 +138,23 @@ impl Assembly<'_> {
         // A comma may have been meant as part of a number, as in 1,500 or 4,7GB.
         let is_bare = |text: &str| text.ends_with(|c: char| c.is_ascii_digit());
         let lightest = self.measured(column).spread()[0];
+        let has_decimal_comma = self.measured(column).scale.has_decimal_comma;
         let is_one_number = |(pair, size): (&[&str], &Decimal)| {
             let digits = pair[1].bytes().take_while(u8::is_ascii_digit).count();
             let is_useless = size.to_f64() < lightest && pair[0].len() < 3 && digits == 3;
             is_bare(pair[0])
                 && list.contains(&pair.join(","))
                 && !list.contains(';')
-                && (is_useless || !is_bare(pair[1]) || (digits > 1 && pair[1].starts_with('0')))
+                && (has_decimal_comma
+                    || is_useless
+                    || !is_bare(pair[1])
+                    || (digits > 1 && pair[1].starts_with('0')))
         };
         if let Some((pair, _)) = entries.windows(2).zip(&sizes).find(|&it| is_one_number(it)) {
             let pair = quoted(&pair.join(","));
             return fault!(
                 0,
-                "{pair} may be one bin or two; part the bins with ; or give each its unit, and write no comma in a number"
+                "{pair} may be one bin or two; part the bins with ; or give each its unit, and write numbers as 1500 or 4.7"
             );
         }
         Ok(self.with_unit(column, Rule::bins(self.name(column), sizes)))
@@ -174,7 +179,8 @@ impl Assembly<'_> {
         };
         let by_reference = references
             .map(|at| (at, Directory::new(Some(self.texts(at)), self.body.items).pairs(cells)));
-        let is_asked = self.names().is_some() && !table.settings.is_accepted;
+        let is_settled = table.settings.is_accepted || table.settings.name_column.is_some();
+        let is_asked = self.names().is_some() && !is_settled;
         let pairs = match (by_name, by_reference) {
             (Ok(pairs), Some((at, Ok(others)))) if pairs != others && is_asked => {
                 let doubt =
@@ -190,7 +196,10 @@ impl Assembly<'_> {
                 // The reading that got further is the one that was meant.
                 let further = other.and_then(|it| it.1.err()).filter(|it| it.0 > fault.0);
                 let (item, message) = further.unwrap_or(fault);
-                let advice = format!("if the cells list another column's entries, use {setting}");
+                let advice = match table.settings.blanks {
+                    Some(Blanks::Skip) => "its row may have been left out for a blank".into(),
+                    _ => format!("if the cells list another column's entries, use {setting}"),
+                };
                 return fault!(self.body.places.of(item).1, "in {title}, {message}; {advice}");
             }
         };

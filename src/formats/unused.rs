@@ -24,7 +24,8 @@ const RULE_WORDS: &[&str] = &[
     "need",
 ];
 
-const LINK_WORDS: &[&str] = &["depend", "dependencie", "prerequisite", "exclude", "conflict"];
+const LINK_WORDS: &[&str] =
+    &["depend", "dependencie", "need", "prerequisite", "exclude", "conflict"];
 /// Settings of a solve, which a file does not state.
 const LISTINGS: [&str; 3] = ["top", "differ", "why"];
 
@@ -47,14 +48,14 @@ pub(super) fn account(
         ignored.push(heading(index));
         let (title, word) = (table.title(index), table.setting("", index).word);
         let own = table.header.headings.get(index);
-        // A program knows its frame's columns, but may expect a capacity among them to be read.
-        let is_known =
-            are_known || (table.origin == Origin::Frame && !own.is_some_and(Heading::is_capacity));
+        // Links are often written as numbers.
+        let is_link = own.is_some_and(|it| it.has_word(LINK_WORDS));
+        // A program knows its frame's columns, but may expect a capacity or links among them to be read.
+        let is_expected = is_link || own.is_some_and(Heading::is_capacity);
+        let is_known = are_known || (table.origin == Origin::Frame && !is_expected);
         if is_known || cells.is_empty() || table.is_aside(index) {
             continue;
         }
-        // Links are often written as numbers.
-        let is_link = own.is_some_and(|it| it.has_word(LINK_WORDS));
         let (kind, remedy) = if cells.iter().all(|cell| says_yes(cell).is_some()) {
             let remedy = settings.spell_text("require_column", &word);
             ("yes-or-no marks", format!("use {remedy} to take the marked items, or "))
@@ -100,9 +101,12 @@ pub(super) fn account(
 
 /// Whether most of `cells` list items' names. A mere copy of the name column does not count.
 fn names_items(cells: &[String], names: &Texts) -> bool {
-    let first_part =
-        |cell: &'_ String| cell.split([',', ';']).next().unwrap_or("").trim().to_owned();
-    let wanted = HashSet::<String>::from_iter(cells.iter().map(first_part));
+    let first_part = |cell: &'_ String| {
+        let first = cell.split([',', ';']).next().unwrap_or("");
+        first.trim_matches(|c: char| c.is_whitespace() || "[]\"'".contains(c)).to_owned()
+    };
+    let wanted =
+        HashSet::<String>::from_iter(cells.iter().map(first_part).filter(|it| !it.is_empty()));
     // Search only the first names, since millions would slow the reading.
     let names = || names.iter().take(100_000);
     let found = HashSet::<&str>::from_iter(names().filter(|name| wanted.contains(*name)));

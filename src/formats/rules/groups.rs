@@ -19,8 +19,7 @@ pub(crate) struct Groups<'t> {
     name: String,
     cells: &'t Texts,
     is_tagged: bool,
-    /// Whether a cell such as `-` is in no group. Otherwise all such items would go together.
-    has_placeholders: bool,
+
     /// Each group as it is first spelled.
     groups: Vec<&'t str>,
     /// Each group's index in `groups`, by its [folded] name.
@@ -47,15 +46,19 @@ impl<'t> Groups<'t> {
             name: table.model_name(column),
             cells,
             is_tagged: tags.iter().any(is_named) || (is_of_slots && !are_whole),
-            has_placeholders: all
-                .iter()
-                .any(|it| matches!(it, Resolved::Together(own) if *own == column)),
             groups: Vec::new(),
             places: HashMap::new(),
         };
         let is_tagged = this.is_tagged;
+        let is_of_together =
+            all.iter().any(|it| matches!(it, Resolved::Together(own) if *own == column));
+        // Beside a plus, a dash is a sign. Otherwise it may stand for an empty cell.
+        let may_be_empty = !are_whole && !cells.iter().any(|cell| cell == "+");
+        let is_dash = |cell: &str| may_be_empty && ["-", "–", "—"].contains(&cell);
         for part in cells.iter().flat_map(|cell| parts(cell, is_tagged)) {
-            if this.has_placeholders && is_placeholder(part) {
+            if (is_of_together && is_placeholder(part))
+                || (settings.blanks.is_some() && is_dash(part))
+            {
                 continue;
             }
             this.places.entry(folded(part)).or_insert_with(|| {
@@ -84,6 +87,13 @@ impl<'t> Groups<'t> {
             let apart = settings.retry("blanks", Blanks::Zero);
             format!(
                 "names each group on one row only, and the rows under it may belong to it; fill them in, or use `{apart}` to leave them in no group"
+            )
+        } else if let Some(dash) = this.groups.iter().find(|it| is_dash(it) && !is_of_slots) {
+            let (apart, whole) =
+                (settings.retry("blanks", Blanks::Zero), retry(Setting::text("tags", "none")));
+            format!(
+                "has {}, which may be a group or mean none; use `{apart}` to leave such items in no group, or `{whole}` if it is one",
+                quoted(dash)
             )
         } else if let Some(cell) = this.groups.iter().find(|group| group.contains('\u{fffd}')) {
             format!(
@@ -138,7 +148,13 @@ impl<'t> Groups<'t> {
             Err(_) if slot.eq_ignore_ascii_case("any") => Ok(slot.to_owned()),
             Err(_) => {
                 let groups = slot.split(['/', '|']).map(|group| self.spelled(group));
-                Ok(groups.collect::<Parsed<Vec<_>>>()?.join("/"))
+                groups.collect::<Parsed<Vec<_>>>().map(|all| all.join("/")).or_else(|fault| {
+                    fault!(
+                        0,
+                        "{}; a slot may also be any, or several groups as in A/B",
+                        fault.message()
+                    )
+                })
             }
         };
         let slots = repeated(list, |entry| self.place(entry).is_some())?;

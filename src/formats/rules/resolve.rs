@@ -92,7 +92,7 @@ pub(crate) fn references(
     (0..table.header.headings.len())
         .filter(is_spare)
         .find(|&index| table.header.headings[index].is_serial())
-        .filter(|_| has_links && table.settings.name_column.is_none())
+        .filter(|_| has_links)
 }
 
 /// Finds a column. If any heading is a number, such as a year, `wanted` is never a position.
