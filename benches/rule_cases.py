@@ -17,6 +17,7 @@ class Case:
     exactly: dict[str, int] = field(default_factory=dict)
     groups: list[int] = field(default_factory=list)
     per: dict[int, tuple[int, int]] = field(default_factory=dict)
+    at_most_per_group: dict[str, int] = field(default_factory=dict)
     quantities: list[int] = field(default_factory=list)
     needs: list[tuple[int, int]] = field(default_factory=list)
     excludes: list[tuple[int, int]] = field(default_factory=list)
@@ -147,6 +148,13 @@ def bins(items: int, count: int) -> Callable[[random.Random], Case]:
     return case
 
 
+def districts(rng: random.Random) -> Case:
+    """A budget for each of 20 districts, and one for all that is a tenth less than their sum."""
+    numbers = {name: [rng.randint(1, 1000) for _ in range(200)] for name in ("value", "cost")}
+    groups = [item % 20 for item in range(200)]
+    return Case(numbers, {"cost": 36_000}, groups=groups, at_most_per_group={"cost": 2000})
+
+
 def lineups(rng: random.Random) -> Case:
     """Half of the players have two positions."""
     kinds, case = ["PG", "SG", "SF", "PF", "C"], teams(rng)
@@ -239,6 +247,7 @@ SETS = {
     "many-limits": limits(500, 30),
     "many-items": limits(5000, 3),
     "needs": needs,
+    "districts": districts,
     "bins-100": bins(100, 5),
     "bins-40": bins(40, 10),
     "lineups": lineups,

@@ -63,10 +63,13 @@ def program(case: Case) -> Program:
     rows: list[Row] = [(total(name), None, most) for name, most in case.at_most.items()]
     rows += [(total(name), least, None) for name, least in case.at_least.items()]
     rows += [(total(name), exact, exact) for name, exact in case.exactly.items()]
-    members: dict[int, dict[int, int]] = {group: {} for group in case.per}
+    members: dict[int, dict[int, int]] = {group: {} for group in (*case.per, *case.groups)}
     for item, group in enumerate(case.groups):
         members[group][item] = 1
     rows += [(members[group], *copies) for group, copies in case.per.items()]
+    for name, most in case.at_most_per_group.items():
+        column = case.column(name)
+        rows += [({item: column[item] for item in own}, None, most) for own in members.values()]
     rows += [({item: 1, other: -1}, None, 0) for item, other in case.needs]
     rows += [({item: 1, other: 1}, None, 1) for item, other in case.excludes]
     stated = Program([*case.column("value")], [*case.quantities] or [1] * len(case), rows)
@@ -93,6 +96,7 @@ def command_line(case: Case, path: str) -> list[str]:
     flags += [f"--at-most={name}={most}" for name, most in case.at_most.items()]
     flags += [f"--at-least={name}={least}" for name, least in case.at_least.items()]
     flags += [f"--exactly={name}={total}" for name, total in case.exactly.items()]
+    flags += [f"--at-most={name} per group={it}" for name, it in case.at_most_per_group.items()]
     per = {f":{group}": copies for group, copies in case.per.items()}
     if len(set(per.values())) == 1:
         per = {"": per[":0"]}

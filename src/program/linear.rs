@@ -57,6 +57,14 @@ impl Row {
         self.least.is_none_or(|least| sum >= least) && self.most.is_none_or(|most| sum <= most)
     }
 
+    /// Lagrangian relaxation: takes `multiplier` times the row off `objective`, and returns a constant
+    /// to add. A selection that keeps the row pays no more than that, so it is worth no less than before.
+    pub fn relax_into(&self, objective: &mut [i128], multiplier: i128) -> i128 {
+        let Some(limit) = (if multiplier > 0 { self.most } else { self.least }) else { return 0 };
+        objective.iter_mut().zip(&self.coefficients).for_each(|it| *it.0 -= multiplier * it.1);
+        multiplier * limit
+    }
+
     /// The same limits, less `amount`, on another sum.
     pub fn with(&self, coefficients: impl Iterator<Item = i128>, amount: i128) -> Self {
         let [least, most] = [self.least, self.most].map(|limit| Some(limit? - amount));

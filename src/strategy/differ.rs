@@ -8,7 +8,7 @@ use crate::{Result, Status};
 
 /// One search lists this many runners-up, of which those that differ enough are taken. More would
 /// mostly be alike, and fewer would mean more searches.
-const BATCH: usize = 512;
+const BATCH: usize = 128;
 
 /// A proof for each selection in turn, and then one with none if the list ends early.
 pub(super) fn list(
@@ -55,7 +55,8 @@ fn fixed_count(program: &Program) -> Option<u64> {
     counted.or(is_fixed.then(|| program.groups.iter().map(|it| it.least).sum()))
 }
 
-/// With a fixed count, enough new items means few enough old ones, which needs no row.
+/// With a fixed count, enough new items means few enough old ones. A tree tests that as it
+/// goes, so that only the few of these limits that matter become rows.
 fn differ_from(program: &mut Program, copies: &[u64], count: Option<u64>, new_items: u64) {
     let old = (0..).zip(copies).filter(|it| *it.1 > 0).map(|it| it.0);
     let enough = Range { least: new_items, most: u64::MAX };

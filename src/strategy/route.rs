@@ -128,7 +128,8 @@ fn exact(
 fn integer(program: &Program, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Flow<()> {
     tree::first_selection(program, proof, run)?;
     // Among dense conflicts, rows for the links would cost more than the search on bitsets.
-    let is_linked = !program.links.is_empty() && !tree::cliques::suits(program);
+    let has_links = !program.links.is_empty() && !tree::cliques::suits(program);
+    let is_linked = has_links || !program.overlaps.is_empty();
     let linked = is_linked.then(|| tree::with_link_rows(program, &run.watch)).transpose()?;
     let root = tree::root(linked.as_ref().unwrap_or(program), proof, run)?;
     let counted = tree::with_unit_counts(linked.as_ref().unwrap_or(program));
@@ -139,6 +140,7 @@ fn integer(program: &Program, proof: &mut Proof<'_, Pick>, run: &Run<'_>) -> Flo
         nested(tree::closure::method(program, &solve, run)),
         tree::cliques::method(program, run),
         tree::method(&root, proof, run),
+        nested(tree::columns::method(program, &root, &solve, run)),
         nested(tree::relaxed::method(program, &root, &solve, run)),
         tree::meeting::method(program, &root, run),
         nested(tree::lexicographic::method(program, solve, run)),

@@ -195,6 +195,34 @@ fn what_cannot_be_done_is_refused_with_the_reason() {
 }
 
 #[test]
+fn a_dash_among_groups_and_a_comma_among_bins_are_settled_by_the_user() {
+    let shell = Shell::new();
+    shell.write("t.csv", "name;value;size;team\na;5;3,1;-\nb;50;4,2;-\nc;40;1,5;x\n");
+    let solve = "haversack solve t.csv --json --per team=0..1";
+    assert!(shell.exits(2, solve).1.contains("may be a group or mean none"));
+    assert_eq!(shell.json(&format!("{solve} --blanks zero"))["value"], 95);
+    assert_eq!(shell.json(&format!("{solve} --tags none"))["value"], 90);
+    let solve = "haversack solve t.csv --json --bins size=2x4";
+    assert!(shell.exits(2, &format!("{solve},7")).1.contains("one bin or two"));
+    assert_eq!(shell.json(&format!("{solve}.7"))["value"], 95);
+}
+
+#[test]
+fn budgets_for_many_districts_are_proved_with_little_work() {
+    let shell = Shell::new();
+    // Each district's best is its two light items, which the relaxation does not see.
+    let district = |at| format!("{},6,d{at}\n{},5,d{at}\n{},5,d{at}\n", 70 + at, 50 + at, 50 + at);
+    shell.write(
+        "t.csv",
+        format!("value,cost,district\n{}", String::from_iter((0..40).map(district))),
+    );
+    let report =
+        shell.json("haversack solve t.csv --json --at-most 'cost per district=10' --time-limit 60");
+    assert_eq!((&report["value"], &report["status"]), (&5560.into(), &"optimal".into()));
+    assert!(report["cells"].as_u64() < Some(1 << 20), "{report}");
+}
+
+#[test]
 fn a_capacity_under_the_items_stays_a_rule() {
     let shell = Shell::new();
     for last in ["Budget,,5", "Capacity,,5", "Budget: 5", "Budget,5"] {
@@ -387,6 +415,13 @@ fn what_is_not_used_draws_the_advice_that_fits_it() {
     let shell = Shell::new();
     shell.write("ids.csv", "ID,Name,Value,Weight,Depends on\n1,a,5,2,\n2,b,6,3,1\n3,c,4,1,2\n");
     assert!(shell.exits(0, "haversack solve ids.csv -c 4").1.contains("--needs-column"));
+    let by_id =
+        "haversack solve ids.csv -c 4 --json --needs-column 'Depends on' --name-column Name";
+    assert_eq!(shell.json(by_id)["value"], 5);
+    shell.write("lists.json", r#"[{"name": "a", "value": 5, "size": 4, "after": ["b"]}, {"name": "b", "value": 1, "size": 4}]"#);
+    assert!(
+        shell.exits(2, "haversack solve lists.json -c 7 --strict").1.contains("--needs-column")
+    );
     shell.write("top.json", r#"{"items": [{"value": 1, "weight": 1}], "capacity": 1, "top": 2}"#);
     assert!(shell.exits(2, "haversack solve top.json --strict").1.contains("\"top\""));
     let listed = shell.out("haversack solve small.txt --top 9 --differ 2");

@@ -1,4 +1,4 @@
-//! Gives the linear relaxation the links that matter, as rows. The tree enforces the rest as it goes.
+//! Gives the linear relaxation the links and overlaps that matter, as rows. The tree enforces the rest as it goes.
 
 use super::root::Root;
 use crate::base::Flow;
@@ -12,14 +12,19 @@ pub(super) const MOST_LINK_ROWS: usize = 96;
 const MOST_ENTRIES: usize = 1 << 16;
 /// Rows are added this many at a time, since each batch changes which links the relaxation breaks.
 const BATCH: usize = 16;
+const OVERLAP_BATCH: usize = 4;
+/// An overlap gets a row if the relaxation passes it by more items than this. A smaller excess is
+/// found by the tree's own test as soon, and more cheaply.
+const LEAST_EXCESS: f64 = 1.0;
 
-/// The program with a row for each link that its relaxation would break, worst first.
+/// The program with a row for each link or overlap that its relaxation would break, worst first.
 pub(crate) fn with_link_rows(program: &Program, watch: &Watch<'_>) -> Flow<Program> {
     let (mut stronger, mut waiting) = (program.clone(), program.links.clone());
     let most = program.rows.len() + MOST_LINK_ROWS.min(MOST_ENTRIES / program.len().max(1));
     // Products of two quantities must stay far within the limit on totals.
     waiting.retain(|link| link.iter().all(|it| program.ranges[it.item()].most < 1 << 20));
-    while stronger.rows.len() < most && !waiting.is_empty() {
+    let mut overlaps = Vec::from_iter(&program.overlaps);
+    while stronger.rows.len() < most && waiting.len() + overlaps.len() > 0 {
         let Some(root) = Root::new(&stronger, watch)? else { break };
         let taken = root.copies();
         let truth = |it: Literal| match it.is_taken() {
@@ -39,6 +44,17 @@ pub(crate) fn with_link_rows(program: &Program, watch: &Watch<'_>) -> Flow<Progr
             let mut row = Row::at_most(vec![0; program.len()], 1);
             clique.iter().for_each(|it| row.coefficients[it.item()] = 1);
             rows.push(if clique.is_empty() { link_row(link, &program.ranges) } else { row });
+        }
+        let excess = |(items, most): &(Vec<u32>, u64)| {
+            items.iter().map(|&item| taken[item as usize]).sum::<f64>() - *most as f64
+        };
+        overlaps.sort_by(|a, b| excess(a).total_cmp(&excess(b)));
+        while rows.len() < OVERLAP_BATCH
+            && let Some((items, most)) = overlaps.pop_if(|it| excess(it) > LEAST_EXCESS)
+        {
+            let mut row = Row::at_most(vec![0; program.len()], (*most).into());
+            items.iter().for_each(|&item| row.coefficients[item as usize] = 1);
+            rows.push(row);
         }
         if rows.is_empty() {
             break;

@@ -1,9 +1,11 @@
 //! Branch and bound for any integer program, with multipliers from floats and bounds in integers.
 
 pub(crate) mod assignment;
+mod blocks;
 mod bound;
 pub(crate) mod cliques;
 pub(crate) mod closure;
+pub(crate) mod columns;
 mod compact;
 mod cuts;
 mod departures;

@@ -76,11 +76,7 @@ fn relaxed(program: &Program, row: Row, prices: &[i128]) -> (Program, i128, i128
     let (mut objective, mut constant) =
         (Vec::from_iter(program.objective.iter().map(|it| it * fine)), 0);
     for (other, &price) in program.rows.iter().zip(prices) {
-        // A selection that keeps the limit pays no more than it is given back.
-        if let Some(limit) = if price > 0 { other.most } else { other.least } {
-            objective.iter_mut().zip(&other.coefficients).for_each(|it| *it.0 -= price * it.1);
-            constant += price * limit;
-        }
+        constant += other.relax_into(&mut objective, price);
     }
     let (rows, ranges) = (vec![row], program.ranges.clone());
     let mut relaxed = Program { objective, rows, ranges, ..Program::default() };

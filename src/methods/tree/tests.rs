@@ -166,7 +166,7 @@ fn the_tree_lists_what_partitioning_lists_and_a_stop_keeps_its_bound() {
 
 /// A larger program of one of the shapes that a method is made for.
 fn shaped_program(random: &mut Random) -> Program {
-    let (shape, items) = (random.random_range(0..8), random.random_range(14..26));
+    let (shape, items) = (random.random_range(0..10), random.random_range(14..26));
     let most_copies = pick(random, &[1, 1, 3]);
     let mut program = random_program(random, items, most_copies, &[30, 1000]);
     let numbers = |random: &mut Random, count: usize, most: i128| {
@@ -236,12 +236,26 @@ fn shaped_program(random: &mut Random) -> Program {
                 ..Program::default()
             };
         }
+        7 | 8 => {
+            let (blocks, count) = (random.random_range(3..6), program.len());
+            program.rows.truncate(random.random_range(0..3));
+            program.links = pairs(random, count, 2);
+            for block in 0..blocks {
+                // The last few items are in no block.
+                let is_own = |item: usize| i128::from(item % blocks == block && item + 2 < count);
+                let each = numbers(random, count, 50).into_iter().enumerate();
+                let coefficients = Vec::from_iter(each.map(|(item, it)| it * is_own(item)));
+                let (_, total) = Program::span(&coefficients, &program.ranges);
+                let least = random.random_bool(0.3).then_some(total / 4);
+                program.rows.push(Row { coefficients, least, most: Some(total * 2 / 3) });
+            }
+        }
         _ => {}
     }
     program
 }
 
-/// The tree settles such programs first, so each other method is run alone, and held to the tree's answer.
+/// The tree solves such programs first, so each other method is run alone, and held to the tree's answer.
 #[test]
 fn each_method_alone_claims_only_what_the_tree_confirms() {
     let mut closed = BTreeMap::new();
@@ -268,7 +282,7 @@ fn each_method_alone_claims_only_what_the_tree_confirms() {
         if !truth.is_closed() {
             return;
         }
-        for kind in 0..11 {
+        for kind in 0..12 {
             with_run(Knobs::default(), 1, |run| {
                 let solve = |part: &Program, proof: &mut Proof<'_, Pick>| {
                     route::program(
@@ -299,6 +313,7 @@ fn each_method_alone_claims_only_what_the_tree_confirms() {
                     7 => super::patterns::method(&program, wanted, &solve, run),
                     8 => super::refill::method(&program, &solve, run),
                     9 => super::remainders::method(&program, &solve, run),
+                    10 => super::columns::method(&program, &root, &solve, run),
                     _ => super::neighbourhoods(&root, run).filter(|_| program.len() % 4 == 0),
                 };
                 let Some(method) = method else { return };
@@ -334,7 +349,7 @@ fn each_method_alone_claims_only_what_the_tree_confirms() {
             });
         }
     });
-    assert!(closed.len() == 11 && closed.values().all(|&count| count > 4), "{closed:?}");
+    assert!(closed.len() == 12 && closed.values().all(|&count| count > 4), "{closed:?}");
 }
 
 #[test]

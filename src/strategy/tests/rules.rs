@@ -11,7 +11,8 @@ use crate::{Model, ModelBuilder, Rule, Solver, Status};
 
 /// About a second's work.
 const CAP: u64 = 30_000_000;
-const METHODS: [&str; 12] = [
+const METHODS: [&str; 13] = [
+    "decomposition into blocks",
     "one rule solved exactly",
     "meeting in the middle of the reduced costs",
     "an exact total, by its remainders",
@@ -146,9 +147,17 @@ fn small_totals(random: &mut Random) -> ModelBuilder {
     table(&values, &a).numbers("b", b).rule(Rule::exactly("a", 401)).rule(Rule::exactly("b", 400))
 }
 
+/// A budget for each of 20 districts, and one for all that is a tenth less than their sum.
+fn districts(random: &mut Random) -> ModelBuilder {
+    let [values, costs] = [(); 2].map(|()| column(random, 200, 1000));
+    let model = table(&values, &costs).labels("district", (0..200).map(|it| (it % 20).to_string()));
+    model.rule(Rule::at_most("a", 2000).in_each("district")).rule(Rule::at_most("a", 36_000))
+}
+
 type Kind = (&'static str, u64, fn(&mut Random) -> ModelBuilder);
 
-const KINDS: [Kind; 7] = [
+const KINDS: [Kind; 8] = [
+    ("districts", 3, districts),
     ("two exact totals", 3, two_totals),
     ("two small totals", 3, small_totals),
     ("ranked aims", 3, ranked_aims),
