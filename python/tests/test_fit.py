@@ -31,7 +31,9 @@ def test_under_inductor_a_model_with_dropout_fits_and_keeps_its_gradients():
     assert peak_of(step, model, x) <= step.report.measured_peak <= limit == step.report.limit
     assert 0 < step.report.recomputed < 1 and step.report.compiles <= 4
     assert agree(step, unplanned, model, x)
-    assert re.match(r"limit [\d.]+ MiB, planned .* measured .*% of forward FLOPs", str(step.report))
+    assert re.match(
+        r"limit [\d.]+ MiB, measured .*estimated .*% of forward FLOPs", str(step.report)
+    )
 
     # Sums of fewer than 4,096 floats, and a batch of 1, are compiled apart by default.
     frames = traced_frames()

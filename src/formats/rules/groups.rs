@@ -148,13 +148,11 @@ impl<'t> Groups<'t> {
             Err(_) if slot.eq_ignore_ascii_case("any") => Ok(slot.to_owned()),
             Err(_) => {
                 let groups = slot.split(['/', '|']).map(|group| self.spelled(group));
-                groups.collect::<Parsed<Vec<_>>>().map(|all| all.join("/")).or_else(|fault| {
-                    fault!(
-                        0,
-                        "{}; a slot may also be any, or several groups as in A/B",
-                        fault.message()
-                    )
-                })
+                let advice = "a slot may also be any, or several groups as in A/B";
+                match groups.collect::<Parsed<Vec<_>>>() {
+                    Ok(groups) => Ok(groups.join("/")),
+                    Err(fault) => fault!(0, "{}; {advice}", fault.message()),
+                }
             }
         };
         let slots = repeated(list, |entry| self.place(entry).is_some())?;
