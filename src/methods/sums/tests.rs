@@ -156,7 +156,7 @@ fn slices_find_the_best_selection_of_an_exact_weight() {
         assert_eq!(found, exact.max(), "{knapsack:?}");
         filled += usize::from(found.is_some());
     });
-    assert!(filled > cases / 3, "{filled}");
+    assert!(filled > cases * 2 / 5, "{filled}");
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn dense_rows_match_the_reference_across_tiny_shards() {
         round_trips = round_trips.max(traffic.round_trips);
     });
     assert!(
-        on_device > cases / 2 && round_trips <= 14,
+        on_device > cases * 5 / 8 && round_trips <= 14,
         "{on_device} on the device, {round_trips} round trips"
     );
 }
@@ -109,8 +109,9 @@ fn packed_rows_come_back_as_they_were() {
         in_parts += usize::from(sharding.rises_buffers().len() > 1);
         case.assert_solved_by(&solver, case.reference());
     });
+    let least_in_parts = (cases / 30).max(if cases < 60 { 0 } else { 3 });
     assert!(
-        packed[0] > cases / 4 && packed[1] > cases / 20 && in_parts >= cases / 30,
+        packed[0] > cases / 4 && packed[1] > cases / 20 && in_parts >= least_in_parts,
         "{packed:?} {in_parts}"
     );
 }
@@ -146,10 +147,9 @@ fn rows_are_parked_and_streamed_when_the_device_is_small() {
         paged_sweeps +=
             usize::from(assert_swept(&solver, &case, &[case.capacity / 3, case.capacity]) > 2);
     });
-    assert!(
-        paged > cases / 10 && paged_sweeps > cases / 10,
-        "{paged} solves and {paged_sweeps} sweeps"
-    );
+    // A shortened run has too few cases to be held to the full run's share.
+    let too_few = (cases / 10).max(if cases < 36 { 0 } else { 4 });
+    assert!(paged > too_few && paged_sweeps > too_few, "{paged} solves and {paged_sweeps} sweeps");
 }
 
 #[test]
